@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/isopel/status.h version_lines REGEX "^#define PEL_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
+list(JOIN version_parts "." version)
+project(isopel VERSION ${version} LANGUAGES C
+        DESCRIPTION "JPEG and video in, GPU pixels out, with the bytes of the CPU libraries")
+
+set(ISOPEL_GPU auto CACHE STRING
+    "auto (CUDA where nvcc is found), cuda, none, or emulated (kernels on the host, for tests)")
+set(ISOPEL_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
+option(ISOPEL_WERROR "Treat compiler warnings as errors" OFF)
+option(ISOPEL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Compilers.cmake)
+include(cmake/Gpu.cmake)
+
+add_subdirectory(src)
+
+if(ISOPEL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,81 @@
+/* What decoding and encoding share across file formats. */
+#ifndef ISOPEL_CODEC_H
+#define ISOPEL_CODEC_H
+
+#include "image.h"
+
+PEL_BEGIN_DECLS
+
+#define PEL_MAX_PLANES 4
+#define PEL_DEFAULT_MAX_PIXELS (UINT64_C(1) << 30)
+#define PEL_DEFAULT_MAX_SCANS 500
+#define PEL_DEFAULT_MAX_METADATA (UINT64_C(64) << 20)
+
+/* Borrowed bytes in host memory. */
+typedef struct pel_bytes {
+    const void *data;
+    size_t size;
+} pel_bytes;
+
+/* Host bytes that the library allocates. Start from `= {0}`; passing it again reuses its memory. */
+typedef struct pel_buffer {
+    uint8_t *data;
+    size_t size;
+    size_t capacity;
+} pel_buffer;
+
+/* Frees the bytes and empties the struct. Harmless twice. */
+PEL_API void pel_buffer_free(pel_buffer *buffer);
+
+typedef enum pel_format {
+    PEL_FORMAT_DEFAULT = 0, /* saving: by the extension; encoding: JPEG */
+    PEL_FORMAT_JPEG,
+    PEL_FORMAT_PNG,
+    PEL_FORMAT_PNM,
+    PEL_FORMAT_NPY,
+} pel_format;
+
+/* With planes, a file takes PEL_MAX_PLANES consecutive destinations: a gray image for each channel,
+ * and the rest untouched. */
+typedef enum pel_planes {
+    PEL_PLANES_INTERLEAVED = 0,
+    PEL_PLANES_FULL,       /* every plane at the picture's size */
+    PEL_PLANES_SUBSAMPLED, /* JPEG's own components at their own sizes; no region or scale */
+} pel_planes;
+
+typedef struct pel_decode_options {
+    /* GRAY, RGB, BGR, RGBA, BGRA or NATIVE. Default: a filled destination's layout; for an empty
+     * one, gray stays gray and the rest becomes RGB. */
+    pel_layout layout;
+    pel_planes planes;
+    pel_like like;  /* picks the formula from CMYK */
+    int32_t shrink; /* JPEG only: 2, 4 or 8 decodes at that fraction of the size, rounded up */
+    /* Decodes only this part of the picture as it would come out, shrunk and oriented. */
+    pel_rect region;
+    bool ignore_orientation; /* leave the pixels as stored, whatever EXIF says */
+    bool strict;             /* a warning becomes PEL_ERROR_DATA */
+    int32_t max_scans;       /* of a JPEG; default PEL_DEFAULT_MAX_SCANS */
+    uint64_t max_pixels;     /* as stored; default PEL_DEFAULT_MAX_PIXELS */
+    uint64_t max_metadata;   /* bytes of markers or chunks; default PEL_DEFAULT_MAX_METADATA */
+    uint64_t reserved[6];
+} pel_decode_options;
+
+typedef enum pel_subsampling {
+    PEL_SUBSAMPLING_DEFAULT = 0, /* 4:2:0 */
+    PEL_SUBSAMPLING_444,
+    PEL_SUBSAMPLING_422,
+    PEL_SUBSAMPLING_420,
+} pel_subsampling;
+
+typedef struct pel_encode_options {
+    pel_format format;
+    int32_t quality;             /* JPEG: 1 to 100; default 95 */
+    pel_subsampling subsampling; /* JPEG */
+    int32_t restart_interval;    /* JPEG: MCUs between restart markers; default none */
+    bool optimize;               /* JPEG: Huffman tables fitted to the picture */
+    pel_bytes icc_profile;       /* JPEG and PNG: embedded when not empty */
+    uint64_t reserved[6];
+} pel_encode_options;
+
+PEL_END_DECLS
+#endif

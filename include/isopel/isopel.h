@@ -1,0 +1,12 @@
+/* All of the core library. Video and OpenGL have libraries of their own: video.h and gl.h. */
+#ifndef ISOPEL_ISOPEL_H
+#define ISOPEL_ISOPEL_H
+
+#include "image.h"
+#include "io.h"
+#include "jpeg.h"
+#include "ops.h"
+#include "queue.h"
+#include "status.h"
+
+#endif

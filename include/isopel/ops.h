@@ -1,0 +1,7 @@
+/* Every image operation. docs/operations.md says what each one equals. */
+#ifndef ISOPEL_OPS_H
+#define ISOPEL_OPS_H
+
+#include "border.h"
+
+#endif

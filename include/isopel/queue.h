@@ -1,0 +1,119 @@
+/* A queue is a device, a stream and pooled memory.
+ *
+ * The one rule: calls on one queue run in order; wait only before the host touches a result.
+ *
+ * Queues are independent of each other. Each is used by one thread at a time, except where a
+ * function says otherwise.
+ *
+ * In every options struct of the library zero means the default and NULL means all defaults. Later
+ * releases take new fields from `reserved`, which must be zero. */
+#ifndef ISOPEL_QUEUE_H
+#define ISOPEL_QUEUE_H
+
+#include "status.h"
+
+PEL_BEGIN_DECLS
+
+typedef struct pel_queue pel_queue;
+typedef struct pel_event pel_event;
+
+typedef enum pel_backend {
+    PEL_BACKEND_AUTO = 0, /* CUDA if there is a GPU, else the CPU */
+    PEL_BACKEND_CPU,
+    PEL_BACKEND_CUDA, /* an error where there is no GPU */
+} pel_backend;
+
+typedef struct pel_queue_options {
+    pel_backend backend;
+    int32_t device;  /* which GPU */
+    int32_t threads; /* host threads, the caller's included; default: one for each usable core */
+    /* Run on `stream`, a cudaStream_t of the device's primary context, instead of a new stream.
+     * NULL is then stream 0. The stream must outlive the queue. Implies PEL_BACKEND_CUDA. */
+    bool use_stream;
+    void *stream;
+    /* Bytes of working memory for a batch, results not counted. A batch that needs more runs in
+     * parts, down to one image at a time. Default: 2 GiB. */
+    size_t batch_memory;
+    /* Bytes of freed memory of each kind that stay pooled for reuse. Default: 8 GiB on a GPU or a
+     * quarter of its memory if that is less, and 1 GiB on the host. */
+    size_t cache_memory;
+    uint64_t reserved[6];
+} pel_queue_options;
+
+typedef struct pel_device_info {
+    char name[256];
+    size_t memory;
+    int32_t capability; /* 90 for compute capability 9.0 */
+    int32_t multiprocessors;
+    uint64_t reserved[6];
+} pel_device_info;
+
+/* What a queue's pools hold, in use or cached. */
+typedef struct pel_memory_usage {
+    size_t host_bytes;
+    size_t pinned_bytes;
+    size_t device_bytes;
+    size_t peak_device_bytes; /* an upper bound since the queue was created or trimmed */
+    uint64_t allocations;     /* requests passed on to the system; constant in a steady state */
+    uint64_t reserved[3];
+} pel_memory_usage;
+
+/* The number of usable GPUs. When that is 0, pel_last_error() says why. Thread-safe. */
+PEL_API int pel_device_count(void);
+
+/* Describes a GPU. Thread-safe. */
+PEL_API pel_status pel_device_get_info(int device, pel_device_info *info);
+
+/* Sets the backend and device of `options` from "auto", "cpu", "cuda" or "cuda:N". */
+PEL_API pel_status pel_device_parse(const char *name, pel_queue_options *options);
+
+/* Uses the device's primary context, changes none of its flags, and leaves the calling thread's
+ * current context as it was, as every call does. A queue does not survive fork(). */
+PEL_API pel_status pel_queue_create(pel_queue **queue, const pel_queue_options *options);
+
+/* Waits for the queue's work, destroys it and sets *queue to NULL. Its images stay valid. */
+PEL_API void pel_queue_destroy(pel_queue **queue);
+
+/* Returns when all work queued so far is done. After a millisecond the thread sleeps. */
+PEL_API pel_status pel_queue_wait(pel_queue *queue);
+
+/* PEL_BACKEND_CPU or PEL_BACKEND_CUDA. This and the next three are thread-safe. */
+PEL_API pel_backend pel_queue_backend(const pel_queue *queue);
+
+/* The GPU's number, or -1 on the CPU back end. */
+PEL_API int pel_queue_device(const pel_queue *queue);
+
+/* The number of host threads that the queue works with. */
+PEL_API int pel_queue_threads(const pel_queue *queue);
+
+/* The cudaStream_t. A kernel launched on it runs in order with the queue's calls. */
+PEL_API void *pel_queue_stream(const pel_queue *queue);
+
+/* Later work on the queue starts after the work now on `stream`, a cudaStream_t. The host does not
+ * wait. Thread-safe, and nothing to do on the CPU back end. */
+PEL_API pel_status pel_queue_after_stream(pel_queue *queue, void *stream);
+
+/* The reverse: later work on `stream` starts after the work now on the queue. Thread-safe. */
+PEL_API pel_status pel_queue_before_stream(pel_queue *queue, void *stream);
+
+PEL_API pel_status pel_queue_get_usage(pel_queue *queue, pel_memory_usage *usage);
+
+/* Waits, then returns the queue's cached memory to the system. */
+PEL_API pel_status pel_queue_trim(pel_queue *queue);
+
+/* An event marks a point in a queue's work. It serves every queue of the same device, and may
+ * outlive them. Until it is recorded it counts as reached. */
+PEL_API pel_status pel_event_create(pel_event **event, pel_queue *queue);
+PEL_API void pel_event_destroy(pel_event **event);
+
+/* Moves the mark to the end of the work now on `queue`. */
+PEL_API pel_status pel_event_record(pel_event *event, pel_queue *queue);
+
+/* The host waits until the mark is reached. Any thread may wait. */
+PEL_API pel_status pel_event_wait(pel_event *event);
+
+/* Later work on `queue` starts after the mark is reached. On a GPU the host does not wait. */
+PEL_API pel_status pel_queue_after_event(pel_queue *queue, pel_event *event);
+
+PEL_END_DECLS
+#endif

@@ -1,0 +1,41 @@
+find_package(Threads REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+
+set(folders core jpeg ops io)
+list(TRANSFORM folders APPEND "/*.c" OUTPUT_VARIABLE host_patterns)
+list(TRANSFORM folders APPEND "/*.cu" OUTPUT_VARIABLE kernel_patterns)
+file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS ${host_patterns})
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ${kernel_patterns})
+list(FILTER host_sources EXCLUDE REGEX "/gpu_(cuda|absent)\\.c$")
+
+add_library(isopel_objects OBJECT ${host_sources})
+target_include_directories(isopel_objects PRIVATE . ../include)
+target_link_libraries(isopel_objects PRIVATE JPEG::JPEG PNG::PNG)
+set(dependencies JPEG::JPEG PNG::PNG Threads::Threads m)
+
+# Host code calls a launcher as `if (PEL_HAS_GPU && queue->on_gpu)`, which needs no definition of it
+# in a build without kernels.
+if(isopel_gpu STREQUAL "cuda")
+  target_sources(isopel_objects PRIVATE core/gpu_cuda.c ${kernel_sources})
+  target_include_directories(isopel_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_definitions(isopel_objects PRIVATE PEL_HAS_GPU=1)
+  list(APPEND dependencies CUDA::cudart_static)
+elseif(isopel_gpu STREQUAL "emulated")
+  include(../tests/emulator/Emulator.cmake)
+else()
+  target_sources(isopel_objects PRIVATE core/gpu_absent.c)
+  target_compile_definitions(isopel_objects PRIVATE PEL_HAS_GPU=0)
+endif()
+
+add_library(isopel SHARED $<TARGET_OBJECTS:isopel_objects>)
+add_library(isopel_static STATIC $<TARGET_OBJECTS:isopel_objects>)
+foreach(library isopel isopel_static)
+  add_library(isopel::${library} ALIAS ${library})
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE ${dependencies})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME isopel)
+endforeach()
+set_target_properties(isopel PROPERTIES VERSION ${PROJECT_VERSION}
+                                        SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_options(isopel PRIVATE LINKER:--exclude-libs,ALL)

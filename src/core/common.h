@@ -1,0 +1,52 @@
+/* Small helpers for all of the library, host and device. */
+#ifndef PEL_CORE_COMMON_H
+#define PEL_CORE_COMMON_H
+
+#include <isopel/status.h>
+
+/* Arithmetic that both back ends compile. */
+#ifdef __CUDACC__
+#define PEL_INLINE static __host__ __device__ __forceinline__
+#else
+#define PEL_INLINE static inline __attribute__((always_inline, unused))
+#endif
+
+/* Compiles a host function for AVX2 too; the loader picks the version. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
+#define PEL_VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define PEL_VECTORIZED
+#endif
+
+#define PEL_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define PEL_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define PEL_CLAMP(value, low, high) PEL_MIN(PEL_MAX(value, low), high)
+#define PEL_CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+#define PEL_ROUND_UP(a, b) (PEL_CEIL_DIV(a, b) * (b))
+#define PEL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Sets the thread's message and gives `status`: `return pel_fail(PEL_ERROR_DATA, "...", ...)`. */
+#define pel_fail(status, ...) (pel_set_last_error(__VA_ARGS__), (status))
+
+/* Returns from the calling function if `call` fails. */
+#define PEL_TRY(call)                                                                              \
+    do {                                                                                           \
+        const pel_status tried_ = (call);                                                          \
+        if (tried_ < 0)                                                                            \
+            return tried_;                                                                         \
+    } while (0)
+
+/* Refuses an options struct from a later release, or an uninitialised one. */
+#define PEL_CHECK_RESERVED(options)                                                                \
+    pel_check_reserved((options)->reserved, PEL_COUNT((options)->reserved))
+
+static inline pel_status pel_check_reserved(const uint64_t *reserved, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (reserved[i])
+            return pel_fail(PEL_ERROR_ARGUMENT,
+                            "options.reserved is not zero: start the struct from {0}, or update "
+                            "the library if the program was built for a later release");
+    return PEL_OK;
+}
+
+#endif

@@ -1,0 +1,58 @@
+/* Everything that the library asks of a GPU, except launches (launch.cuh). One of gpu_cuda.c,
+ * gpu_absent.c and the tests' emulator implements it. Each call makes the GPU's context current and
+ * restores the caller's. */
+#ifndef PEL_CORE_GPU_H
+#define PEL_CORE_GPU_H
+
+#include "core/common.h"
+
+#include <isopel/image.h>
+
+PEL_BEGIN_DECLS
+
+typedef struct pel_gpu {
+    int device;
+    int capability;
+    int multiprocessors;
+    size_t memory;
+    size_t max_shared_memory; /* of one block, once it has asked for more than 48 KiB */
+    void *context;
+    void *push_context, *pop_context; /* driver entry points, so that libcuda is never linked */
+} pel_gpu;
+
+/* Rows of bytes in any kind of memory. */
+typedef struct pel_copy_shape {
+    size_t row_size, rows, source_pitch, destination_pitch;
+} pel_copy_shape;
+
+pel_status pel_gpu_open(pel_gpu *gpu, int device);
+
+/* For launches: makes the context current, and restores the caller's. */
+void pel_gpu_enter(const pel_gpu *gpu);
+void pel_gpu_leave(const pel_gpu *gpu);
+
+/* Turns a cudaError_t into a status, and clears it. */
+pel_status pel_gpu_status(int error, const char *action);
+
+/* Kernels can read and write pinned memory at its host address. */
+pel_status pel_gpu_alloc(const pel_gpu *gpu, pel_memory memory, size_t size, void **data);
+void pel_gpu_free(const pel_gpu *gpu, pel_memory memory, void *data);
+
+pel_status pel_gpu_stream_create(const pel_gpu *gpu, void **stream);
+void pel_gpu_stream_destroy(const pel_gpu *gpu, void *stream);
+pel_status pel_gpu_stream_after(const pel_gpu *gpu, void *stream, void *event);
+
+pel_status pel_gpu_event_create(const pel_gpu *gpu, void **event);
+void pel_gpu_event_destroy(const pel_gpu *gpu, void *event);
+pel_status pel_gpu_event_record(const pel_gpu *gpu, void *event, void *stream);
+bool pel_gpu_event_pending(const pel_gpu *gpu, void *event);
+
+/* Polls for a moment, then sleeps. */
+pel_status pel_gpu_event_wait(const pel_gpu *gpu, void *event);
+
+pel_status pel_gpu_copy(const pel_gpu *gpu, void *stream, const void *source, void *destination,
+                        pel_copy_shape shape);
+pel_status pel_gpu_fill(const pel_gpu *gpu, void *stream, void *data, uint8_t value, size_t size);
+
+PEL_END_DECLS
+#endif

@@ -1,0 +1,62 @@
+/* The checks that every call makes on its images. `name` is the argument's, for messages. */
+#ifndef PEL_CORE_IMAGE_H
+#define PEL_CORE_IMAGE_H
+
+#include "core/queue.h"
+
+PEL_BEGIN_DECLS
+
+/* Keeps coordinates, and a row's count of elements, within 32 bits. */
+enum { PEL_MAX_SIDE = 1 << 28 };
+
+typedef struct pel_shape {
+    int32_t width, height;
+    pel_type type;
+    pel_layout layout;
+} pel_shape;
+
+static inline pel_shape pel_image_shape(const pel_image *image) {
+    const pel_shape shape = {image->width, image->height, image->type, image->layout};
+    return shape;
+}
+
+static inline size_t pel_pixel_size(const pel_image *image) {
+    return pel_type_size(image->type) * (size_t)pel_layout_channels(image->layout);
+}
+
+PEL_INLINE uint8_t *pel_image_row(const pel_image *image, int64_t y) {
+    return (uint8_t *)image->data + y * (int64_t)image->pitch;
+}
+
+/* The struct describes pixels that have not been freed, wherever they live. */
+pel_status pel_check_image(const pel_image *image, const char *name);
+
+/* pel_queue_check(), pel_check_image(), and the image lives where the queue computes. */
+pel_status pel_check_source(const pel_queue *queue, const pel_image *image, const char *name);
+
+/* The two have one size, type and number of channels. */
+pel_status pel_check_same_shape(const pel_image *a, const char *a_name, const pel_image *b,
+                                const char *b_name);
+
+/* The destination shares no byte with the source, nor with its margins when `with_margins`. Tiles
+ * side by side in one parent do not overlap. An empty destination passes. */
+pel_status pel_check_disjoint(const pel_image *source, bool with_margins,
+                              const pel_image *destination);
+
+/* For operations that work in place: the very same pixels, or disjoint. */
+pel_status pel_check_same_or_disjoint(const pel_image *source, const pel_image *destination);
+
+/* Gives an empty destination uninitialised memory, or checks a filled one against `shape`. Make it
+ * the last check, and pass the outcome of the work through pel_finish_destination(). */
+pel_status pel_prepare_destination(pel_queue *queue, pel_image *destination, const char *name,
+                                   pel_shape shape, bool *allocated);
+
+/* Frees a destination that was allocated for work that failed. Returns `status`. */
+pel_status pel_finish_destination(pel_image *destination, bool allocated, pel_status status);
+
+/* Uninitialised, for intermediate images and for results about to be written whole. */
+pel_status pel_image_acquire(pel_queue *queue, pel_image *image, pel_shape shape,
+                             pel_memory memory);
+
+PEL_END_DECLS
+#endif
