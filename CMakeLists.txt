@@ -19,5 +19,6 @@ add_subdirectory(src)
 
 if(ISOPEL_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
