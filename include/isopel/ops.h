@@ -3,5 +3,7 @@
 #define ISOPEL_OPS_H
 
 #include "border.h"
+#include "resize.h"
+#include "tensor.h"
 
 #endif
