@@ -3,6 +3,7 @@
 #define ISOPEL_OPS_H
 
 #include "border.h"
+#include "filter.h"
 #include "resize.h"
 #include "tensor.h"
 
