@@ -3,7 +3,9 @@
 #define ISOPEL_OPS_H
 
 #include "border.h"
+#include "color.h"
 #include "filter.h"
+#include "pixel.h"
 #include "resize.h"
 #include "tensor.h"
 

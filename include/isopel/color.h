@@ -1,0 +1,65 @@
+/* Colour conversions. 8-bit results are those of OpenCV's cvtColor; docs/operations.md has the
+ * ranges and the exceptions. A wrong image or option is PEL_ERROR_ARGUMENT. */
+#ifndef ISOPEL_COLOR_H
+#define ISOPEL_COLOR_H
+
+#include "image.h"
+
+PEL_BEGIN_DECLS
+
+typedef struct pel_color_options {
+    pel_layout layout; /* of the result; default: a filled destination's, else RGB */
+    bool linear;       /* to and from Lab: RGB is linear light, not sRGB */
+    uint64_t reserved[6];
+} pel_color_options;
+
+/* Converts from the source's layout to another, keeping size and type.
+ *
+ * GRAY, GRAY_ALPHA, RGB, BGR, RGBA and BGRA take every type. A new alpha is opaque; an unwanted one
+ * is dropped. YCBCR, YCRCB, YUV, HSV and LAB take u8 and f32. Any of these converts to any other,
+ * through RGB where neither is RGB; every layout converts to itself, which is a copy.
+ *
+ * Works in place where the two layouts have as many channels. */
+PEL_API pel_status pel_convert_color(pel_queue *queue, const pel_image *source,
+                                     pel_image *destination, const pel_color_options *options);
+
+typedef enum pel_yuv_matrix {
+    PEL_YUV_BT601 = 0,
+    PEL_YUV_BT709,
+    PEL_YUV_BT2020, /* non-constant luminance */
+} pel_yuv_matrix;
+
+typedef enum pel_yuv_range {
+    PEL_YUV_LIMITED = 0, /* at 8 bits, luma from 16 to 235 and chroma from 16 to 240 */
+    PEL_YUV_FULL,
+} pel_yuv_range;
+
+typedef struct pel_yuv_options {
+    /* RGB, BGR, RGBA, BGRA or GRAY (luma at full range). Default: a filled destination's, else RGB.
+     */
+    pel_layout layout;
+    pel_yuv_matrix matrix;
+    pel_yuv_range range;
+    int32_t bits;   /* of a u16 sample, 8 to 16; default: all of its type's */
+    bool high_bits; /* they are the high bits of the u16, as in P010, not the low ones */
+    /* Luma below limited range's black darkens a colour further, as the standards' formulas have
+     * it. By default it counts as black, as in OpenCV. */
+    bool below_black;
+    uint64_t reserved[6];
+} pel_yuv_options;
+
+/* Converts the planes of a video frame, all u8 or all u16, to a u8 image of the first plane's size.
+ *
+ *     count  planes                 such as
+ *     1      Y                      gray video
+ *     2      Y, and layout UV       NV12, P010
+ *     3      Y, U, V                I420, 4:2:2, 4:4:0, 4:4:4, 4:1:1
+ *
+ * The chroma's size tells the subsampling: along each axis it is the luma's divided by 1, 2 or 4,
+ * rounded up. Chroma samples are repeated, not interpolated. The same samples give the same bytes
+ * however they are stored. The destination may not overlap a plane. */
+PEL_API pel_status pel_convert_yuv(pel_queue *queue, const pel_image *planes, size_t count,
+                                   pel_image *destination, const pel_yuv_options *options);
+
+PEL_END_DECLS
+#endif
