@@ -33,6 +33,7 @@ typedef enum pel_format {
     PEL_FORMAT_PNG,
     PEL_FORMAT_PNM,
     PEL_FORMAT_NPY,
+    PEL_FORMAT_RAW, /* encoding only: packed rows with no header */
 } pel_format;
 
 /* With planes, a file takes PEL_MAX_PLANES consecutive destinations: a gray image for each channel,
@@ -54,6 +55,7 @@ typedef struct pel_decode_options {
     pel_rect region;
     bool ignore_orientation; /* leave the pixels as stored, whatever EXIF says */
     bool strict;             /* a warning becomes PEL_ERROR_DATA */
+    bool eight_bit;          /* 16-bit PNG and PNM give u8, as imread does, instead of u16 */
     int32_t max_scans;       /* of a JPEG; default PEL_DEFAULT_MAX_SCANS */
     uint64_t max_pixels;     /* as stored; default PEL_DEFAULT_MAX_PIXELS */
     uint64_t max_metadata;   /* bytes of markers or chunks; default PEL_DEFAULT_MAX_METADATA */
