@@ -1,6 +1,9 @@
-/* Image files of any supported format: JPEG, PNG, PNM and NPY. Reading goes by content and saving by
- * extension. Decoded pixels follow in the queue's order; encoded bytes are complete on return.
- * In the batch calls `results` may be NULL. */
+/* Image files of any supported format: JPEG, PNG, PNM and NPY. Reading goes by content and saving
+ * by extension; docs/formats.md says what each format gives and takes.
+ *
+ * Decoded pixels follow in the queue's order; encoded bytes are complete on return. In the batch
+ * calls formats may be mixed, and `results` may be NULL. A call that is given a path starts its
+ * messages with it. Calls without a queue need no GPU and are thread-safe. */
 #ifndef ISOPEL_IO_H
 #define ISOPEL_IO_H
 
@@ -8,21 +11,27 @@
 
 PEL_BEGIN_DECLS
 
+#define PEL_SIGNATURE_SIZE 16
+#define PEL_NPY_HEADER_SIZE 128
+
 typedef struct pel_file_info {
     pel_format format;
     int32_t width, height; /* as stored */
     pel_type type;
-    pel_layout layout;   /* as stored */
+    pel_layout layout;   /* as stored; a palette counts as its colours */
     int32_t orientation; /* EXIF's 1 to 8 */
     size_t icc_profile_size;
     uint64_t reserved[6];
 } pel_file_info;
 
-/* Reads a whole file into memory. This and the next three need no GPU and are thread-safe. */
-PEL_API pel_status pel_read_file(const char *path, pel_buffer *contents);
+/* "jpeg", "png" and so on. NULL past the last value. */
+PEL_API const char *pel_format_name(pel_format format);
 
-/* Writes a file that appears whole or not at all. */
-PEL_API pel_status pel_write_file(const char *path, pel_bytes contents);
+/* By the extension, in any letter case: jpg, jpeg, jpe, jfif, png, pnm, pgm, ppm or npy. */
+PEL_API pel_status pel_format_from_path(const char *path, pel_format *format);
+
+/* By content. The file's first PEL_SIGNATURE_SIZE bytes are enough. */
+PEL_API pel_status pel_format_from_bytes(pel_bytes file, pel_format *format);
 
 /* Reads the header alone. */
 PEL_API pel_status pel_get_info(pel_bytes file, pel_file_info *info);
@@ -55,6 +64,35 @@ PEL_API pel_status pel_encode_batch(pel_queue *queue, const pel_image *images, s
 /* The file appears whole or not at all. */
 PEL_API pel_status pel_save(pel_queue *queue, const char *path, const pel_image *image,
                             const pel_encode_options *options);
+
+/* The header of an NPY file of `count` frames, each shaped like `frame`, whose pixels are not read.
+ * The frames follow it as PEL_FORMAT_RAW. Its size is fixed, so the count can be put right last. */
+PEL_API pel_status pel_get_npy_header(const pel_image *frame, uint64_t count,
+                                      uint8_t header[PEL_NPY_HEADER_SIZE]);
+
+/* Reads a whole file into memory. */
+PEL_API pel_status pel_read_file(const char *path, pel_buffer *contents);
+
+/* Writes a file that appears whole or not at all, as a pel_writer does. */
+PEL_API pel_status pel_write_file(const char *path, pel_bytes contents);
+
+/* Writes a file in pieces. Until the commit, `path` keeps what it held, even if the process is
+ * killed. A replaced file's permissions are kept and a symbolic link is followed. A device or a
+ * pipe is written directly. One thread at a time uses a writer. */
+typedef struct pel_writer pel_writer;
+
+PEL_API pel_status pel_writer_create(pel_writer **writer, const char *path);
+
+/* Discards an uncommitted file and sets *writer to NULL. Harmless twice. */
+PEL_API void pel_writer_destroy(pel_writer **writer);
+
+PEL_API pel_status pel_writer_append(pel_writer *writer, pel_bytes bytes);
+
+/* Replaces bytes that were appended before. */
+PEL_API pel_status pel_writer_overwrite(pel_writer *writer, uint64_t offset, pel_bytes bytes);
+
+/* Gives the file its name. Fails if any write has. Only destroying may follow. */
+PEL_API pel_status pel_writer_commit(pel_writer *writer);
 
 PEL_END_DECLS
 #endif

@@ -1,0 +1,60 @@
+/* The plan of a conversion: every input with its output, settled before anything is written. */
+#ifndef CLI_JOB_H
+#define CLI_JOB_H
+
+#include "command.h"
+
+#include <sys/types.h>
+
+typedef enum input_kind {
+    INPUT_UNUSABLE = 0, /* already reported */
+    INPUT_IMAGE,
+    INPUT_VIDEO,
+} input_kind;
+
+typedef enum output_kind {
+    OUTPUT_FILE,   /* `output` is the file; of a video it takes all frames as NPY, else just one */
+    OUTPUT_FRAMES, /* a file for each frame, named by job_frame_path() */
+    OUTPUT_STDOUT, /* raw pixels */
+} output_kind;
+
+typedef struct job {
+    char *input;
+    size_t
+        name_offset; /* input + name_offset is the part of the path that an output folder keeps */
+    input_kind kind;
+    pel_format input_format; /* of an image */
+    uint64_t input_size;
+    dev_t device;
+    ino_t inode;
+
+    char *output; /* its folder exists by the time that the job runs */
+    output_kind output_kind;
+    pel_format output_format; /* PEL_FORMAT_RAW for OUTPUT_STDOUT */
+} job;
+
+typedef struct job_list {
+    job *items;
+    size_t count, capacity;
+    size_t failures; /* inputs that were reported and left out */
+} job_list;
+
+/* Lists the images and videos among the inputs, by content; folders in name order, with their
+ * subfolders and without hidden files. Fills each job's input side, and reports unusable inputs. */
+pel_status jobs_find(job_list *jobs, const arguments *args);
+
+/* Fills the output side. Fails if the command line cannot work, as when two outputs collide. */
+pel_status jobs_assign_outputs(job_list *jobs, const arguments *args);
+
+/* Creates the outputs' folders. Jobs whose folder cannot be made are reported and left out. */
+void jobs_make_folders(job_list *jobs, const arguments *args);
+
+void jobs_free(job_list *jobs);
+
+/* "out/clip_000012.png" for the output "out/clip.png". The caller frees it. */
+pel_status job_frame_path(const job *self, int64_t index, char **path);
+
+/* Writes an encoded file whole or not at all, or to standard output if `path` is "-". */
+pel_status write_output(const char *path, const pel_buffer *file);
+
+#endif
