@@ -65,8 +65,8 @@ typedef struct pel_margins {
     int32_t left, top, right, bottom;
 } pel_margins;
 
-/* To wrap your own memory, at any pitch and at any address that its element type allows, fill in the
- * fields up to `device` and zero the rest. */
+/* To wrap your own memory, at any pitch and at any address that its element type allows, fill in
+ * the fields up to `device` and zero the rest. */
 typedef struct pel_image {
     void *data;
     int32_t width, height;

@@ -36,7 +36,12 @@ pel_status pel_gpu_status(int error, const char *action);
 
 /* Kernels can read and write pinned memory at its host address. */
 pel_status pel_gpu_alloc(const pel_gpu *gpu, pel_memory memory, size_t size, void **data);
+
+/* Waits for the GPU's work first. */
 void pel_gpu_free(const pel_gpu *gpu, pel_memory memory, void *data);
+
+/* False for an address that would fault in a kernel, such as pageable memory's. */
+bool pel_gpu_can_reach(const pel_gpu *gpu, const void *data);
 
 pel_status pel_gpu_stream_create(const pel_gpu *gpu, void **stream);
 void pel_gpu_stream_destroy(const pel_gpu *gpu, void *stream);

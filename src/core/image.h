@@ -9,6 +9,9 @@ PEL_BEGIN_DECLS
 /* Keeps coordinates, and a row's count of elements, within 32 bits. */
 enum { PEL_MAX_SIDE = 1 << 28 };
 
+/* Set in the ticket of a view, which does not own its block. */
+#define PEL_TICKET_BORROWED UINT64_C(1)
+
 typedef struct pel_shape {
     int32_t width, height;
     pel_type type;
@@ -28,6 +31,11 @@ PEL_INLINE uint8_t *pel_image_row(const pel_image *image, int64_t y) {
     return (uint8_t *)image->data + y * (int64_t)image->pitch;
 }
 
+pel_status pel_check_shape(pel_shape shape, const char *name);
+
+/* The rectangle is not empty, and lies within an image of this size. */
+pel_status pel_check_rect(pel_rect rect, int32_t width, int32_t height, const char *name);
+
 /* The struct describes pixels that have not been freed, wherever they live. */
 pel_status pel_check_image(const pel_image *image, const char *name);
 
@@ -45,6 +53,9 @@ pel_status pel_check_disjoint(const pel_image *source, bool with_margins,
 
 /* For operations that work in place: the very same pixels, or disjoint. */
 pel_status pel_check_same_or_disjoint(const pel_image *source, const pel_image *destination);
+
+/* A filled destination has the result's size, type and layout. */
+pel_status pel_check_fit(const pel_image *destination, const char *name, pel_shape shape);
 
 /* Gives an empty destination uninitialised memory, or checks a filled one against `shape`. Make it
  * the last check, and pass the outcome of the work through pel_finish_destination(). */

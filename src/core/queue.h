@@ -39,8 +39,9 @@ struct pel_queue {
 /* Every public call starts here: refuses NULL, and a queue inherited through fork(). */
 pel_status pel_queue_check(const pel_queue *queue);
 
-/* A further stream of a GPU queue, with pools of its own, for work that overlaps. The queue owns it.
- * Order it with pel_queue_after_stream(), and make the queue follow it before the call returns. */
+/* A further stream of a GPU queue, with pools of its own, for work that overlaps. The queue owns
+ * it. Order it with pel_queue_after_stream(), and make the queue follow it before the call returns.
+ */
 pel_status pel_queue_lane(pel_queue *queue, int index, pel_queue **lane);
 
 /* PEL_MEMORY_DEFAULT and, on the CPU back end, PEL_MEMORY_PINNED become what the queue has. */

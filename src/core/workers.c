@@ -1,0 +1,166 @@
+#include "core/workers.h"
+
+#include "core/process.h"
+#include "core/queue.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* Loops often follow each other closely, and waking a thread costs about this much. */
+enum { POLL_NANOSECONDS = 100000 };
+
+/* A band of rows is worth another thread from about this many bytes on. */
+enum { MIN_BAND_COST = 128 << 10, BANDS_PER_THREAD = 4 };
+
+typedef struct worker {
+    pel_workers *team;
+    int number;
+    pthread_t thread;
+} worker;
+
+struct pel_workers {
+    /* Read only by a thread that has claimed an index, so never while they change. */
+    pel_task task;
+    void *context;
+    size_t count;
+
+    atomic_size_t unclaimed, unfinished;
+    atomic_bool stopping;
+    pthread_mutex_t lock;
+    pthread_cond_t work_came, work_done;
+    int started;
+    worker members[];
+};
+
+static void run_tasks(pel_workers *team, int number) {
+    size_t unclaimed = atomic_load(&team->unclaimed);
+    while (unclaimed > 0) {
+        if (!atomic_compare_exchange_weak(&team->unclaimed, &unclaimed, unclaimed - 1))
+            continue;
+        team->task(team->context, team->count - unclaimed, number);
+        if (atomic_fetch_sub(&team->unfinished, 1) == 1) {
+            pthread_mutex_lock(&team->lock);
+            pthread_cond_signal(&team->work_done);
+            pthread_mutex_unlock(&team->lock);
+        }
+        unclaimed = atomic_load(&team->unclaimed);
+    }
+}
+
+static bool is_called(pel_workers *team) {
+    return atomic_load(&team->unclaimed) > 0 || atomic_load(&team->stopping);
+}
+
+static bool is_done(pel_workers *team) {
+    return atomic_load(&team->unfinished) == 0;
+}
+
+static void wait_until(pel_workers *team, bool (*condition)(pel_workers *), pthread_cond_t *cue) {
+    const int64_t deadline = pel_monotonic_nanoseconds() + POLL_NANOSECONDS;
+    while (pel_monotonic_nanoseconds() < deadline) {
+        if (condition(team))
+            return;
+        pel_pause();
+    }
+    pthread_mutex_lock(&team->lock);
+    while (!condition(team))
+        pthread_cond_wait(cue, &team->lock);
+    pthread_mutex_unlock(&team->lock);
+}
+
+static void *serve(void *argument) {
+    const worker *self = argument;
+    while (!atomic_load(&self->team->stopping)) {
+        run_tasks(self->team, self->number);
+        wait_until(self->team, is_called, &self->team->work_came);
+    }
+    return NULL;
+}
+
+/* Fewer threads than asked for, or none, still get the work done. */
+static pel_workers *start_workers(int count) {
+    pel_workers *team = calloc(1, sizeof *team + (size_t)count * sizeof(worker));
+    if (!team)
+        return NULL;
+    pthread_mutex_init(&team->lock, NULL);
+    pthread_cond_init(&team->work_came, NULL);
+    pthread_cond_init(&team->work_done, NULL);
+    /* Signals belong to the program's own threads. */
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    for (; team->started < count; team->started++) {
+        worker *member = &team->members[team->started];
+        *member = (worker){.team = team, .number = team->started + 1};
+        if (pthread_create(&member->thread, NULL, serve, member) != 0)
+            break;
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return team;
+}
+
+static void wake(pel_workers *team, size_t wanted) {
+    pthread_mutex_lock(&team->lock);
+    pthread_mutex_unlock(&team->lock); /* each worker now sleeps, or will see the news */
+    if (wanted >= (size_t)team->started)
+        pthread_cond_broadcast(&team->work_came);
+    else
+        for (size_t i = 0; i < wanted; i++)
+            pthread_cond_signal(&team->work_came);
+}
+
+void pel_workers_destroy(pel_workers **workers) {
+    pel_workers *team = *workers;
+    if (!team)
+        return;
+    atomic_store(&team->stopping, true);
+    wake(team, SIZE_MAX);
+    for (int i = 0; i < team->started; i++)
+        pthread_join(team->members[i].thread, NULL);
+    pthread_cond_destroy(&team->work_came);
+    pthread_cond_destroy(&team->work_done);
+    pthread_mutex_destroy(&team->lock);
+    free(team);
+    *workers = NULL;
+}
+
+void pel_parallel_for(pel_queue *queue, size_t count, pel_task task, void *context) {
+    if (count > 1 && queue->threads > 1 && !queue->workers)
+        queue->workers = start_workers(queue->threads - 1);
+    pel_workers *team = queue->workers;
+    if (count <= 1 || !team) {
+        for (size_t i = 0; i < count; i++)
+            task(context, i, 0);
+        return;
+    }
+    team->task = task;
+    team->context = context;
+    team->count = count;
+    atomic_store(&team->unfinished, count);
+    atomic_store(&team->unclaimed, count);
+    wake(team, count - 1);
+    run_tasks(team, 0);
+    wait_until(team, is_done, &team->work_done);
+}
+
+typedef struct banded_job {
+    pel_band_task task;
+    void *context;
+    size_t rows, bands;
+} banded_job;
+
+static void run_band(void *context, size_t band, int number) {
+    const banded_job *job = context;
+    job->task(job->context, (int32_t)(job->rows * band / job->bands),
+              (int32_t)(job->rows * (band + 1) / job->bands), number);
+}
+
+void pel_parallel_rows(pel_queue *queue, int32_t rows, size_t row_cost, pel_band_task task,
+                       void *context) {
+    const size_t most = queue->threads == 1 ? 1 : (size_t)queue->threads * BANDS_PER_THREAD;
+    const size_t repaid = PEL_CLAMP((size_t)rows * row_cost / MIN_BAND_COST, 1, most);
+    banded_job job = {task, context, (size_t)rows, PEL_MIN(repaid, (size_t)rows)};
+    pel_parallel_for(queue, job.bands, run_band, &job);
+}

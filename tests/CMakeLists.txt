@@ -1,0 +1,21 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS c/support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC c ../src)
+target_link_libraries(test_support PUBLIC isopel_static PkgConfig::cmocka JPEG::JPEG PNG::PNG m)
+
+# Each program is one suite, and runs once for each back end. 77 means skipped.
+file(GLOB suites CONFIGURE_DEPENDS c/test_*.c)
+foreach(source ${suites})
+  get_filename_component(suite ${source} NAME_WE)
+  add_executable(${suite} ${source})
+  target_link_libraries(${suite} PRIVATE test_support)
+  foreach(device cpu cuda)
+    add_test(NAME ${suite}.${device} COMMAND ${suite} ${device})
+    set_tests_properties(${suite}.${device} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${device})
+  endforeach()
+endforeach()

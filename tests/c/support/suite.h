@@ -1,0 +1,64 @@
+/* What every C suite uses. A suite is a program that runs its tests on the back end that its first
+ * argument names, "cpu" or "cuda"; a second argument is a pattern of test names. Each test finds
+ * the queue in *state. */
+#ifndef TESTS_SUPPORT_SUITE_H
+#define TESTS_SUPPORT_SUITE_H
+
+#include <isopel/isopel.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define RUN_SUITE(tests, argc, argv)                                                               \
+    run_suite(tests, sizeof(tests) / sizeof((tests)[0]), argc, argv)
+
+int run_suite(const struct CMUnitTest *tests, size_t count, int argc, char **argv);
+
+/* Another queue of the suite's back end, with these options, which may be NULL. */
+pel_queue *create_queue(const pel_queue_options *options);
+
+bool on_gpu(const pel_queue *queue);
+
+/* False on the emulator too, which is slow and has no real streams. */
+bool on_real_gpu(const pel_queue *queue);
+
+#define assert_ok(call) check_status(call, PEL_OK, "", __FILE__, __LINE__)
+
+/* The call gives `status`, with a message that contains `words`. */
+#define assert_fails(call, status, words) check_status(call, status, words, __FILE__, __LINE__)
+
+void check_status(pel_status actual, pel_status expected, const char *words, const char *file,
+                  int line);
+
+/* A seeded generator. */
+uint32_t random_next(uint64_t *seed);
+int32_t random_between(uint64_t *seed, int32_t low, int32_t high); /* both included */
+
+/* Random pixels where the queue computes. Floats lie in [0, 1). */
+pel_image random_image(pel_queue *queue, uint64_t *seed, int32_t width, int32_t height,
+                       pel_type type, pel_layout layout);
+
+/* A packed copy in ordinary memory, ready to read. */
+pel_image to_host(pel_queue *queue, const pel_image *image);
+
+/* The two images, in any memory, hold the same bytes. */
+#define assert_same_pixels(queue, a, b) check_same_pixels(queue, a, b, __FILE__, __LINE__)
+
+void check_same_pixels(pel_queue *queue, const pel_image *a, const pel_image *b, const char *file,
+                       int line);
+
+/* A destination at a random address and pitch, with guard bytes all round. */
+typedef struct guarded_image {
+    pel_image image;
+    pel_image storage;
+} guarded_image;
+
+guarded_image guarded_create(pel_queue *queue, uint64_t *seed, int32_t width, int32_t height,
+                             pel_type type, pel_layout layout);
+
+/* Fails the test if a guard byte has changed. */
+void guarded_check_and_free(pel_queue *queue, guarded_image *guarded);
+
+#endif
