@@ -10,7 +10,7 @@ set(ISOPEL_GPU auto CACHE STRING
     "auto (CUDA where nvcc is found), cuda, none, or emulated (kernels on the host, for tests)")
 set(ISOPEL_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
 option(ISOPEL_WERROR "Treat compiler warnings as errors" OFF)
-option(ISOPEL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(ISOPEL_TESTS "Build the tests, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Compilers.cmake)
 include(cmake/Gpu.cmake)
@@ -19,6 +19,7 @@ add_subdirectory(src)
 
 if(ISOPEL_TESTS)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
