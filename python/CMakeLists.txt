@@ -1,0 +1,47 @@
+# The Python package: importable from <build>/python, and what a wheel holds.
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND AND SKBUILD)
+  message(FATAL_ERROR "isopel: Python's headers are missing: install python3-dev")
+elseif(NOT Python_FOUND)
+  message(STATUS "isopel: no Python module (it needs Python 3.11 or newer, with its headers)")
+  return()
+endif()
+
+set(package ${PROJECT_BINARY_DIR}/python/isopel)
+add_custom_target(isopel_package)
+
+# SHARED, not MODULE, because the video extension links to the core one.
+function(isopel_extension target name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  add_library(${target} SHARED ${sources})
+  add_dependencies(isopel_package ${target})
+  target_compile_definitions(${target} PRIVATE Py_LIMITED_API=0x030B0000)
+  target_include_directories(${target} PRIVATE src ../src)
+  target_link_libraries(${target} PRIVATE Python::Module ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} PREFIX "" SUFFIX .abi3.so
+                                             LIBRARY_OUTPUT_DIRECTORY ${package})
+  if(SKBUILD)
+    # The wheel carries its libraries beside the extensions, once each and so without links.
+    set_target_properties(${target} ${ARGN} PROPERTIES INSTALL_RPATH $ORIGIN)
+    foreach(library ${ARGN})
+      set_property(TARGET ${library} PROPERTY VERSION)
+      set_property(TARGET ${library} PROPERTY SOVERSION)
+    endforeach()
+    install(TARGETS ${target} ${ARGN} LIBRARY DESTINATION isopel COMPONENT python)
+  endif()
+endfunction()
+
+isopel_extension(isopel_python _core src isopel)
+
+# On its own, so that the package still imports where FFmpeg is missing.
+if(TARGET isopel_video AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/src/video)
+  isopel_extension(isopel_python_video _video src/video isopel_video)
+  target_link_libraries(isopel_python_video PRIVATE isopel_python isopel)
+endif()
+
+file(MAKE_DIRECTORY ${package})
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/isopel
+     isopel/*.py isopel/*.pyi isopel/py.typed)
+foreach(file ${files})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/isopel/${file} ${package}/${file} SYMBOLIC)
+endforeach()

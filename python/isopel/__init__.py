@@ -1,0 +1,13 @@
+"""JPEG and video in, GPU pixels out: the bytes that libjpeg-turbo, OpenCV and Pillow give.
+
+    image = isopel.decode("photo.jpg")
+    small = isopel.resize(image, (224, 224), filter="area")
+    small.numpy(), torch.from_dlpack(small)
+
+Every operation takes an Image, or any NumPy or DLPack array, and runs where that lives unless
+`device` ("auto", "cpu", "cuda", "cuda:N" or a Queue) says otherwise. With `out` it writes into
+the caller's array and returns that. Sizes are (width, height).
+"""
+
+from isopel._core import *  # noqa: F403
+from isopel._core import __version__ as __version__

@@ -1,0 +1,176 @@
+/* Plain arguments: names, numbers, rectangles and files. */
+#include "dlpack.h"
+#include "objects.h"
+
+const py_type_names py_types[PEL_TYPE_F16 + 1] = {
+    [PEL_TYPE_U8] = {"uint8", "B", DL_UNSIGNED},  [PEL_TYPE_U16] = {"uint16", "H", DL_UNSIGNED},
+    [PEL_TYPE_S16] = {"int16", "h", DL_SIGNED},   [PEL_TYPE_F32] = {"float32", "f", DL_FLOAT},
+    [PEL_TYPE_F16] = {"float16", "e", DL_FLOAT},
+};
+
+bool py_is_batch(PyObject *object) {
+    return PyList_Check(object) || PyTuple_Check(object);
+}
+
+static int fold(char letter) {
+    return letter == '_' ? '-' : letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+static bool same_name(const char *a, const char *b) {
+    while (*a && fold(*a) == fold(*b))
+        a++, b++;
+    return *a == *b;
+}
+
+unsigned py_choice(py_call *call, const char *text, const char *name, const char *const *names,
+                   size_t count) {
+    if (!text)
+        return 0;
+    char choices[400] = "";
+    size_t length = 0;
+    for (unsigned i = 0; i < count; i++) {
+        if (names[i] && same_name(text, names[i]))
+            return i;
+        if (names[i] && length < sizeof choices)
+            length += (size_t)snprintf(choices + length, sizeof choices - length, "%s'%s'",
+                                       length ? ", " : "", names[i]);
+    }
+    py_call_fail(call, PyExc_ValueError, "%s is '%s': use one of %s", name, text, choices);
+    return 0;
+}
+
+unsigned py_enum(py_call *call, const char *text, const char *name,
+                 const char *(*name_of)(unsigned)) {
+    const char *names[32];
+    for (unsigned i = 0; i < PEL_COUNT(names); i++)
+        names[i] = name_of(i);
+    return PY_CHOICE(call, text, name, names);
+}
+
+pel_like py_like(py_call *call, const char *text) {
+    static const char *const names[] = {[PEL_LIKE_OPENCV] = "opencv", [PEL_LIKE_PILLOW] = "pillow", [PEL_LIKE_PILLOW_12] = "pillow-12"};
+    return PY_CHOICE(call, text, "like", names);
+}
+
+pel_layout py_layout(py_call *call, const char *text, const char *name) {
+    return py_enum(call, text, name, pel_layout_name);
+}
+
+bool py_skip_errors(py_call *call, const char *text) {
+    static const char *const names[] = {[false] = "raise", [true] = "skip"};
+    return PY_CHOICE(call, text, "on_error", names);
+}
+
+pel_type py_dtype(py_call *call, PyObject *object, const char *name) {
+    if (call->failed || !py_given(object))
+        return PEL_TYPE_DEFAULT;
+    PyObject *spelling = py_call_keep(
+        call, PyType_Check(object) ? PyType_GetName((PyTypeObject *)object) : PyObject_Str(object));
+    const char *text = spelling ? PyUnicode_AsUTF8AndSize(spelling, NULL) : NULL;
+    call->failed |= !text;
+    if (!text)
+        return PEL_TYPE_DEFAULT;
+    const char *dot = strrchr(text, '.');
+    text = dot ? dot + 1 : text;
+    for (pel_type type = PEL_TYPE_U8; type < PEL_COUNT(py_types); type++)
+        if (same_name(text, py_types[type].numpy) || same_name(text, pel_type_name(type)))
+            return type;
+    py_call_fail(call, PyExc_ValueError, "%s is %R: use uint8, uint16, int16, float32 or float16",
+                 name, object);
+    return PEL_TYPE_DEFAULT;
+}
+
+/* The items of a sequence as a tuple, or NULL for a lone number. */
+static PyObject *items_or_number(PyObject *object) {
+    PyObject *items = PySequence_Check(object) ? PySequence_Tuple(object) : NULL;
+    PyErr_Clear();
+    return items;
+}
+
+void py_integers(py_call *call, PyObject *object, const char *name, const char *form,
+                 int32_t *values, size_t count) {
+    if (call->failed || !py_given(object))
+        return;
+    PyObject *items = items_or_number(object);
+    PyObject *fault = items && (size_t)PyTuple_Size(items) != count ? PyExc_ValueError : NULL;
+    for (size_t i = 0; i < count && !fault; i++) {
+        const Py_ssize_t value =
+            PyNumber_AsSsize_t(items ? PyTuple_GetItem(items, (Py_ssize_t)i) : object, NULL);
+        values[i] = (int32_t)value;
+        fault = PyErr_Occurred() ? PyExc_TypeError : values[i] != value ? PyExc_ValueError : NULL;
+    }
+    Py_XDECREF(items);
+    PyErr_Clear();
+    if (fault)
+        py_call_fail(call, fault, "%s is %R: give %s, as 32-bit integers", name, object, form);
+}
+
+void py_size(py_call *call, PyObject *object, const char *name, int32_t *width, int32_t *height) {
+    if (!py_given(object))
+        return;
+    int32_t size[2] = {0};
+    py_integers(call, object, name, "(width, height)", size, 2);
+    if (size[0] <= 0 || size[1] <= 0)
+        py_call_fail(call, PyExc_ValueError, "%s is %R: both sides must be positive", name, object);
+    *width = size[0];
+    *height = size[1];
+}
+
+pel_rect py_rect(py_call *call, PyObject *object, const char *name) {
+    static const char form[] = "(x, y, width, height)";
+    int32_t values[4] = {0};
+    py_integers(call, object, name, form, values, 4);
+    if (py_given(object) && (!PySequence_Check(object) || values[2] <= 0 || values[3] <= 0))
+        py_call_fail(call, PyExc_ValueError, "%s is %R: give %s with positive sides", name, object,
+                     form);
+    return (pel_rect){values[0], values[1], values[2], values[3]};
+}
+
+size_t py_floats(py_call *call, PyObject *object, const char *name, float *values,
+                 size_t capacity) {
+    if (call->failed || !py_given(object))
+        return 0;
+    PyObject *items = items_or_number(object);
+    const size_t count = items ? (size_t)PyTuple_Size(items) : capacity;
+    PyObject *fault = count == 0 || count > capacity ? PyExc_ValueError : NULL;
+    for (size_t i = 0; i < count && !fault; i++) {
+        values[i] = (float)PyFloat_AsDouble(items ? PyTuple_GetItem(items, (Py_ssize_t)i) : object);
+        fault = PyErr_Occurred() ? PyExc_TypeError : NULL;
+    }
+    Py_XDECREF(items);
+    PyErr_Clear();
+    if (fault)
+        py_call_fail(call, fault, "%s is %R: give a number, or 1 to %zu of them", name, object,
+                     capacity);
+    return fault ? 0 : count;
+}
+
+const char *py_path(py_call *call, PyObject *object) {
+    PyObject *bytes = NULL;
+    if (!call->failed)
+        PyUnicode_FSConverter(object, &bytes);
+    return py_call_keep(call, bytes) ? PyBytes_AsString(bytes) : NULL;
+}
+
+py_file py_file_argument(py_call *call, PyObject *object, const char *name) {
+    py_file file = {0};
+    if (call->failed)
+        return file;
+    if (PyUnicode_Check(object) ||
+        (!PyObject_CheckBuffer(object) && PyObject_HasAttrString(object, "__fspath__"))) {
+        file.path = py_path(call, object);
+        return file;
+    }
+    if (!PyObject_CheckBuffer(object))
+        py_call_fail(call, PyExc_TypeError, "%s is of %R: give a path, or the file's bytes", name,
+                     Py_TYPE(object));
+    /* The view stops another thread from resizing a bytearray under the decoder. */
+    PyObject *view = call->failed ? NULL : py_call_keep(call, PyMemoryView_FromObject(object));
+    Py_buffer buffer;
+    call->failed = !view || PyObject_GetBuffer(view, &buffer, PyBUF_SIMPLE) < 0;
+    if (!call->failed) {
+        file.content = (pel_bytes){buffer.buf, (size_t)buffer.len};
+        PyBuffer_Release(&buffer);
+    }
+    return file;
+}

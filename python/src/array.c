@@ -1,0 +1,229 @@
+/* isopel.Array: what Image and Tensor share. */
+#include "objects.h"
+
+py_array *py_array_new(PyTypeObject *type, py_queue *queue) {
+    py_array *self = (py_array *)PyType_GenericAlloc(type, 0);
+    if (self)
+        self->queue = (py_queue *)Py_XNewRef((PyObject *)queue);
+    return self;
+}
+
+static void array_dealloc(py_array *self) {
+    PyTypeObject *type = Py_TYPE((PyObject *)self);
+    PyObject *error_type, *error, *traceback; /* a lender's deleter may run Python code */
+    PyErr_Fetch(&error_type, &error, &traceback);
+    /* A consumer lets go while its kernels are still queued, on streams that it never named. If
+     * those cannot be followed, losing the memory is better than reusing it. */
+    const bool lent = self->shared && !self->lender;
+    if (!lent || pel_queue_after_stream(self->queue->queue, PEL_ALL_STREAMS) >= 0)
+        pel_image_free(&self->image);
+    Py_XDECREF((PyObject *)self->parent);
+    Py_XDECREF(self->lender);
+    Py_XDECREF((PyObject *)self->queue);
+    PyErr_Restore(error_type, error, traceback);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+    Py_DECREF(type);
+}
+
+bool py_elements_packed(const py_elements *elements, int first_axis) {
+    size_t stride = pel_type_size(elements->type);
+    for (int axis = elements->axes - 1; axis >= first_axis; axis--) {
+        if (elements->shape[axis] > 1 && (size_t)elements->strides[axis] != stride)
+            return false;
+        stride *= (size_t)elements->shape[axis];
+    }
+    return true;
+}
+
+void py_elements_pack_strides(py_elements *elements) {
+    size_t stride = pel_type_size(elements->type);
+    for (int axis = elements->axes - 1; axis >= 0; axis--) {
+        elements->strides[axis] = (Py_ssize_t)stride;
+        stride *= (size_t)elements->shape[axis];
+    }
+}
+
+PyObject *py_elements_shape(const py_elements *elements) {
+    static const char *const formats[] = {"()", "(n)", "(nn)", "(nnn)", "(nnnn)"};
+    const Py_ssize_t *shape = elements->shape;
+    return Py_BuildValue(formats[elements->axes], shape[0], shape[1], shape[2], shape[3]);
+}
+
+bool py_array_settle(py_array *array) {
+    if (array->elements.memory != PEL_MEMORY_PINNED)
+        return true;
+    PyObject *none = PyObject_CallMethod((PyObject *)py_array_root(array)->queue, "wait", NULL);
+    Py_XDECREF(none);
+    return none;
+}
+
+static py_array *adopt_copy(const py_array *original, py_queue *queue, pel_image *pixels) {
+    const bool tensor = Py_IS_TYPE((PyObject *)original, py_class.tensor);
+    py_array *copy = py_image_adopt(tensor ? py_class.tensor : py_class.image, queue, pixels);
+    if (!copy)
+        return NULL;
+    copy->route = original->route;
+    copy->elements.axes = original->elements.axes;
+    memcpy(copy->elements.shape, original->elements.shape, sizeof copy->elements.shape);
+    py_elements_pack_strides(&copy->elements);
+    return copy;
+}
+
+py_array *py_array_copy(py_array *array, py_queue *queue) {
+    const int from = array->elements.device, to = pel_queue_device(queue->queue);
+    /* What leaves a GPU is read by a queue of that GPU, and goes by way of the host. */
+    const bool download = from >= 0 && from != to;
+    py_call call;
+    py_call_begin(&call, download ? NULL : (PyObject *)queue);
+    const pel_image *source = py_call_use(&call, array);
+    pel_image pixels = {.memory = download ? PEL_MEMORY_HOST : PEL_MEMORY_DEFAULT};
+    PY_RUN(&call, pel_copy(call.queue, source, &pixels));
+    py_queue *home = download && to >= 0 ? NULL : queue;
+    py_array *copy = call.failed ? NULL : adopt_copy(array, home, &pixels);
+    pel_image_free(&pixels);
+    if (copy && !home)
+        copy = py_call_keep(&call, (PyObject *)copy) ? py_array_copy(copy, queue) : NULL;
+    return (py_array *)py_call_end(&call, (PyObject *)copy);
+}
+
+static PyObject *move(py_array *self, py_queue *queue, bool copy) {
+    if (!queue)
+        return NULL;
+    const bool stays = !copy && self->elements.device == pel_queue_device(queue->queue);
+    PyObject *moved = stays ? Py_NewRef((PyObject *)self) : (PyObject *)py_array_copy(self, queue);
+    Py_DECREF((PyObject *)queue);
+    return moved;
+}
+
+static const char to_doc[] =
+    "to($self, /, device, *, copy=False)\n--\n\n"
+    "This array on a device: itself if it is there already and copy is false, else a packed copy.";
+
+static PyObject *to(PyObject *self, PyObject *args, PyObject *kwargs) {
+    static char *keywords[] = {"device", "copy", NULL};
+    PyObject *device = NULL;
+    int copy = 0;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|$p:to", keywords, &device, &copy))
+        return NULL;
+    return move((py_array *)self, py_queue_from(device), copy);
+}
+
+static PyObject *to_numpy(PyObject *self, PyObject *Py_UNUSED(args)) {
+    py_call call;
+    py_call_begin(&call, NULL);
+    PyObject *host = py_call_keep(&call, move((py_array *)self, py_queue_default(-1), false));
+    PyObject *numpy = host ? py_call_keep(&call, PyImport_ImportModule("numpy")) : NULL;
+    return py_call_end(&call, numpy ? PyObject_CallMethod(numpy, "asarray", "(N)",
+                                                          PyMemoryView_FromObject(host))
+                                    : NULL);
+}
+
+static const char as_array_doc[] = "__array__($self, /, dtype=None, copy=None)\n--\n\n"
+                                   "numpy(), for numpy.asarray() and its kin.";
+
+static PyObject *as_array(PyObject *self, PyObject *args, PyObject *kwargs) {
+    static char *keywords[] = {"dtype", "copy", NULL};
+    PyObject *dtype = Py_None, *copy = Py_None;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|OO:__array__", keywords, &dtype, &copy))
+        return NULL;
+    const bool on_gpu = ((py_array *)self)->elements.device >= 0;
+    if (on_gpu && copy == Py_False)
+        return PyErr_Format(PyExc_ValueError, "copy is False, but the array is on a GPU");
+    PyObject *array = to_numpy(self, NULL);
+    if (!array || (dtype == Py_None && (on_gpu || copy != Py_True)))
+        return array;
+    PyObject *converted = dtype == Py_None ? PyObject_CallMethod(array, "copy", NULL)
+                                           : PyObject_CallMethod(array, "astype", "(O)", dtype);
+    Py_DECREF(array);
+    return converted;
+}
+
+static const char *buffer_refusal(const py_elements *elements, int flags) {
+    const int contiguous = (PyBUF_C_CONTIGUOUS | PyBUF_ANY_CONTIGUOUS) & ~PyBUF_STRIDES;
+    if (elements->device >= 0)
+        return "the array is on a GPU: use numpy() or to('cpu')";
+    if ((flags & PyBUF_WRITABLE) && elements->readonly)
+        return "the array is read-only";
+    if ((flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS)
+        return "the array is not in Fortran order";
+    if (((flags & contiguous) || (flags & PyBUF_STRIDES) != PyBUF_STRIDES) &&
+        !py_elements_packed(elements, 0))
+        return "the array has gaps between its rows: use to('cpu', copy=True)";
+    return NULL;
+}
+
+static int get_buffer(py_array *self, Py_buffer *buffer, int flags) {
+    py_elements *elements = &self->elements;
+    const char *refusal = buffer_refusal(elements, flags);
+    buffer->obj = NULL;
+    if (refusal)
+        PyErr_SetString(PyExc_BufferError, refusal);
+    if (refusal || !py_array_settle(self))
+        return -1;
+    *buffer = (Py_buffer){
+        .buf = elements->data,
+        .obj = Py_NewRef((PyObject *)self),
+        .itemsize = (Py_ssize_t)pel_type_size(elements->type),
+        .readonly = elements->readonly,
+        .ndim = flags & PyBUF_ND ? elements->axes : 1,
+        .format = flags & PyBUF_FORMAT ? (char *)py_types[elements->type].buffer : NULL,
+        .shape = flags & PyBUF_ND ? elements->shape : NULL,
+        .strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? elements->strides : NULL};
+    buffer->len = buffer->itemsize;
+    for (int axis = 0; axis < elements->axes; axis++)
+        buffer->len *= elements->shape[axis];
+    return 0;
+}
+
+static PyObject *get_shape(py_array *self, void *Py_UNUSED(closure)) {
+    return py_elements_shape(&self->elements);
+}
+
+static PyObject *get_dtype(py_array *self, void *Py_UNUSED(closure)) {
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    const char *name = py_types[self->elements.type].numpy;
+    PyObject *dtype = numpy ? PyObject_CallMethod(numpy, "dtype", "s", name) : NULL;
+    Py_XDECREF(numpy);
+    return dtype;
+}
+
+static PyObject *get_device(py_array *self, void *Py_UNUSED(closure)) {
+    return py_device_name(self->elements.device);
+}
+
+static const char py_dlpack_export_doc[] =
+    "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, copy=None)\n--\n\n"
+    "The memory as a DLPack capsule, with stream ordered after the work that fills it.";
+
+static PyMethodDef methods[] = {
+    PY_FUNCTION(to),
+    {"numpy", to_numpy, METH_NOARGS,
+     "numpy($self, /)\n--\n\n"
+     "A NumPy array: of the same memory on the CPU, and a finished copy from a GPU."},
+    PY_NAMED_FUNCTION("__array__", as_array),
+    PY_NAMED_FUNCTION("__dlpack__", py_dlpack_export),
+    {"__dlpack_device__", py_dlpack_device, METH_NOARGS,
+     "__dlpack_device__($self, /)\n--\n\nDLPack's device type and number."},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {"shape", (getter)get_shape, NULL, "The length of each axis, as in NumPy.", NULL},
+    {"dtype", (getter)get_dtype, NULL, "The elements' numpy.dtype.", NULL},
+    {"device", (getter)get_device, NULL, "'cpu' or 'cuda:N'.", NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc, "Elements on the CPU or a GPU: the base of Image and Tensor."},
+    {Py_tp_dealloc, array_dealloc},
+    {Py_tp_methods, methods},
+    {Py_tp_getset, properties},
+    {Py_bf_getbuffer, get_buffer},
+    {0},
+};
+
+PyType_Spec py_array_spec = {"isopel.Array", sizeof(py_array), 0,
+                             Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_BASETYPE |
+                                 Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                             slots};

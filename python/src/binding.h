@@ -1,0 +1,169 @@
+/* What a binding is written with. A call collects its arguments, runs the library without the GIL,
+ * and hands back its results:
+ *
+ *     py_call call;
+ *     py_call_begin(&call, device);
+ *     options.like = py_like(&call, like);
+ *     const pel_image *source = py_source(&call, image, "image");
+ *     pel_image *destination = py_destination(&call, out, "out");
+ *     PY_RUN(&call, pel_something(call.queue, source, destination, &options));
+ *     return py_call_end(&call, py_result(&call, destination));
+ *
+ * The first failure sets the Python exception and `call.failed`; every later step then does nothing
+ * and gives NULL or zero, so nothing needs checking unless the binding itself reads through such a
+ * pointer. Wherever an object is optional, NULL and None mean the same. */
+#ifndef PEL_PYTHON_BINDING_H
+#define PEL_PYTHON_BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "core/common.h"
+
+#include <isopel/isopel.h>
+
+/* The video extension links to these. */
+#pragma GCC visibility push(default)
+
+/* An entry of a method table. Its docstring is `function`_doc. */
+#define PY_NAMED_FUNCTION(name, function)                                                          \
+    { name, (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS, function##_doc }
+#define PY_FUNCTION(function) PY_NAMED_FUNCTION(#function, function)
+
+/* Each family's file defines its table of functions. */
+#define PY_FAMILY(name) extern PyMethodDef py_##name##_functions[];
+#include "families.h"
+#undef PY_FAMILY
+
+typedef struct py_queue py_queue;
+
+typedef struct py_call {
+    pel_queue *queue; /* set by the time that PY_RUN evaluates its expression */
+    bool failed;
+    pel_route route; /* what py_result() records in a new image */
+    /* The rest is call.c's own. */
+    py_queue *owner;
+    bool device_given;
+    pel_layout first_layout;
+    struct py_group *groups;
+    PyThreadState *thread;
+} py_call;
+
+static inline bool py_given(PyObject *object) {
+    return object && object != Py_None;
+}
+
+/* Calls (call.c) */
+
+/* `device` is a name or a Queue, and sources are copied there if need be. Without one the call runs
+ * where its first image lives, else on "auto". */
+void py_call_begin(py_call *call, PyObject *device);
+
+/* Releases what the call holds. Takes over `result` and returns it, or NULL if the call failed. */
+PyObject *py_call_end(py_call *call, PyObject *result);
+
+/* Evaluates `expression`, a pel_status, with the queue locked and without the GIL. An error becomes
+ * an exception and PEL_WARNING a DataWarning. A call may run several times. */
+#define PY_RUN(call, expression)                                                                   \
+    do {                                                                                           \
+        if (py_call_enter(call))                                                                   \
+            py_call_leave(call, (expression));                                                     \
+    } while (0)
+bool py_call_enter(py_call *call);
+void py_call_leave(py_call *call, pel_status status);
+
+/* The call's Queue, borrowed. An object that keeps a reference passes it as `device` later. */
+PyObject *py_call_queue(py_call *call);
+
+/* Zeroed memory that lasts until the call ends. */
+void *py_call_alloc(py_call *call, size_t count, size_t size);
+
+/* Keeps `object` alive until the call ends, taking over the reference. NULL fails the call. */
+PyObject *py_call_keep(py_call *call, PyObject *object);
+
+/* Raises `type`, with PyErr_Format()'s conversions, unless the call has failed already. */
+void py_call_fail(py_call *call, PyObject *type, const char *format, ...);
+
+/* Raises or warns as `status` says, with the thread's message. For functions that need no queue. */
+void py_call_check(py_call *call, pel_status status);
+
+/* An Image, or any NumPy or DLPack array. `name` is the argument's, for messages. */
+pel_image *py_source(py_call *call, PyObject *object, const char *name);
+
+/* A sequence of those, as consecutive images. */
+pel_image *py_sources(py_call *call, PyObject *sequence, const char *name, size_t *count);
+
+/* The caller's `out`, or an empty image for the library to allocate. */
+pel_image *py_destination(py_call *call, PyObject *out, const char *name);
+
+/* `count` of those; `out` is a sequence of that length, whose items may be None. */
+pel_image *py_destinations(py_call *call, PyObject *out, const char *name, size_t count);
+
+/* A plain array has no layout of its own, so as a destination it takes the first source's if that
+ * has as many channels. This gives it `layout` instead, for calls that change the layout. */
+void py_label(py_call *call, pel_image *destination, pel_layout layout);
+
+/* A destination as a new reference: the caller's own object, a new Image, or None if still empty. */
+PyObject *py_result(py_call *call, pel_image *destination);
+
+/* A list or a tuple of those. */
+PyObject *py_results(py_call *call, pel_image *destinations, size_t count);
+PyObject *py_result_tuple(py_call *call, pel_image *destinations, size_t count);
+
+/* The same for a tensor. `order` says how to read the four axes of `out`. */
+pel_tensor *py_tensor_destination(py_call *call, PyObject *out, const char *name,
+                                  pel_tensor_order order);
+PyObject *py_tensor_result(py_call *call, pel_tensor *destination);
+
+/* Plain arguments (arguments.c). An absent one gives zero, or leaves its outputs alone. */
+
+/* A list or a tuple, which is how a batch is told from one image. */
+bool py_is_batch(PyObject *object);
+
+/* The index of `text` (from the format "s" or "z") among `names`, which may have gaps. Letter case
+ * does not matter, nor '-' against '_'. */
+#define PY_CHOICE(call, text, name, names) py_choice(call, text, name, names, PEL_COUNT(names))
+unsigned py_choice(py_call *call, const char *text, const char *name, const char *const *names,
+                   size_t count);
+
+/* The same for an enumeration with a function such as pel_resize_filter_name(). */
+unsigned py_enum(py_call *call, const char *text, const char *name,
+                 const char *(*name_of)(unsigned));
+
+pel_like py_like(py_call *call, const char *text);
+pel_layout py_layout(py_call *call, const char *text, const char *name);
+
+/* Whether `on_error` is "skip" instead of "raise". */
+bool py_skip_errors(py_call *call, const char *text);
+
+/* "uint8" or "u8", or a NumPy or PyTorch type. */
+pel_type py_dtype(py_call *call, PyObject *object, const char *name);
+
+/* A sequence of exactly `count` integers, or one integer for all. `form` is like "(x, y)". */
+void py_integers(py_call *call, PyObject *object, const char *name, const char *form,
+                 int32_t *values, size_t count);
+
+/* (width, height), both positive, or one number for a square. */
+void py_size(py_call *call, PyObject *object, const char *name, int32_t *width, int32_t *height);
+
+/* (x, y, width, height), not empty. */
+pel_rect py_rect(py_call *call, PyObject *object, const char *name);
+
+/* A sequence of 1 to `capacity` numbers, or one number for all. Gives how many were written. */
+size_t py_floats(py_call *call, PyObject *object, const char *name, float *values, size_t capacity);
+
+/* A str, bytes or os.PathLike as a file name that lasts until the call ends. */
+const char *py_path(py_call *call, PyObject *object);
+
+/* A file given by name (str or os.PathLike) or by content (bytes or any other buffer). */
+typedef struct py_file {
+    const char *path; /* NULL for content */
+    pel_bytes content;
+} py_file;
+py_file py_file_argument(py_call *call, PyObject *object, const char *name);
+
+/* Raises the exception for an error, or issues the warning. False if an exception is set. */
+bool py_report(pel_status status, const char *message);
+
+#pragma GCC visibility pop
+#endif

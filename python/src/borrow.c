@@ -1,0 +1,198 @@
+/* Other libraries' arrays as images and tensors. */
+#include "objects.h"
+
+static pel_type type_of_format(const char *format) {
+    format += *format && strchr("@=<", *format);
+    for (pel_type type = PEL_TYPE_U8; type < PEL_COUNT(py_types); type++)
+        if (strcmp(format, py_types[type].buffer) == 0)
+            return type;
+    return PEL_TYPE_DEFAULT;
+}
+
+static bool borrow_buffer(py_array *array, PyObject *object) {
+    Py_buffer buffer;
+    array->lender = PyMemoryView_FromObject(object);
+    if (!array->lender || PyObject_GetBuffer(array->lender, &buffer, PyBUF_RECORDS_RO) < 0)
+        return false;
+    array->elements = (py_elements){.data = buffer.buf,
+                                    .axes = buffer.ndim,
+                                    .type = type_of_format(buffer.format),
+                                    .memory = PEL_MEMORY_HOST,
+                                    .device = -1,
+                                    .readonly = buffer.readonly};
+    for (int axis = 0; axis < PEL_MIN(buffer.ndim, PY_MAX_AXES); axis++) {
+        array->elements.shape[axis] = buffer.shape[axis];
+        array->elements.strides[axis] = buffer.strides[axis];
+    }
+    PyBuffer_Release(&buffer);
+    return true;
+}
+
+/* For what only NumPy can read, such as a Pillow image. */
+static bool borrow_converted(py_array *array, PyObject *object) {
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    PyObject *converted = numpy ? PyObject_CallMethod(numpy, "asarray", "(O)", object) : NULL;
+    const bool borrowed = converted && borrow_buffer(array, converted);
+    Py_XDECREF(converted);
+    Py_XDECREF(numpy);
+    return borrowed;
+}
+
+static bool borrow(py_array *array, PyObject *object, const char *name, py_queue *queue) {
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    const bool has_dlpack = PyObject_HasAttrString(type, "__dlpack__");
+    if (PyObject_CheckBuffer(object)) {
+        if (borrow_buffer(array, object))
+            return true;
+        if (!has_dlpack)
+            return false;
+        PyErr_Clear(); /* GPU arrays may have the protocol only to refuse it */
+        Py_CLEAR(array->lender);
+    }
+    if (has_dlpack)
+        return py_dlpack_borrow(array, object, name, queue);
+    if (PyObject_HasAttrString(type, "__array_interface__") ||
+        PyObject_HasAttrString(type, "__array__"))
+        return borrow_converted(array, object);
+    PyErr_Format(PyExc_TypeError, "%s is of %R: give an isopel.Image, or a NumPy or DLPack array",
+                 name, type);
+    return false;
+}
+
+static bool check_type(const py_elements *elements, PyObject *object, const char *name) {
+    if (elements->type != PEL_TYPE_DEFAULT)
+        return true;
+    PyObject *dtype = PyObject_GetAttrString(object, "dtype");
+    PyErr_Clear();
+    PyErr_Format(PyExc_TypeError,
+                 "%s has dtype %S: convert it to uint8, uint16, int16, float32 or float16", name,
+                 dtype ? dtype : Py_None);
+    Py_XDECREF(dtype);
+    return false;
+}
+
+static bool check_shape(const py_elements *elements, bool fits, const char *name,
+                        const char *wanted) {
+    if (elements->axes > PY_MAX_AXES) {
+        PyErr_Format(PyExc_ValueError, "%s has %d axes: give %s", name, elements->axes, wanted);
+        return false;
+    }
+    for (int axis = 0; axis < elements->axes; axis++)
+        fits = fits && elements->shape[axis] > 0 && elements->shape[axis] <= INT32_MAX;
+    PyObject *shape = fits ? NULL : py_elements_shape(elements);
+    if (shape)
+        PyErr_Format(PyExc_ValueError, "%s has shape %R: give %s, none of them 0", name, shape,
+                     wanted);
+    Py_XDECREF(shape);
+    return fits;
+}
+
+static bool check_writable(const py_elements *elements, const char *name) {
+    if (elements->readonly)
+        PyErr_Format(PyExc_ValueError, "%s is read-only: give a writable array", name);
+    return !elements->readonly;
+}
+
+static Py_ssize_t channels_of(const py_elements *elements) {
+    return elements->axes == 3 ? elements->shape[2] : 1;
+}
+
+static Py_ssize_t row_size(const py_elements *elements) {
+    return elements->shape[1] * channels_of(elements) * (Py_ssize_t)pel_type_size(elements->type);
+}
+
+static bool has_rows(const py_elements *elements) {
+    const Py_ssize_t pitch = elements->shape[0] > 1 ? elements->strides[0] : row_size(elements);
+    return py_elements_packed(elements, 1) && pitch >= row_size(elements) &&
+           ((uintptr_t)elements->data | (uintptr_t)pitch) % pel_type_size(elements->type) == 0;
+}
+
+/* Replaces host elements at any strides, such as bgr[..., ::-1], by a packed copy. */
+static bool repack(py_array *array) {
+    py_elements *elements = &array->elements;
+    if (elements->shape[0] > PY_SSIZE_T_MAX / row_size(elements))
+        return PyErr_NoMemory();
+    const Py_buffer source = {.buf = elements->data,
+                              .len = elements->shape[0] * row_size(elements),
+                              .itemsize = (Py_ssize_t)pel_type_size(elements->type),
+                              .ndim = elements->axes,
+                              .format = (char *)py_types[elements->type].buffer,
+                              .shape = elements->shape,
+                              .strides = elements->strides};
+    PyObject *packed = PyByteArray_FromStringAndSize(NULL, source.len);
+    if (!packed || PyBuffer_ToContiguous(PyByteArray_AsString(packed), &source, source.len, 'C')) {
+        Py_XDECREF(packed);
+        return false;
+    }
+    Py_DECREF(array->lender);
+    array->lender = packed;
+    elements->data = PyByteArray_AsString(packed);
+    elements->readonly = true; /* or writes would seem to reach the caller's array */
+    py_elements_pack_strides(elements);
+    return true;
+}
+
+static bool describe_image(py_array *array, const char *name, bool writable) {
+    static const pel_layout layouts[] = {PEL_LAYOUT_GRAY, PEL_LAYOUT_GRAY_ALPHA, PEL_LAYOUT_RGB,
+                                         PEL_LAYOUT_RGBA};
+    py_elements *elements = &array->elements;
+    const bool fits = (elements->axes == 2 || elements->axes == 3) && channels_of(elements) <= 4;
+    if (!check_shape(elements, fits, name, "(height, width) or (height, width, 1 to 4 channels)"))
+        return false;
+    if (!has_rows(elements) && (writable || elements->device >= 0)) {
+        PyErr_Format(PyExc_ValueError,
+                     "%s has strides that no pitch describes: its pixels must be packed and "
+                     "aligned, and its rows ascend, so give a contiguous array",
+                     name);
+        return false;
+    }
+    if (!has_rows(elements) && !repack(array))
+        return false;
+    if (elements->shape[0] == 1)
+        elements->strides[0] = row_size(elements);
+    array->image = (pel_image){.data = elements->data,
+                               .width = (int32_t)elements->shape[1],
+                               .height = (int32_t)elements->shape[0],
+                               .pitch = (size_t)elements->strides[0],
+                               .type = elements->type,
+                               .layout = layouts[channels_of(elements) - 1],
+                               .memory = elements->memory,
+                               .device = PEL_MAX(elements->device, 0)};
+    return true;
+}
+
+py_array *py_image_from(PyObject *object, const char *name, py_queue *queue, bool writable) {
+    const bool ours = PyObject_TypeCheck(object, py_class.image);
+    py_array *array = ours ? (py_array *)Py_NewRef(object) : py_array_new(py_class.image, NULL);
+    if (array && !ours &&
+        !(borrow(array, object, name, queue) && check_type(&array->elements, object, name) &&
+          describe_image(array, name, writable)))
+        Py_CLEAR(array);
+    if (array && writable && !check_writable(&array->elements, name))
+        Py_CLEAR(array);
+    return array;
+}
+
+static bool describe_tensor(py_array *array, const char *name) {
+    const py_elements *elements = &array->elements;
+    if (!check_shape(elements, elements->axes == 4, name, "four axes, NCHW or NHWC") ||
+        !check_writable(elements, name))
+        return false;
+    if (!py_elements_packed(elements, 0)) {
+        PyErr_Format(PyExc_ValueError, "%s has gaps or permuted axes: give a contiguous array",
+                     name);
+        return false;
+    }
+    py_tensor_flatten(array);
+    return true;
+}
+
+py_array *py_tensor_from(PyObject *object, const char *name, py_queue *queue) {
+    if (Py_IS_TYPE(object, py_class.tensor))
+        return (py_array *)Py_NewRef(object);
+    py_array *array = py_array_new(py_class.tensor, NULL);
+    if (array && !(borrow(array, object, name, queue) &&
+                   check_type(&array->elements, object, name) && describe_tensor(array, name)))
+        Py_CLEAR(array);
+    return array;
+}

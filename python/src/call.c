@@ -1,0 +1,319 @@
+/* One call into the library: its queue, its images, and their order with other streams. */
+#include "objects.h"
+
+#include <unistd.h>
+
+/* Something that a call holds until it ends: the images of one argument, memory, or an object. */
+typedef struct py_group {
+    struct py_group *next;
+    size_t count;
+    pel_image *images;
+    py_array **arrays;  /* what each image describes; NULL where the library allocates it */
+    PyObject *given;    /* the caller's own `out` objects as a tuple, or an object to keep */
+    pel_tensor *tensor; /* instead of the one image */
+    max_align_t memory[];
+} py_group;
+
+/* Gives `pointer`, and fails the call if that is NULL. */
+static void *require(py_call *call, void *pointer) {
+    call->failed |= !pointer;
+    return pointer;
+}
+
+static py_group *add_group(py_call *call, size_t count, size_t size) {
+    if (call->failed)
+        return NULL;
+    const bool fits = count <= (PY_SSIZE_T_MAX - sizeof(py_group)) / PEL_MAX(size, 1);
+    py_group *group = fits ? PyMem_Calloc(1, sizeof(py_group) + count * size) : NULL;
+    if (!group)
+        return require(call, PyErr_NoMemory());
+    group->next = call->groups;
+    call->groups = group;
+    return group;
+}
+
+static py_group *add_images(py_call *call, size_t count) {
+    py_group *group = add_group(call, count, sizeof(pel_image) + sizeof(void *));
+    if (group) {
+        group->count = count;
+        group->images = (pel_image *)group->memory;
+        group->arrays = (py_array **)(group->images + count);
+    }
+    return group;
+}
+
+void *py_call_alloc(py_call *call, size_t count, size_t size) {
+    py_group *group = add_group(call, count, size);
+    return group ? group->memory : NULL;
+}
+
+PyObject *py_call_keep(py_call *call, PyObject *object) {
+    py_group *group = require(call, object) ? add_group(call, 0, 0) : NULL;
+    if (!group) {
+        Py_XDECREF(object);
+        return NULL;
+    }
+    group->given = object;
+    return object;
+}
+
+void py_call_fail(py_call *call, PyObject *type, const char *format, ...) {
+    if (call->failed)
+        return;
+    call->failed = true;
+    va_list arguments;
+    va_start(arguments, format);
+    PyErr_FormatV(type, format, arguments);
+    va_end(arguments);
+}
+
+void py_call_check(py_call *call, pel_status status) {
+    call->failed = call->failed || !py_report(status, pel_last_error());
+}
+
+static void set_queue(py_call *call, py_queue *owner) {
+    call->owner = require(call, owner);
+    call->queue = owner ? owner->queue : NULL;
+}
+
+void py_call_begin(py_call *call, PyObject *device) {
+    *call = (py_call){.device_given = py_given(device)};
+    if (call->device_given)
+        set_queue(call, py_queue_from(device));
+}
+
+PyObject *py_call_queue(py_call *call) {
+    if (!call->failed && !call->owner)
+        set_queue(call, py_queue_from(NULL));
+    return call->failed ? NULL : (PyObject *)call->owner;
+}
+
+PyObject *py_call_end(py_call *call, PyObject *result) {
+    while (call->groups) {
+        py_group *group = call->groups;
+        call->groups = group->next;
+        for (size_t i = 0; i < group->count; i++) {
+            if (group->arrays[i])
+                Py_DECREF((PyObject *)group->arrays[i]);
+            else
+                pel_image_free(group->tensor ? &group->tensor->storage : &group->images[i]);
+        }
+        Py_XDECREF(group->given);
+        PyMem_Free(group);
+    }
+    Py_XDECREF((PyObject *)call->owner);
+    if (call->failed)
+        Py_CLEAR(result);
+    return result;
+}
+
+/* Memory is ordered with its home queue, or with every stream once another library knows it. The
+ * call's work starts after those and they go on after it, so that neither side sees stale pixels
+ * or reuses memory early. */
+static pel_status order_streams(const py_call *call, pel_status (*order)(pel_queue *, void *)) {
+    const int device = pel_queue_device(call->queue);
+    const py_queue *ordered = call->owner;
+    for (const py_group *group = call->groups; group && device >= 0; group = group->next) {
+        for (size_t i = 0; i < group->count; i++) {
+            const py_array *root = group->arrays[i] ? py_array_root(group->arrays[i]) : NULL;
+            if (!root || !root->queue || pel_queue_device(root->queue->queue) != device)
+                continue;
+            if (root->shared)
+                return order(call->queue, PEL_ALL_STREAMS);
+            if (root->queue == call->owner || root->queue == ordered)
+                continue;
+            ordered = root->queue;
+            PEL_TRY(order(call->queue, pel_queue_stream(ordered->queue)));
+        }
+    }
+    return PEL_OK;
+}
+
+bool py_call_enter(py_call *call) {
+    if (py_call_queue(call) && call->owner->process != getpid())
+        py_call_fail(call, py_class.device_error,
+                     "this queue was made before the process forked: make a new one, and for a "
+                     "GPU start processes with the 'spawn' method");
+    if (call->failed)
+        return false;
+    call->thread = PyEval_SaveThread();
+    PyThread_acquire_lock(call->owner->lock, WAIT_LOCK);
+    const pel_status status = order_streams(call, pel_queue_after_stream);
+    if (status < 0)
+        py_call_leave(call, status);
+    return status >= 0;
+}
+
+void py_call_leave(py_call *call, pel_status status) {
+    char message[1024] = "";
+    if (status != PEL_OK)
+        snprintf(message, sizeof message, "%s", pel_last_error());
+    /* Also after a failure, since part of the work may be under way. */
+    const pel_status ordered = order_streams(call, pel_queue_before_stream);
+    PyThread_release_lock(call->owner->lock);
+    PyEval_RestoreThread(call->thread);
+    call->failed = !py_report(status, message);
+    py_call_check(call, ordered);
+}
+
+/* Takes over `array`. The first one settles the queue of a call that was given no device. */
+static void hold(py_call *call, py_group *group, size_t index, py_array *array) {
+    group->arrays[index] = require(call, array);
+    if (!array)
+        return;
+    group->images[index] = array->image;
+    call->first_layout = call->first_layout ? call->first_layout : array->image.layout;
+    call->failed = !py_array_settle(array);
+    if (call->owner || call->failed)
+        return;
+    py_queue *home = py_array_root(array)->queue;
+    const int device = array->elements.device;
+    const bool follow = home && home->followed && pel_queue_device(home->queue) == device;
+    set_queue(call, follow ? (py_queue *)Py_NewRef((PyObject *)home) : py_queue_default(device));
+}
+
+pel_image *py_call_use(py_call *call, py_array *array) {
+    py_group *group = add_images(call, 1);
+    if (group)
+        hold(call, group, 0, (py_array *)Py_NewRef((PyObject *)array));
+    return call->failed ? NULL : group->images;
+}
+
+static py_array *source_from(const py_call *call, PyObject *object, const char *name) {
+    py_array *array = py_image_from(object, name, call->owner, false);
+    if (!array || !call->device_given || array->elements.device == pel_queue_device(call->queue))
+        return array;
+    py_array *brought = py_image_bring(array, call->owner);
+    Py_DECREF((PyObject *)array);
+    return brought;
+}
+
+pel_image *py_source(py_call *call, PyObject *object, const char *name) {
+    py_group *group = add_images(call, 1);
+    if (group)
+        hold(call, group, 0, source_from(call, object, name));
+    return call->failed ? NULL : group->images;
+}
+
+/* A copy, because other threads run during the call and may change a list. */
+static PyObject *items_of(py_call *call, PyObject *sequence) {
+    return call->failed ? NULL : py_call_keep(call, PySequence_Tuple(sequence));
+}
+
+pel_image *py_sources(py_call *call, PyObject *sequence, const char *name, size_t *count) {
+    PyObject *items = items_of(call, sequence);
+    *count = items ? (size_t)PyTuple_Size(items) : 0;
+    py_group *group = add_images(call, *count);
+    for (size_t i = 0; group && i < *count && !call->failed; i++) {
+        char item_name[64];
+        snprintf(item_name, sizeof item_name, "%s[%zu]", name, i);
+        hold(call, group, i, source_from(call, PyTuple_GetItem(items, (Py_ssize_t)i), item_name));
+    }
+    return call->failed ? NULL : group->images;
+}
+
+/* The caller's object that a destination describes, if any. */
+static PyObject *given_for(const py_call *call, const pel_image *destination) {
+    for (const py_group *group = call->groups; group; group = group->next) {
+        const size_t i = ((uintptr_t)destination - (uintptr_t)group->images) / sizeof(pel_image);
+        if (i < group->count && group->arrays[i])
+            return PyTuple_GetItem(group->given, (Py_ssize_t)i);
+    }
+    return NULL;
+}
+
+void py_label(py_call *call, pel_image *destination, pel_layout layout) {
+    PyObject *given = call->failed ? NULL : given_for(call, destination);
+    if (given && !PyObject_TypeCheck(given, py_class.image) &&
+        pel_layout_channels(layout) == pel_layout_channels(destination->layout))
+        destination->layout = layout;
+}
+
+pel_image *py_destinations(py_call *call, PyObject *out, const char *name, size_t count) {
+    PyObject *items = py_given(out) ? items_of(call, out) : NULL;
+    if (items && (size_t)PyTuple_Size(items) != count)
+        py_call_fail(call, PyExc_ValueError, "%s has %zd items: give %zu, one for each result",
+                     name, PyTuple_Size(items), count);
+    py_group *group = add_images(call, count);
+    if (!group)
+        return NULL;
+    group->given = Py_XNewRef(items);
+    for (size_t i = 0; items && i < count && !call->failed; i++) {
+        PyObject *item = PyTuple_GetItem(items, (Py_ssize_t)i);
+        if (!py_given(item))
+            continue;
+        hold(call, group, i, py_image_from(item, name, call->owner, true));
+        py_label(call, &group->images[i], call->first_layout);
+    }
+    return call->failed ? NULL : group->images;
+}
+
+pel_image *py_destination(py_call *call, PyObject *out, const char *name) {
+    PyObject *items = py_given(out) && !call->failed ? PyTuple_Pack(1, out) : Py_NewRef(Py_None);
+    return py_destinations(call, py_call_keep(call, items), name, 1);
+}
+
+PyObject *py_result(py_call *call, pel_image *destination) {
+    if (call->failed)
+        return NULL;
+    PyObject *given = given_for(call, destination);
+    if (given)
+        return Py_NewRef(given);
+    if (!destination->data)
+        Py_RETURN_NONE;
+    py_array *image = py_image_adopt(py_class.image, call->owner, destination);
+    if (image)
+        image->route = call->route;
+    return require(call, image);
+}
+
+PyObject *py_results(py_call *call, pel_image *destinations, size_t count) {
+    PyObject *list = call->failed ? NULL : py_call_keep(call, PyList_New((Py_ssize_t)count));
+    for (size_t i = 0; i < count && !call->failed; i++)
+        PyList_SetItem(list, (Py_ssize_t)i, py_result(call, &destinations[i]));
+    return call->failed ? NULL : Py_NewRef(list);
+}
+
+PyObject *py_result_tuple(py_call *call, pel_image *destinations, size_t count) {
+    PyObject *list = py_call_keep(call, py_results(call, destinations, count));
+    return list ? require(call, PyList_AsTuple(list)) : NULL;
+}
+
+static pel_tensor describe_tensor(const py_elements *elements, pel_tensor_order order) {
+    const bool planar = order == PEL_TENSOR_NCHW;
+    return (pel_tensor){.data = elements->data,
+                        .count = (int32_t)elements->shape[0],
+                        .channels = (int32_t)elements->shape[planar ? 1 : 3],
+                        .height = (int32_t)elements->shape[planar ? 2 : 1],
+                        .width = (int32_t)elements->shape[planar ? 3 : 2],
+                        .type = elements->type,
+                        .order = order,
+                        .memory = elements->memory,
+                        .device = PEL_MAX(elements->device, 0)};
+}
+
+pel_tensor *py_tensor_destination(py_call *call, PyObject *out, const char *name,
+                                  pel_tensor_order order) {
+    pel_tensor *tensor = py_call_alloc(call, 1, sizeof *tensor);
+    py_group *group = add_images(call, 1);
+    if (!group)
+        return NULL;
+    group->tensor = tensor;
+    if (!py_given(out))
+        return tensor;
+    group->given = Py_NewRef(out);
+    hold(call, group, 0, py_tensor_from(out, name, call->owner));
+    if (call->failed)
+        return NULL;
+    *tensor = describe_tensor(&group->arrays[0]->elements, order);
+    return tensor;
+}
+
+PyObject *py_tensor_result(py_call *call, pel_tensor *destination) {
+    if (call->failed)
+        return NULL;
+    for (py_group *group = call->groups; group; group = group->next)
+        if (group->tensor == destination && group->given)
+            return Py_NewRef(group->given);
+    return require(call, py_tensor_adopt(call->owner, destination));
+}

@@ -1,0 +1,5 @@
+#include "binding.h"
+
+PyMethodDef py_color_functions[] = {
+    {0},
+};

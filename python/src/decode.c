@@ -1,0 +1,5 @@
+#include "binding.h"
+
+PyMethodDef py_decode_functions[] = {
+    {0},
+};

@@ -1,0 +1,5 @@
+#include "binding.h"
+
+PyMethodDef py_encode_functions[] = {
+    {0},
+};

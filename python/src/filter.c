@@ -1,0 +1,5 @@
+#include "binding.h"
+
+PyMethodDef py_filter_functions[] = {
+    {0},
+};

@@ -1,0 +1,106 @@
+/* The inside of the module's types. */
+#ifndef PEL_PYTHON_OBJECTS_H
+#define PEL_PYTHON_OBJECTS_H
+
+#include "binding.h"
+
+#pragma GCC visibility push(default)
+
+enum { PY_MAX_AXES = 4 };
+
+/* Written once, on import. */
+typedef struct py_classes {
+    PyTypeObject *queue, *array, *image, *tensor;
+    PyObject *error, *data_error, *device_error, *limit_error, *unsupported_error, *data_warning;
+} py_classes;
+extern py_classes py_class;
+
+struct py_queue {
+    PyObject_HEAD
+    pel_queue *queue;
+    PyThread_type_lock lock; /* taken only without the GIL */
+    pid_t process;
+    bool followed; /* the user made it, so operations on its images stay on it */
+};
+
+/* Elements in memory, as NumPy describes them. */
+typedef struct py_elements {
+    void *data;
+    int axes;
+    Py_ssize_t shape[PY_MAX_AXES];
+    Py_ssize_t strides[PY_MAX_AXES]; /* in bytes */
+    pel_type type;
+    pel_memory memory;
+    int device; /* the GPU's number, or -1 */
+    bool readonly;
+} py_elements;
+
+/* An Image or a Tensor. */
+typedef struct py_array {
+    PyObject_HEAD
+    py_elements elements;
+    pel_image image; /* an Image's pixels, or a Tensor's storage; frees the memory if it owns it */
+    pel_route route;
+    py_queue *queue;         /* all work on the memory is ordered with this one; NULL for a host's */
+    struct py_array *parent; /* of a view: the array that holds the memory */
+    PyObject *lender;        /* keeps another library's memory alive */
+    bool shared;             /* another library may use the memory, on streams unknown to us */
+} py_array;
+
+extern PyType_Spec py_queue_spec, py_array_spec, py_image_spec, py_tensor_spec, py_loader_spec;
+
+/* queue.c. The first three give new references. */
+py_queue *py_queue_create(const pel_queue_options *options);
+py_queue *py_queue_default(int device); /* the calling thread's; -1 is the CPU */
+py_queue *py_queue_from(PyObject *device);
+bool py_device_parse(PyObject *device, pel_queue_options *options);
+PyObject *py_device_name(int device);
+
+/* arguments.c */
+typedef struct py_type_names {
+    const char *numpy, *buffer;
+    uint8_t dlpack;
+} py_type_names;
+extern const py_type_names py_types[PEL_TYPE_F16 + 1];
+
+/* array.c */
+static inline py_array *py_array_root(py_array *array) {
+    return array->parent ? array->parent : array;
+}
+py_array *py_array_new(PyTypeObject *type, py_queue *queue);
+bool py_elements_packed(const py_elements *elements, int first_axis);
+void py_elements_pack_strides(py_elements *elements);
+PyObject *py_elements_shape(const py_elements *elements);
+
+/* Waits until the host may touch an array in host memory. */
+bool py_array_settle(py_array *array);
+
+/* A copy where `queue` computes. */
+py_array *py_array_copy(py_array *array, py_queue *queue);
+
+/* Gives an image that describes `array`'s memory, as a source of the call. */
+pel_image *py_call_use(py_call *call, py_array *array);
+
+/* image.c and tensor.c. Adopting takes over the struct's memory and empties it, on success. `type`
+ * is py_class.image or a subclass. */
+py_array *py_image_adopt(PyTypeObject *type, py_queue *queue, pel_image *image);
+py_array *py_tensor_adopt(py_queue *queue, pel_tensor *tensor);
+py_array *py_image_view(py_array *image, pel_rect rect);
+
+/* Lets a Tensor's `image` describe its elements as rows of gray pixels. */
+void py_tensor_flatten(py_array *tensor);
+
+/* The image where `queue` computes, with the neighbours that a view's filters read. */
+py_array *py_image_bring(py_array *image, py_queue *queue);
+
+/* borrow.c: other libraries' arrays. `queue` may be NULL. */
+py_array *py_image_from(PyObject *object, const char *name, py_queue *queue, bool writable);
+py_array *py_tensor_from(PyObject *object, const char *name, py_queue *queue);
+
+/* dlpack.c */
+bool py_dlpack_borrow(py_array *array, PyObject *object, const char *name, py_queue *queue);
+PyObject *py_dlpack_export(PyObject *self, PyObject *args, PyObject *kwargs);
+PyObject *py_dlpack_device(PyObject *self, PyObject *unused);
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,5 @@
+#include "binding.h"
+
+PyMethodDef py_pixel_functions[] = {
+    {0},
+};

@@ -1,0 +1,5 @@
+#include "binding.h"
+
+PyMethodDef py_resize_functions[] = {
+    {0},
+};
