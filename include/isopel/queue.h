@@ -89,6 +89,11 @@ PEL_API int pel_queue_threads(const pel_queue *queue);
 /* The cudaStream_t. A kernel launched on it runs in order with the queue's calls. */
 PEL_API void *pel_queue_stream(const pel_queue *queue);
 
+/* As the `stream` of the next two: every stream of the device's primary context, for memory that
+ * another library uses on streams of its own. With a driver older than CUDA 12.5 the host waits.
+ * Not allowed while a CUDA graph is being captured. */
+#define PEL_ALL_STREAMS ((void *)UINTPTR_MAX) /* NOLINT(performance-no-int-to-ptr) */
+
 /* Later work on the queue starts after the work now on `stream`, a cudaStream_t. The host does not
  * wait. Thread-safe, and nothing to do on the CPU back end. */
 PEL_API pel_status pel_queue_after_stream(pel_queue *queue, void *stream);

@@ -17,7 +17,8 @@ typedef struct pel_gpu {
     size_t memory;
     size_t max_shared_memory; /* of one block, once it has asked for more than 48 KiB */
     void *context;
-    void *push_context, *pop_context; /* driver entry points, so that libcuda is never linked */
+    void *push_context, *pop_context;    /* driver entry points, so that libcuda is never linked */
+    void *record_context, *wait_context; /* for PEL_ALL_STREAMS; NULL before CUDA 12.5 */
 } pel_gpu;
 
 /* Rows of bytes in any kind of memory. */

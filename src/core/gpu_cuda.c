@@ -13,6 +13,7 @@ enum { POLL_NANOSECONDS = 1000000 };
 typedef CUresult (*push_context_function)(CUcontext);
 typedef CUresult (*pop_context_function)(CUcontext *);
 typedef CUresult (*retain_context_function)(CUcontext *, CUdevice);
+typedef CUresult (*context_event_function)(CUcontext, CUevent);
 
 pel_status pel_gpu_status(int error, const char *action) {
     if (error == cudaSuccess)
@@ -68,6 +69,13 @@ static pel_status find_entry_point(const char *name, void **function) {
         "find the driver's entry points");
 }
 
+static void *find_newer_entry_point(const char *name, unsigned version) {
+    void *function = NULL;
+    if (cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault, NULL))
+        (void)cudaGetLastError();
+    return function;
+}
+
 /* The context is never released: like the CUDA runtime, other libraries count on it staying. */
 pel_status pel_gpu_open(pel_gpu *gpu, int device) {
     struct cudaDeviceProp properties;
@@ -81,6 +89,8 @@ pel_status pel_gpu_open(pel_gpu *gpu, int device) {
     PEL_TRY(find_entry_point("cuDevicePrimaryCtxRetain", &retain));
     PEL_TRY(find_entry_point("cuCtxPushCurrent", &gpu->push_context));
     PEL_TRY(find_entry_point("cuCtxPopCurrent", &gpu->pop_context));
+    gpu->record_context = find_newer_entry_point("cuCtxRecordEvent", 12050);
+    gpu->wait_context = find_newer_entry_point("cuCtxWaitEvent", 12050);
     CUcontext context = NULL;
     const CUresult result = ((retain_context_function)retain)(&context, device);
     gpu->context = context;
@@ -143,9 +153,18 @@ void pel_gpu_stream_destroy(const pel_gpu *gpu, void *stream) {
     leave_quietly(gpu, cudaStreamDestroy(stream));
 }
 
+/* Where the driver lacks `function`, finishing all work gives the same order. */
+static cudaError_t order_context(const pel_gpu *gpu, void *function, void *event) {
+    return function ? (cudaError_t)((context_event_function)function)(gpu->context, event)
+                    : cudaDeviceSynchronize();
+}
+
 pel_status pel_gpu_stream_after(const pel_gpu *gpu, void *stream, void *event) {
     pel_gpu_enter(gpu);
-    return leave_with(gpu, cudaStreamWaitEvent(stream, event, 0), "order two streams");
+    return leave_with(gpu,
+                      stream == PEL_ALL_STREAMS ? order_context(gpu, gpu->wait_context, event)
+                                                : cudaStreamWaitEvent(stream, event, 0),
+                      "order two streams");
 }
 
 pel_status pel_gpu_event_create(const pel_gpu *gpu, void **event) {
@@ -162,7 +181,10 @@ void pel_gpu_event_destroy(const pel_gpu *gpu, void *event) {
 
 pel_status pel_gpu_event_record(const pel_gpu *gpu, void *event, void *stream) {
     pel_gpu_enter(gpu);
-    return leave_with(gpu, cudaEventRecord(event, stream), "record an event");
+    return leave_with(gpu,
+                      stream == PEL_ALL_STREAMS ? order_context(gpu, gpu->record_context, event)
+                                                : cudaEventRecord(event, stream),
+                      "record an event");
 }
 
 bool pel_gpu_event_pending(const pel_gpu *gpu, void *event) {
