@@ -11,11 +11,17 @@ set(ISOPEL_GPU auto CACHE STRING
 set(ISOPEL_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
 option(ISOPEL_WERROR "Treat compiler warnings as errors" OFF)
 option(ISOPEL_TESTS "Build the tests, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(ISOPEL_PYTHON "Build the Python package, where Python is found" ${PROJECT_IS_TOP_LEVEL})
+option(ISOPEL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Compilers.cmake)
 include(cmake/Gpu.cmake)
 
 add_subdirectory(src)
+
+if(ISOPEL_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(ISOPEL_TESTS)
   enable_testing()

@@ -3,8 +3,8 @@
 #include "objects.h"
 
 const py_type_names py_types[PEL_TYPE_F16 + 1] = {
-    [PEL_TYPE_U8] = {"uint8", "B", DL_UNSIGNED},  [PEL_TYPE_U16] = {"uint16", "H", DL_UNSIGNED},
-    [PEL_TYPE_S16] = {"int16", "h", DL_SIGNED},   [PEL_TYPE_F32] = {"float32", "f", DL_FLOAT},
+    [PEL_TYPE_U8] = {"uint8", "B", DL_UNSIGNED}, [PEL_TYPE_U16] = {"uint16", "H", DL_UNSIGNED},
+    [PEL_TYPE_S16] = {"int16", "h", DL_SIGNED},  [PEL_TYPE_F32] = {"float32", "f", DL_FLOAT},
     [PEL_TYPE_F16] = {"float16", "e", DL_FLOAT},
 };
 
@@ -48,7 +48,9 @@ unsigned py_enum(py_call *call, const char *text, const char *name,
 }
 
 pel_like py_like(py_call *call, const char *text) {
-    static const char *const names[] = {[PEL_LIKE_OPENCV] = "opencv", [PEL_LIKE_PILLOW] = "pillow", [PEL_LIKE_PILLOW_12] = "pillow-12"};
+    static const char *const names[] = {[PEL_LIKE_OPENCV] = "opencv",
+                                        [PEL_LIKE_PILLOW] = "pillow",
+                                        [PEL_LIKE_PILLOW_12] = "pillow-12"};
     return PY_CHOICE(call, text, "like", names);
 }
 

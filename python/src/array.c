@@ -113,9 +113,9 @@ static PyObject *to_numpy(PyObject *self, PyObject *Py_UNUSED(args)) {
     py_call_begin(&call, NULL);
     PyObject *host = py_call_keep(&call, move((py_array *)self, py_queue_default(-1), false));
     PyObject *numpy = host ? py_call_keep(&call, PyImport_ImportModule("numpy")) : NULL;
-    return py_call_end(&call, numpy ? PyObject_CallMethod(numpy, "asarray", "(N)",
-                                                          PyMemoryView_FromObject(host))
-                                    : NULL);
+    return py_call_end(
+        &call,
+        numpy ? PyObject_CallMethod(numpy, "asarray", "(N)", PyMemoryView_FromObject(host)) : NULL);
 }
 
 static const char as_array_doc[] = "__array__($self, /, dtype=None, copy=None)\n--\n\n"
@@ -160,15 +160,15 @@ static int get_buffer(py_array *self, Py_buffer *buffer, int flags) {
         PyErr_SetString(PyExc_BufferError, refusal);
     if (refusal || !py_array_settle(self))
         return -1;
-    *buffer = (Py_buffer){
-        .buf = elements->data,
-        .obj = Py_NewRef((PyObject *)self),
-        .itemsize = (Py_ssize_t)pel_type_size(elements->type),
-        .readonly = elements->readonly,
-        .ndim = flags & PyBUF_ND ? elements->axes : 1,
-        .format = flags & PyBUF_FORMAT ? (char *)py_types[elements->type].buffer : NULL,
-        .shape = flags & PyBUF_ND ? elements->shape : NULL,
-        .strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? elements->strides : NULL};
+    *buffer =
+        (Py_buffer){.buf = elements->data,
+                    .obj = Py_NewRef((PyObject *)self),
+                    .itemsize = (Py_ssize_t)pel_type_size(elements->type),
+                    .readonly = elements->readonly,
+                    .ndim = flags & PyBUF_ND ? elements->axes : 1,
+                    .format = flags & PyBUF_FORMAT ? (char *)py_types[elements->type].buffer : NULL,
+                    .shape = flags & PyBUF_ND ? elements->shape : NULL,
+                    .strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? elements->strides : NULL};
     buffer->len = buffer->itemsize;
     for (int axis = 0; axis < elements->axes; axis++)
         buffer->len *= elements->shape[axis];

@@ -21,6 +21,9 @@
 #include "core/common.h"
 
 #include <isopel/isopel.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* The video extension links to these. */
 #pragma GCC visibility push(default)
@@ -103,7 +106,8 @@ pel_image *py_destinations(py_call *call, PyObject *out, const char *name, size_
  * has as many channels. This gives it `layout` instead, for calls that change the layout. */
 void py_label(py_call *call, pel_image *destination, pel_layout layout);
 
-/* A destination as a new reference: the caller's own object, a new Image, or None if still empty. */
+/* A destination as a new reference: the caller's own object, a new Image, or None if still empty.
+ */
 PyObject *py_result(py_call *call, pel_image *destination);
 
 /* A list or a tuple of those. */

@@ -260,7 +260,7 @@ PyObject *py_result(py_call *call, pel_image *destination) {
     if (given)
         return Py_NewRef(given);
     if (!destination->data)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     py_array *image = py_image_adopt(py_class.image, call->owner, destination);
     if (image)
         image->route = call->route;

@@ -105,9 +105,8 @@ static py_array *select_export(py_array *array, PyObject *dl_device, PyObject *c
     if (device == array->elements.device && copy != Py_True)
         return (py_array *)Py_NewRef((PyObject *)array);
     if (copy == Py_False)
-        return (py_array *)PyErr_Format(PyExc_BufferError,
-                                        "dl_device is %R, which takes a copy, but copy is False",
-                                        dl_device);
+        return (py_array *)PyErr_Format(
+            PyExc_BufferError, "dl_device is %R, which takes a copy, but copy is False", dl_device);
     py_queue *queue = py_queue_default(device);
     py_array *copied = queue ? py_array_copy(array, queue) : NULL;
     Py_XDECREF((PyObject *)queue);

@@ -41,7 +41,7 @@ typedef struct py_array {
     py_elements elements;
     pel_image image; /* an Image's pixels, or a Tensor's storage; frees the memory if it owns it */
     pel_route route;
-    py_queue *queue;         /* all work on the memory is ordered with this one; NULL for a host's */
+    py_queue *queue; /* all work on the memory is ordered with this one; NULL for a host's */
     struct py_array *parent; /* of a view: the array that holds the memory */
     PyObject *lender;        /* keeps another library's memory alive */
     bool shared;             /* another library may use the memory, on streams unknown to us */

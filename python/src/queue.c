@@ -140,7 +140,7 @@ static PyObject *queue_device(py_queue *self, void *Py_UNUSED(closure)) {
 
 static PyObject *queue_stream(py_queue *self, void *Py_UNUSED(closure)) {
     if (pel_queue_device(self->queue) < 0)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     return PyLong_FromVoidPtr(pel_queue_stream(self->queue));
 }
 
