@@ -45,6 +45,3 @@ endif()
 target_compile_definitions(isopel-bench PRIVATE BENCH_HAS_CUDA=$<STREQUAL:${isopel_gpu},cuda>)
 add_peer(nvjpeg nvjpeg)
 add_peer(npp nppc nppial nppicc nppidei nppif nppig nppitc)
-
-# A case whose operation the library lacks fails alone.
-target_link_options(isopel-bench PRIVATE LINKER:--unresolved-symbols=ignore-in-object-files,-z,lazy)

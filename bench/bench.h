@@ -11,6 +11,23 @@
 #include <isopel/isopel.h>
 #include <stdio.h>
 
+/* A case whose function the library lacks fails alone. */
+#pragma weak pel_jpeg_get_info
+#pragma weak pel_jpeg_decode
+#pragma weak pel_jpeg_encode
+#pragma weak pel_resize
+#pragma weak pel_resize_batch
+#pragma weak pel_to_tensor
+#pragma weak pel_tensor_free
+#pragma weak pel_convert_color
+#pragma weak pel_convert_yuv
+#pragma weak pel_box_blur
+#pragma weak pel_gaussian_blur
+#pragma weak pel_gradient
+#pragma weak pel_compare_value
+#pragma weak pel_absdiff
+#pragma weak pel_pad
+
 typedef struct bench_settings {
     const char *folder;
     const char *json;
