@@ -12,7 +12,6 @@ set(ISOPEL_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,u
 option(ISOPEL_WERROR "Treat compiler warnings as errors" OFF)
 option(ISOPEL_TESTS "Build the tests, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(ISOPEL_PYTHON "Build the Python package, where Python is found" ${PROJECT_IS_TOP_LEVEL})
-option(ISOPEL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Compilers.cmake)
 include(cmake/Gpu.cmake)
