@@ -1,0 +1,172 @@
+/* Joins pieces into files. Which bytes need stuffing depends on the bit at which a piece starts, so
+ * there are two prefix sums: of bits, then of stuffed bytes. A warp takes a piece, and with it the
+ * bytes whose first bit lies in it. */
+#include "core/launch.cuh"
+#include "jpeg/encode/kernels.h"
+
+enum { PIECES_IN_BLOCK = 8, SUM_THREADS = 1024, SUM_ITEMS = 8 };
+
+/* A piece as whole bytes. */
+struct piece_bytes {
+    const uint32_t *words;
+    uint32_t bits, skipped; /* `skipped` bits belong to the last byte of the piece before */
+    uint32_t following;     /* the bits after it: the next piece's, or padding */
+    uint32_t count;
+    uint32_t marker;
+};
+
+static __device__ __forceinline__ const uint32_t *slot_of(const pel_encode_part &part,
+                                                          const pel_piece &piece) {
+    return part.slots + (size_t)piece.first_block * PEL_SLOT_WORDS;
+}
+
+/* A piece of under eight bits that is not the first of its interval is the last, so one neighbour
+ * always completes a byte. */
+static __device__ __forceinline__ piece_bytes open_piece(const pel_encode_part &part,
+                                                         uint32_t index) {
+    const pel_piece piece = part.pieces[index];
+    piece_bytes bytes;
+    bytes.words = slot_of(part, piece);
+    bytes.bits = piece.bits;
+    bytes.skipped =
+        (uint32_t)(part.bit_offsets[piece.interval_start] - part.bit_offsets[index]) % 8;
+    bytes.following = piece.bits && !piece.marker ? *slot_of(part, part.pieces[index + 1]) : ~0U;
+    bytes.count = (piece.bits + 7 - bytes.skipped) / 8;
+    bytes.marker = piece.marker;
+    return bytes;
+}
+
+static __device__ __forceinline__ uint32_t stream_word(const piece_bytes &bytes, uint32_t index) {
+    const int own = (int)(bytes.bits - 32 * index);
+    if (own <= 0)
+        return bytes.following << -own % 32;
+    const uint32_t word = bytes.words[index];
+    return own >= 32 ? word : word & ~(~bytes.following >> own);
+}
+
+/* Bytes 4 * index onwards, the first one on top. Those past the end are zero. */
+static __device__ __forceinline__ uint32_t four_bytes(const piece_bytes &bytes, uint32_t index) {
+    const int left = (int)(bytes.count - 4 * index);
+    if (left <= 0)
+        return 0;
+    const uint32_t word =
+        __funnelshift_l(stream_word(bytes, index + 1), stream_word(bytes, index), bytes.skipped);
+    return left >= 4 ? word : word & ~(~0U >> 8 * left);
+}
+
+static __device__ __forceinline__ uint32_t count_ff(uint32_t word) {
+    return (uint32_t)__popc(((word & 0x7f7f7f7f) + 0x01010101) & word & 0x80808080);
+}
+
+template <typename T> static __device__ __forceinline__ T sum_through_lane(T value) {
+#pragma unroll
+    for (unsigned distance = 1; distance < 32; distance *= 2) {
+        const T earlier = __shfl_up_sync(PEL_FULL_WARP, value, distance);
+        value += threadIdx.x % 32 >= distance ? earlier : 0;
+    }
+    return value;
+}
+
+/* One thread block turns `count` sizes into count + 1 offsets, in place. A round's sum fits 32 bits
+ * because no piece has 2^19 bits. */
+static __device__ __forceinline__ void sizes_to_offsets(uint64_t *values, uint32_t count) {
+    static_assert(PEL_TILE_MCUS * 6 * PEL_SLOT_WORDS * 32ULL * SUM_THREADS * SUM_ITEMS < 1ULL << 32,
+                  "a round's sum overflows");
+    __shared__ uint32_t warp_sums[SUM_THREADS / 32];
+    const unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    uint64_t carried = 0;
+    for (uint32_t round = 0; round <= count; round += blockDim.x * SUM_ITEMS) {
+        const uint32_t first = round + threadIdx.x * SUM_ITEMS;
+        uint32_t sizes[SUM_ITEMS], own = 0;
+#pragma unroll
+        for (int i = 0; i < SUM_ITEMS; i++) {
+            sizes[i] = first + i < count ? (uint32_t)values[first + i] : 0;
+            own += sizes[i];
+        }
+        const uint32_t through = sum_through_lane(own);
+        if (lane == 31)
+            warp_sums[warp] = through;
+        __syncthreads();
+        const uint32_t of_warp = lane < blockDim.x / 32 ? warp_sums[lane] : 0;
+        const uint32_t through_warp = sum_through_lane(of_warp);
+        uint64_t offset =
+            carried + __shfl_sync(PEL_FULL_WARP, through_warp - of_warp, (int)warp) + through - own;
+        carried += __shfl_sync(PEL_FULL_WARP, through_warp, 31);
+#pragma unroll
+        for (int i = 0; i < SUM_ITEMS; i++) {
+            if (first + i <= count)
+                values[first + i] = offset;
+            offset += sizes[i];
+        }
+        __syncthreads();
+    }
+}
+
+static __global__ void __launch_bounds__(SUM_THREADS) sum_bits(const pel_encode_part part) {
+    sizes_to_offsets(part.bit_offsets, part.piece_count);
+}
+
+static __global__ void __launch_bounds__(SUM_THREADS) sum_bytes(const pel_encode_part part) {
+    sizes_to_offsets(part.byte_offsets, part.piece_count);
+    for (uint32_t i = threadIdx.x; i <= part.source_count; i += blockDim.x)
+        part.file_offsets[i] = part.byte_offsets[i < part.source_count ? part.sources[i].first_piece
+                                                                       : part.piece_count];
+}
+
+static __global__ void measure_pieces(const pel_encode_part part) {
+    const uint32_t index = blockIdx.x * PIECES_IN_BLOCK + threadIdx.x / 32, lane = threadIdx.x % 32;
+    if (index >= part.piece_count)
+        return;
+    const piece_bytes bytes = open_piece(part, index);
+    uint32_t stuffed = 0;
+#pragma unroll 4
+    for (uint32_t word = lane; 4 * word < bytes.count; word += 32)
+        stuffed += count_ff(four_bytes(bytes, word));
+    stuffed = sum_through_lane(stuffed);
+    if (lane == 31)
+        part.byte_offsets[index] = bytes.count + stuffed + (bytes.marker ? 2 : 0);
+}
+
+static __global__ void write_pieces(const pel_encode_part part, uint8_t *__restrict__ output) {
+    const uint32_t index = blockIdx.x * PIECES_IN_BLOCK + threadIdx.x / 32, lane = threadIdx.x % 32;
+    if (index >= part.piece_count)
+        return;
+    const piece_bytes bytes = open_piece(part, index);
+    output += part.byte_offsets[index];
+    uint32_t stuffed = 0, ahead = four_bytes(bytes, lane);
+    for (uint32_t word = lane; 4 * (word - lane) < bytes.count; word += 32) {
+        const uint32_t four = ahead, own = count_ff(four), through = sum_through_lane(own);
+        ahead = four_bytes(bytes, word + 32);
+        uint8_t *out = output + 4 * word + stuffed + through - own;
+#pragma unroll
+        for (uint32_t i = 0; i < 4; i++) {
+            const uint8_t byte = (uint8_t)(four >> (24 - 8 * i));
+            if (4 * word + i < bytes.count)
+                *out++ = byte;
+            if (byte == 0xff)
+                *out++ = 0;
+        }
+        stuffed += __shfl_sync(PEL_FULL_WARP, through, 31);
+    }
+    if (bytes.marker && lane < 2)
+        output[bytes.count + stuffed + lane] = (uint8_t)(lane ? bytes.marker : 0xff);
+}
+
+static dim3 piece_grid(const pel_encode_part *part) {
+    return dim3(PEL_CEIL_DIV(part->piece_count, PIECES_IN_BLOCK));
+}
+
+pel_status pel_launch_place_pieces(const pel_queue *queue, const pel_encode_part *part) {
+    const dim3 summers(
+        PEL_MIN(32 * (part->piece_count / (32 * SUM_ITEMS) + 1), (uint32_t)SUM_THREADS));
+    PEL_TRY(pel_launch(queue, sum_bits, dim3(1), summers, 0, *part));
+    PEL_TRY(
+        pel_launch(queue, measure_pieces, piece_grid(part), dim3(32 * PIECES_IN_BLOCK), 0, *part));
+    return pel_launch(queue, sum_bytes, dim3(1), summers, 0, *part);
+}
+
+pel_status pel_launch_write_pieces(const pel_queue *queue, const pel_encode_part *part,
+                                   uint8_t *output) {
+    return pel_launch(queue, write_pieces, piece_grid(part), dim3(32 * PIECES_IN_BLOCK), 0, *part,
+                      output);
+}
