@@ -2,7 +2,7 @@
  *
  * They take u8, u16, s16 and f32 images of any layout, and treat each channel alone. A view's
  * neighbours come from its parent, so tiles join without seams. The destination has the source's
- * size and may overlap neither the source nor the neighbours that are read.
+ * size, and may overlap neither the source nor, unless the border is isolated, its parent.
  *
  * A window wider or higher than `max_size` is refused with PEL_ERROR_LIMIT. */
 #ifndef ISOPEL_FILTER_H

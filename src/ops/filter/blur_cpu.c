@@ -1,0 +1,152 @@
+#include "ops/filter/blur_math.h"
+
+#include <string.h>
+
+/* From this many taps on, a box of integers is quicker by running sums. */
+enum { FEWEST_RUNNING_TAPS = 20 };
+
+PEL_INLINE void small_row(const pel_blur *blur, const pel_row_span *span, int radius, bool narrow) {
+    const pel_small_blur small = blur->small;
+    const int32_t count = span->count, padded_count = span->padded_count;
+    const ptrdiff_t step = blur->window.channels;
+    const uint8_t *rows[2 * PEL_SMALL_RADIUS + 1];
+    memcpy(rows, span->rows, (2 * radius + 1) * sizeof(rows[0]));
+
+    uint16_t *columns = span->work;
+    PEL_INDEPENDENT
+    for (int32_t i = 0; i < padded_count; i++) {
+        uint16_t sum = (uint16_t)small.y_taps[0] * rows[radius][i];
+        for (int k = 1; k <= radius; k++)
+            sum += (uint16_t)small.y_taps[k] * (rows[radius - k][i] + rows[radius + k][i]);
+        columns[i] = sum;
+    }
+
+    const uint16_t *centre = columns + radius * step;
+    uint8_t *out = pel_image_row(&blur->destination, span->y) + span->x;
+    PEL_INDEPENDENT
+    for (int32_t i = 0; i < count; i++) {
+        uint32_t sum = small.x_taps[0] * centre[i];
+        for (int k = 1; k <= radius; k++)
+            sum += small.x_taps[k] * (centre[i - k * step] + centre[i + k * step]);
+        /* Saying that the sum is narrow doubles the lanes of a vector. */
+        out[i] = ((narrow ? (uint16_t)sum : sum) * small.multiplier + small.addend) >> 24;
+    }
+}
+
+PEL_INLINE void small_row_of(const pel_blur *blur, const pel_row_span *span, int radius) {
+    if (blur->small.narrow)
+        small_row(blur, span, radius, true);
+    else
+        small_row(blur, span, radius, false);
+}
+
+PEL_VECTORIZED static void blur_small(const void *job, const pel_row_span *span) {
+    const pel_blur *blur = job;
+    if (blur->window.left == 1)
+        small_row_of(blur, span, 1);
+    else if (blur->window.left == 2)
+        small_row_of(blur, span, 2);
+    else
+        small_row_of(blur, span, 3);
+}
+
+/* How many of the span's results are scaled in single precision. */
+static int32_t single_count(const pel_blur *blur, const pel_row_span *span) {
+    return PEL_CLAMP(blur->scale.double_from - span->x, 0, span->count);
+}
+
+PEL_VECTORIZED static void scale_singles(pel_blur_scale scale, float *sums, int32_t count) {
+    for (int32_t i = 0; i < count; i++)
+        sums[i] = pel_blur_result_single(&scale, sums[i]);
+}
+
+static void blur_floats(const void *job, const pel_row_span *span) {
+    const pel_blur *blur = job;
+    const pel_window *window = &blur->window;
+    float *columns = span->work, *sums = columns + span->padded_count;
+    memset(columns, 0, ((size_t)span->padded_count + span->count) * sizeof(float));
+    for (int32_t k = 0; k < window->height; k++)
+        pel_row_add_product(columns, span->rows[k], blur->taps[window->width + k],
+                            span->padded_count);
+    for (int32_t k = 0; k < window->width; k++)
+        pel_row_add_product(sums, columns + k * window->channels, blur->taps[k], span->count);
+
+    const int32_t singles = single_count(blur, span);
+    scale_singles(blur->scale, sums, singles);
+    for (int32_t i = singles; i < span->count; i++)
+        sums[i] = pel_blur_result_double(blur, sums[i]);
+    pel_row_store(&blur->destination, span, sums);
+}
+
+PEL_INLINE void store_doubles(const pel_blur *blur, const pel_row_span *span, const double *sums) {
+    float *results = (float *)(sums + span->count);
+    const int32_t singles = single_count(blur, span);
+    for (int32_t i = 0; i < singles; i++)
+        results[i] = (float)sums[i];
+    scale_singles(blur->scale, results, singles);
+    for (int32_t i = singles; i < span->count; i++)
+        results[i] = pel_blur_result_double(blur, sums[i]);
+    pel_row_store(&blur->destination, span, results);
+}
+
+PEL_VECTORIZED static void blur_doubles(const void *job, const pel_row_span *span) {
+    const pel_blur *blur = job;
+    const pel_window *window = &blur->window;
+    double *columns = span->work, *sums = columns + span->padded_count;
+    memset(columns, 0, ((size_t)span->padded_count + span->count) * sizeof(double));
+    for (int32_t k = 0; k < window->height; k++) {
+        const double tap = blur->taps[window->width + k];
+        const float *row = span->rows[k];
+        for (int32_t i = 0; i < span->padded_count; i++)
+            columns[i] += tap * row[i];
+    }
+    for (int32_t k = 0; k < window->width; k++) {
+        const double tap = blur->taps[k];
+        const double *shifted = columns + k * window->channels;
+        for (int32_t i = 0; i < span->count; i++)
+            sums[i] += tap * shifted[i];
+    }
+    store_doubles(blur, span, sums);
+}
+
+PEL_INLINE void add_row(int32_t *restrict columns, const float *row, int32_t sign, int32_t count) {
+    for (int32_t i = 0; i < count; i++)
+        columns[i] += sign * (int32_t)row[i];
+}
+
+/* The column sums pass from one row to the next, without the row that leaves the window. */
+PEL_VECTORIZED static void blur_running(const void *job, const pel_row_span *span) {
+    const pel_blur *blur = job;
+    const pel_window *window = &blur->window;
+    const int32_t step = window->channels, reach = (window->width - 1) * step;
+    int32_t *columns = span->work;
+    double *sums = (double *)span->work + span->padded_count;
+    if (!span->continues)
+        memset(columns, 0, (size_t)span->padded_count * sizeof(int32_t));
+    for (int32_t k = span->continues ? window->height - 1 : 0; k < window->height; k++)
+        add_row(columns, span->rows[k], 1, span->padded_count);
+
+    for (int32_t channel = 0; channel < step; channel++) {
+        int64_t sum = 0;
+        for (int32_t i = channel; i < reach; i += step)
+            sum += columns[i];
+        for (int32_t i = channel; i < span->count; i += step) {
+            sum += columns[i + reach];
+            sums[i] = (double)sum;
+            sum -= columns[i];
+        }
+    }
+    add_row(columns, span->rows[0], -1, span->padded_count);
+    store_doubles(blur, span, sums);
+}
+
+pel_status pel_blur_cpu(pel_queue *queue, const pel_blur *blur) {
+    const pel_window *window = &blur->window;
+    if (blur->is_small)
+        return pel_window_run_cpu(queue, window, PEL_TYPE_U8, blur_small, blur);
+    pel_row_filter filter = blur->double_sums ? blur_doubles : blur_floats;
+    if (blur->flat && window->type != PEL_TYPE_F32 &&
+        window->width + window->height >= FEWEST_RUNNING_TAPS)
+        filter = blur_running;
+    return pel_window_run_cpu(queue, window, PEL_TYPE_F32, filter, blur);
+}

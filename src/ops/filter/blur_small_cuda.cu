@@ -1,0 +1,86 @@
+/* Box and Gaussian blur of u8 up to 7x7. */
+#include "ops/filter/blur_math.h"
+#include "ops/filter/byte_tile.cuh"
+
+enum { LANE = 16, PAIRS = LANE / 2 };
+
+/* Sums down a column, as a pipeline: each row adds to every result that it is part of, and the
+ * oldest comes out finished. A narrow one holds a pair in each register. */
+template <int RADIUS, bool NARROW> struct column_sums {
+    uint32_t partial[NARROW ? 1 : 2][2 * RADIUS];
+};
+
+template <int RADIUS, bool NARROW>
+static __device__ __forceinline__ uint32_t push_row(column_sums<RADIUS, NARROW> &sums, int half,
+                                                    uint32_t pair, const uint32_t *taps) {
+    uint32_t *partial = sums.partial[half], finished = 0;
+#pragma unroll
+    for (int k = 0; k <= 2 * RADIUS; k++) {
+        const uint32_t tap = taps[k < RADIUS ? RADIUS - k : k - RADIUS];
+        const uint32_t carried = k < 2 * RADIUS ? partial[k] : 0;
+        (k ? partial[k - 1] : finished) =
+            NARROW ? pair * tap + carried : __dp2a_lo(pair, tap << 8 * half, carried);
+    }
+    return finished;
+}
+
+template <int CHANNELS, int RADIUS>
+static __device__ __forceinline__ uint32_t row_sum(const lane_bytes<LANE> &bytes, int column,
+                                                   const uint32_t *taps) {
+    uint32_t sum = pair_at(bytes, column) * taps[0];
+#pragma unroll
+    for (int k = 1; k <= RADIUS; k++)
+        sum += (pair_at(bytes, column - k * CHANNELS) + pair_at(bytes, column + k * CHANNELS)) *
+               taps[k];
+    return sum;
+}
+
+template <int CHANNELS, int RADIUS, bool NARROW>
+static __global__ void __launch_bounds__(BYTE_THREADS)
+    blur_small(pel_window window, pel_image destination, byte_grid grid, pel_small_blur blur) {
+    const lane_strip strip = load_strip<LANE>(window, grid, CHANNELS, RADIUS);
+    lane_writer writer = open_writer(destination, grid, strip, window.view.width * CHANNELS, 1);
+    column_sums<RADIUS, NARROW> sums[PAIRS] = {};
+
+#pragma unroll 1
+    for (int32_t row = 0; row < strip.rows + 2 * RADIUS; row++) {
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * BYTE_STRIDE<LANE>);
+        uint32_t first[PAIRS], second[PAIRS];
+#pragma unroll
+        for (int i = 0; i < PAIRS; i++) {
+            const uint32_t pair = row_sum<CHANNELS, RADIUS>(bytes, 2 * i, blur.x_taps);
+            first[i] = push_row(sums[i], 0, pair, blur.y_taps);
+            second[i] = NARROW ? first[i] : push_row(sums[i], 1, pair, blur.y_taps);
+        }
+        if (row < 2 * RADIUS)
+            continue;
+#pragma unroll
+        for (int i = 0; i < PAIRS; i++) {
+            const uint32_t low = NARROW ? first[i] & 0xffff : first[i];
+            const uint32_t high = NARROW ? second[i] >> 16 : second[i];
+            first[i] = __byte_perm(low * blur.multiplier + blur.addend,
+                                   high * blur.multiplier + blur.addend, 0x0703);
+        }
+        write_chunk(writer, pack_pairs(first));
+    }
+}
+
+template <int CHANNELS, int RADIUS> static pel_status launch(pel_queue *queue, const pel_blur *blur) {
+    const byte_grid grid =
+        byte_grid_over<LANE>(queue, blur->window, rows_aligned(blur->destination));
+    return pel_launch(queue,
+                      blur->small.narrow ? blur_small<CHANNELS, RADIUS, true>
+                                         : blur_small<CHANNELS, RADIUS, false>,
+                      grid.tiles.count, BYTE_THREADS, byte_tile_size<LANE>(blur->window, grid),
+                      blur->window, blur->destination, grid, blur->small);
+}
+
+pel_status pel_small_blur_cuda(pel_queue *queue, const pel_blur *blur) {
+    static pel_status (*const launchers[4][PEL_SMALL_RADIUS])(pel_queue *, const pel_blur *) = {
+        {launch<1, 1>, launch<1, 2>, launch<1, 3>},
+        {launch<2, 1>, launch<2, 2>, launch<2, 3>},
+        {launch<3, 1>, launch<3, 2>, launch<3, 3>},
+        {launch<4, 1>, launch<4, 2>, launch<4, 3>},
+    };
+    return launchers[blur->window.channels - 1][blur->window.left - 1](queue, blur);
+}

@@ -1,0 +1,26 @@
+/* A caller's kernel. The sum starts at the offset and takes the weights that are not zero row by
+ * row, as OpenCV's does: with fused multiply-adds, except in the tail of a row. */
+#ifndef PEL_OPS_FILTER_CORRELATE_MATH_H
+#define PEL_OPS_FILTER_CORRELATE_MATH_H
+
+#include "ops/filter/window.h"
+
+PEL_BEGIN_DECLS
+
+typedef struct pel_correlation {
+    pel_window window;
+    pel_image destination;
+    const float *weights;
+    float offset;
+    int32_t unfused_from; /* the column where the tail starts */
+} pel_correlation;
+
+PEL_INLINE float pel_correlate_step(float sum, float weight, float value, bool fused) {
+    return fused ? fmaf(weight, value, sum) : sum + weight * value;
+}
+
+pel_status pel_correlate_cpu(pel_queue *queue, const pel_correlation *job);
+pel_status pel_correlate_cuda(pel_queue *queue, const pel_correlation *job);
+
+PEL_END_DECLS
+#endif

@@ -1,0 +1,121 @@
+#include "ops/filter/byte_tile.cuh"
+#include "ops/filter/float_tile.cuh"
+#include "ops/filter/gradient_math.h"
+
+enum { LANE = 8, PAIRS = LANE / 2 };
+
+/* Pairs are added and multiplied as whole words, so a negative low half has borrowed from the high
+ * one. Lifting both above zero pays it back. */
+static __device__ __forceinline__ uint32_t settle_signs(uint32_t pair) {
+    return (pair + 0x80008000) ^ 0x80008000;
+}
+
+static __device__ __forceinline__ uint32_t magnitude_pair(uint32_t x, uint32_t y, pel_norm norm) {
+    uint32_t halves[2];
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+        const uint32_t selector = i ? 0x7432 : 0x7410;
+        const float magnitude =
+            pel_gradient_magnitude(unpack_float(x ^ 0x80008000, selector, 32768),
+                                   unpack_float(y ^ 0x80008000, selector, 32768), norm);
+        halves[i] = __float_as_uint(magnitude + 8388608.0f);
+    }
+    return __byte_perm(halves[0], halves[1], 0x5410);
+}
+
+static __device__ __forceinline__ void write_pairs(lane_writer &writer, const uint32_t *pairs) {
+    write_chunk(writer, make_uint4(pairs[0], pairs[1], pairs[2], pairs[3]));
+}
+
+template <int CHANNELS>
+static __global__ void __launch_bounds__(BYTE_THREADS)
+    gradient_shorts(pel_gradients job, byte_grid grid) {
+    const lane_strip strip = load_strip<LANE>(job.window, grid, CHANNELS, 1);
+    const int32_t columns = job.window.view.width * CHANNELS;
+    lane_writer x_writer = open_writer(job.x, grid, strip, columns, 2);
+    lane_writer y_writer = open_writer(job.y, grid, strip, columns, 2);
+    lane_writer magnitude_writer = open_writer(job.magnitude, grid, strip, columns, 2);
+    const uint32_t side = job.side, centre = job.centre;
+    /* Of the two rows above: right minus left, and the row smoothed. */
+    uint32_t differences[PAIRS][2] = {}, smoothed[PAIRS][2] = {};
+
+#pragma unroll 2
+    for (int32_t row = 0; row < strip.rows + 2; row++) {
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * BYTE_STRIDE<LANE>);
+        uint32_t x[PAIRS], y[PAIRS];
+#pragma unroll
+        for (int i = 0; i < PAIRS; i++) {
+            const uint32_t left = pair_at(bytes, 2 * i - CHANNELS);
+            const uint32_t right = pair_at(bytes, 2 * i + CHANNELS);
+            const uint32_t difference = right - left;
+            const uint32_t smooth = (left + right) * side + pair_at(bytes, 2 * i) * centre;
+            x[i] = settle_signs((differences[i][0] + difference) * side + differences[i][1] * centre);
+            y[i] = settle_signs(smooth - smoothed[i][0]);
+            differences[i][0] = differences[i][1], differences[i][1] = difference;
+            smoothed[i][0] = smoothed[i][1], smoothed[i][1] = smooth;
+        }
+        if (row < 2)
+            continue;
+        if (job.x.data)
+            write_pairs(x_writer, x);
+        if (job.y.data)
+            write_pairs(y_writer, y);
+        if (job.magnitude.data) {
+#pragma unroll
+            for (int i = 0; i < PAIRS; i++)
+                x[i] = magnitude_pair(x[i], y[i], job.norm);
+            write_pairs(magnitude_writer, x);
+        }
+    }
+}
+
+static __device__ __forceinline__ void store_wanted(const pel_image &image, int32_t x, int32_t y,
+                                                    float value) {
+    if (image.data)
+        pel_element_set(pel_image_row(&image, y), x, image.type, value);
+}
+
+static __global__ void __launch_bounds__(FLOAT_THREADS)
+    gradient_tile(pel_gradients job, float_grid grid) {
+    const column_run run = load_run(job.window, grid);
+    const int32_t step = job.window.channels;
+    const float side = job.side, centre = job.centre;
+    const float *values = run.corner + run.offset;
+    float above[3] = {}, level[3] = {};
+#pragma unroll 3
+    for (int32_t row = -2; row < run.rows; row++, values += grid.stride) {
+        const float below[3] = {values[0], values[step], values[2 * step]};
+        const float x = pel_gradient_smooth(above[2] - above[0], level[2] - level[0],
+                                            below[2] - below[0], side, centre);
+        const float y = pel_gradient_smooth(below[0] - above[0], below[1] - above[1],
+                                            below[2] - above[2], side, centre);
+#pragma unroll
+        for (int k = 0; k < 3; k++)
+            above[k] = level[k], level[k] = below[k];
+        if (row < 0)
+            continue;
+        store_wanted(job.x, run.x, run.y + row, x);
+        store_wanted(job.y, run.x, run.y + row, y);
+        if (job.magnitude.data)
+            store_wanted(job.magnitude, run.x, run.y + row, pel_gradient_magnitude(x, y, job.norm));
+        if (job.angle.data)
+            ((float *)pel_image_row(&job.angle, run.y + row))[run.x] = pel_gradient_angle(x, y);
+    }
+}
+
+pel_status pel_gradient_cuda(pel_queue *queue, const pel_gradients *job) {
+    const pel_window &window = job->window;
+    if (job->shorts && window.channels != 2) {
+        const byte_grid grid = byte_grid_over<LANE>(
+            queue, window,
+            rows_aligned(job->x) && rows_aligned(job->y) && rows_aligned(job->magnitude));
+        return pel_launch(queue,
+                          window.channels == 1   ? gradient_shorts<1>
+                          : window.channels == 3 ? gradient_shorts<3>
+                                                 : gradient_shorts<4>,
+                          grid.tiles.count, BYTE_THREADS, byte_tile_size<LANE>(window, grid), *job,
+                          grid);
+    }
+    const float_grid grid = float_grid_over(window);
+    return pel_launch(queue, gradient_tile, grid.tiles.count, FLOAT_THREADS, grid.size, *job, grid);
+}

@@ -1,0 +1,88 @@
+/* Each thread sorts the window's rows as it meets them, and keeps them while it walks down. */
+#include "ops/filter/byte_tile.cuh"
+#include "ops/filter/float_tile.cuh"
+#include "ops/filter/median.h"
+
+#define MEDIAN_VALUE float
+#define MEDIAN_NAME(name) name##_lines
+#define MEDIAN_MIN fminf
+#define MEDIAN_MAX fmaxf
+#include "ops/filter/median_math.h"
+
+#define MEDIAN_VALUE uint32_t
+#define MEDIAN_NAME(name) name##_lines
+#define MEDIAN_MIN __vminu2
+#define MEDIAN_MAX __vmaxu2
+#include "ops/filter/median_math.h"
+
+enum { LANE = 16, PAIRS = LANE / 2 };
+
+/* Drops the oldest line and adds the one that read(0) to read(SIZE - 1) give. */
+template <int SIZE, typename Value, typename Read>
+static __device__ __forceinline__ void push_line(Value *lines, Read read) {
+#pragma unroll
+    for (int k = 0; k < SIZE * SIZE; k++)
+        lines[k] = k < SIZE * (SIZE - 1) ? lines[k + SIZE] : read(k % SIZE);
+    sort_lines(lines + SIZE * (SIZE - 1), SIZE, 1);
+}
+
+template <int SIZE, typename Value>
+static __device__ __forceinline__ Value median_of(const Value *lines) {
+    Value copy[SIZE * SIZE];
+#pragma unroll
+    for (int k = 0; k < SIZE * SIZE; k++)
+        copy[k] = lines[k];
+    return select_lines(copy, SIZE);
+}
+
+template <int CHANNELS>
+static __global__ void __launch_bounds__(BYTE_THREADS) median_bytes(pel_median job, byte_grid grid) {
+    const lane_strip strip = load_strip<LANE>(job.window, grid, CHANNELS, 1);
+    lane_writer writer =
+        open_writer(job.destination, grid, strip, job.window.view.width * CHANNELS, 1);
+    uint32_t lines[PAIRS][9] = {};
+#pragma unroll 3
+    for (int32_t row = 0; row < strip.rows + 2; row++) {
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * BYTE_STRIDE<LANE>);
+        uint32_t medians[PAIRS];
+#pragma unroll
+        for (int i = 0; i < PAIRS; i++) {
+            push_line<3>(lines[i], [&](int k) { return pair_at(bytes, 2 * i + (k - 1) * CHANNELS); });
+            medians[i] = median_of<3>(lines[i]);
+        }
+        if (row >= 2)
+            write_chunk(writer, pack_pairs(medians));
+    }
+}
+
+template <int SIZE>
+static __global__ void __launch_bounds__(FLOAT_THREADS) median_tile(pel_median job, float_grid grid) {
+    const column_run run = load_run(job.window, grid);
+    if (run.rows <= 0)
+        return;
+    float lines[SIZE * SIZE] = {}, medians[RUN];
+#pragma unroll
+    for (int row = 0; row < RUN + SIZE - 1; row++) {
+        const float *values = run.corner + run.offset + row * grid.stride;
+        push_line<SIZE>(lines, [&](int k) { return values[k * job.window.channels]; });
+        if (row >= SIZE - 1)
+            medians[row - (SIZE - 1)] = median_of<SIZE>(lines);
+    }
+    store_run(job.destination, run, medians);
+}
+
+pel_status pel_median_cuda(pel_queue *queue, const pel_median *job) {
+    const pel_window &window = job->window;
+    if (window.type == PEL_TYPE_U8 && window.width == 3 && window.channels != 2) {
+        const byte_grid grid = byte_grid_over<LANE>(queue, window, rows_aligned(job->destination));
+        return pel_launch(queue,
+                          window.channels == 1   ? median_bytes<1>
+                          : window.channels == 3 ? median_bytes<3>
+                                                 : median_bytes<4>,
+                          grid.tiles.count, BYTE_THREADS, byte_tile_size<LANE>(window, grid), *job,
+                          grid);
+    }
+    const float_grid grid = float_grid_over(window);
+    return pel_launch(queue, window.width == 3 ? median_tile<3> : median_tile<5>, grid.tiles.count,
+                      FLOAT_THREADS, grid.size, *job, grid);
+}

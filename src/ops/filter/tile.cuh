@@ -1,0 +1,177 @@
+/* Every filter kernel starts by copying its tile's neighbourhood into shared memory, in 16-byte
+ * chunks at any alignment and with the border resolved. What follows never meets an edge. */
+#ifndef PEL_OPS_FILTER_TILE_CUH
+#define PEL_OPS_FILTER_TILE_CUH
+
+#include "core/launch.cuh"
+#include "ops/filter/window.h"
+
+enum { CHUNK = 16, WARP = 32 };
+
+/* Tiles are numbered row by row, because only a grid's first dimension is long enough. */
+struct tile_grid {
+    int32_t across, column_step, row_step;
+    uint32_t count;
+};
+
+/* The results that a block computes, and where its first one lies in shared memory. */
+struct tile_place {
+    int32_t x, y, columns, rows;
+    int32_t lead, chunks; /* elements before column x in a row of shared memory, and its length */
+};
+
+static inline tile_grid tile_grid_over(int32_t columns, int32_t rows, int32_t column_step,
+                                       int32_t row_step) {
+    const int32_t across = PEL_CEIL_DIV(PEL_MAX(columns, 1), column_step);
+    return {across, column_step, row_step, (uint32_t)across * PEL_CEIL_DIV(rows, row_step)};
+}
+
+static __device__ __forceinline__ tile_place place_tile(const pel_window &window, tile_grid grid,
+                                                        int32_t columns, int32_t lead,
+                                                        int32_t chunks) {
+    const int32_t x = blockIdx.x % grid.across * grid.column_step;
+    const int32_t y = blockIdx.x / grid.across * grid.row_step;
+    return {x,
+            y,
+            min(columns, pel_window_columns(&window) - x),
+            min(grid.row_step, window.view.height - y),
+            lead,
+            chunks};
+}
+
+/* Bytes `shift` to `shift` + 15 of two neighbouring chunks. */
+static __device__ __forceinline__ uint4 shift_chunks(uint4 low, uint4 high, uint32_t shift) {
+    uint32_t words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+    for (int i = 0; i < 6; i++)
+        words[i] = shift & 8 ? words[i + 2] : words[i];
+#pragma unroll
+    for (int i = 0; i < 5; i++)
+        words[i] = shift & 4 ? words[i + 1] : words[i];
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        words[i] = __funnelshift_r(words[i], words[i + 1], shift * 8);
+    return make_uint4(words[0], words[1], words[2], words[3]);
+}
+
+static __device__ __forceinline__ void put_chunk(uint8_t *tile, int32_t index, uint4 chunk,
+                                                 pel_type) {
+    ((uint4 *)tile)[index] = chunk;
+}
+
+/* Two bytes of `word` as a float, by way of the mantissa: quicker than the converter. */
+static __device__ __forceinline__ float unpack_float(uint32_t word, uint32_t selector, float bias) {
+    return __uint_as_float(__byte_perm(word, 0x4b000000, selector)) - (8388608.0f + bias);
+}
+
+static __device__ __forceinline__ void put_chunk(float *tile, int32_t index, uint4 chunk,
+                                                 pel_type type) {
+    uint32_t words[4] = {chunk.x, chunk.y, chunk.z, chunk.w};
+    if (type == PEL_TYPE_F32) {
+        ((uint4 *)tile)[index] = chunk;
+    } else if (type == PEL_TYPE_U8) {
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            ((float4 *)tile)[4 * index + i] =
+                make_float4(unpack_float(words[i], 0x7440, 0), unpack_float(words[i], 0x7441, 0),
+                            unpack_float(words[i], 0x7442, 0), unpack_float(words[i], 0x7443, 0));
+    } else {
+        const uint32_t signs = type == PEL_TYPE_S16 ? 0x80008000 : 0;
+        const float bias = type == PEL_TYPE_S16 ? 32768 : 0;
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            const uint32_t low = words[2 * i] ^ signs, high = words[2 * i + 1] ^ signs;
+            ((float4 *)tile)[2 * index + i] =
+                make_float4(unpack_float(low, 0x7410, bias), unpack_float(low, 0x7432, bias),
+                            unpack_float(high, 0x7410, bias), unpack_float(high, 0x7432, bias));
+        }
+    }
+}
+
+/* Reads only aligned chunks that hold a byte of the parent's row. What lies beyond is left
+ * undefined. */
+template <typename Element>
+static __device__ __forceinline__ void copy_chunks(const pel_window &window, Element *tile,
+                                                   const tile_place &place, int32_t rows) {
+    enum { IN_FLIGHT = 5, FAR = 1 << 24 };
+    const int32_t size = window.element_size;
+    const int32_t first = window.view.x * window.channels + place.x - place.lead;
+    const int32_t begin = -min(first, (int32_t)FAR) * size;
+    const int32_t end = min(window.parent_width * window.channels - first, (int32_t)FAR) * size;
+    const uint32_t count = rows * place.chunks;
+
+    for (uint32_t base = threadIdx.x; base < count; base += IN_FLIGHT * blockDim.x) {
+        uint4 low[IN_FLIGHT] = {}, high[IN_FLIGHT] = {};
+        uint32_t shifts[IN_FLIGHT];
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; k++) {
+            const uint32_t index = base + k * blockDim.x;
+            const uint8_t *row =
+                pel_window_row(&window, place.y - window.top + (int32_t)(index / place.chunks));
+            const uintptr_t start = (uintptr_t)row + (int64_t)first * size;
+            shifts[k] = start % CHUNK;
+            const int32_t offset = (int32_t)(index % place.chunks * CHUNK - shifts[k]);
+            const uint4 *chunk = (const uint4 *)(start + offset);
+            const bool wanted = row && index < count;
+            if (wanted && offset + CHUNK > begin && offset < end)
+                low[k] = __ldg(chunk);
+            if (wanted && shifts[k] && offset + 2 * CHUNK > begin && offset + CHUNK < end)
+                high[k] = __ldg(chunk + 1);
+        }
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; k++) {
+            const uint32_t index = base + k * blockDim.x;
+            if (shifts[k])
+                low[k] = shift_chunks(low[k], high[k], shifts[k]);
+            if (index < count)
+                put_chunk(tile, index, low[k], window.type);
+        }
+    }
+}
+
+/* `area` counts from the first element that the tile's first result reads, at `corner`. */
+template <typename Element>
+static __device__ __forceinline__ void patch_area(const pel_window &window, Element *corner,
+                                                  int32_t stride, const tile_place &place,
+                                                  pel_rect area) {
+    for (int32_t i = threadIdx.x; i < area.width * area.height; i += blockDim.x) {
+        const int32_t x = area.x + i % area.width, y = area.y + i / area.width;
+        const int32_t pixel = (place.x + x) / window.channels - window.left;
+        corner[y * stride + x] = (Element)pel_window_read(
+            &window, pel_window_row(&window, place.y - window.top + y),
+            pel_window_locate(&window, pixel, (place.x + x) % window.channels));
+    }
+}
+
+/* Fills `tile` as bytes, from a u8 source, or as floats. `stride` is a row's count of them. */
+template <typename Element>
+static __device__ __forceinline__ void load_tile(const pel_window &window, Element *tile,
+                                                 int32_t stride, const tile_place &place) {
+    const int32_t columns = place.columns + (window.width - 1) * window.channels;
+    const int32_t rows = place.rows + window.height - 1;
+    copy_chunks(window, tile, place, rows);
+    __syncthreads();
+
+    /* How much lies beyond the parent on each side. Only a constant's rows were not copied. */
+    const int32_t x = (window.view.x - window.left) * window.channels + place.x;
+    const int32_t y = window.view.y - window.top + place.y;
+    const bool constant = window.mode == PEL_BORDER_CONSTANT;
+    const int32_t left = max(-x, 0);
+    const int32_t right = max(x + columns - window.parent_width * window.channels, 0);
+    const int32_t top = constant ? max(-y, 0) : 0;
+    const int32_t bottom = constant ? max(y + rows - window.parent_height, 0) : 0;
+    if (!(left | right | top | bottom))
+        return;
+#pragma unroll 1
+    for (int side = 0; side < 4; side++) {
+        const int32_t between = rows - top - bottom;
+        const pel_rect area = side == 0   ? pel_rect{0, top, left, between}
+                              : side == 1 ? pel_rect{columns - right, top, right, between}
+                              : side == 2 ? pel_rect{0, 0, columns, top}
+                                          : pel_rect{0, rows - bottom, columns, bottom};
+        patch_area(window, tile + place.lead - window.left * window.channels, stride, place, area);
+    }
+    __syncthreads();
+}
+
+#endif

@@ -1,0 +1,150 @@
+/* Each thread walks down strips of its band of rows, and keeps the window's rows in a ring, with
+ * their borders attached. A row filter therefore never meets an edge. */
+#include "ops/filter/window.h"
+
+#include <string.h>
+
+/* A strip is as wide as keeps its ring in the second-level cache. */
+enum { RING_BYTES = 192 << 10, NARROWEST_STRIP = 256, CACHE_LINE = 64 };
+
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
+#define WITH_FMA __attribute__((target_clones("fma", "default")))
+#else
+#define WITH_FMA
+#endif
+
+typedef struct walk {
+    const pel_window *window;
+    pel_type type; /* of the ring */
+    pel_row_filter filter;
+    const void *job;
+    int32_t strip_width;
+    size_t slot_size, work_size, worker_size;
+    uint8_t *scratch;
+} walk;
+
+PEL_INLINE void convert(void *to, pel_type to_type, const void *from, pel_type from_type,
+                        int32_t count) {
+    PEL_INDEPENDENT
+    for (int32_t i = 0; i < count; i++)
+        pel_element_set(to, i, to_type, pel_element_get(from, i, from_type));
+}
+
+/* One of the types is f32, unless they are the same. */
+PEL_VECTORIZED static void convert_row(void *to, pel_type to_type, const void *from,
+                                       pel_type from_type, int32_t count) {
+    if (to_type == from_type)
+        memcpy(to, from, (size_t)count * pel_type_size(to_type));
+    else if (from_type == PEL_TYPE_U8)
+        convert(to, PEL_TYPE_F32, from, PEL_TYPE_U8, count);
+    else if (from_type == PEL_TYPE_U16)
+        convert(to, PEL_TYPE_F32, from, PEL_TYPE_U16, count);
+    else if (from_type == PEL_TYPE_S16)
+        convert(to, PEL_TYPE_F32, from, PEL_TYPE_S16, count);
+    else if (to_type == PEL_TYPE_U8)
+        convert(to, PEL_TYPE_U8, from, PEL_TYPE_F32, count);
+    else if (to_type == PEL_TYPE_U16)
+        convert(to, PEL_TYPE_U16, from, PEL_TYPE_F32, count);
+    else
+        convert(to, PEL_TYPE_S16, from, PEL_TYPE_F32, count);
+}
+
+void pel_row_store(const pel_image *destination, const pel_row_span *span, const float *values) {
+    uint8_t *row = pel_image_row(destination, span->y);
+    convert_row(row + (size_t)span->x * pel_type_size(destination->type), destination->type, values,
+                PEL_TYPE_F32, span->count);
+}
+
+/* Static, because a cloned function's symbol would be exported. */
+WITH_FMA static void add_product(float *restrict sums, const float *restrict values, float weight,
+                                 int32_t count) {
+    for (int32_t i = 0; i < count; i++)
+        sums[i] = fmaf(weight, values[i], sums[i]);
+}
+
+void pel_row_add_product(float *sums, const float *values, float weight, int32_t count) {
+    add_product(sums, values, weight, count);
+}
+
+/* Pixels `begin` to `end` of a slot that starts at the view's pixel `first`. */
+static void fill_border(const walk *self, uint8_t *slot, const uint8_t *row, int32_t first,
+                        int32_t begin, int32_t end) {
+    const pel_window *window = self->window;
+    for (int32_t pixel = begin; pixel < end; pixel++)
+        for (int32_t channel = 0; channel < window->channels; channel++)
+            pel_element_set(
+                slot, pixel * window->channels + channel, self->type,
+                pel_window_read(window, row, pel_window_locate(window, first + pixel, channel)));
+}
+
+static void fill_slot(const walk *self, uint8_t *slot, int32_t y, int32_t first, int32_t pixels) {
+    const pel_window *window = self->window;
+    const uint8_t *row = pel_window_row(window, y);
+    const int32_t x = window->view.x + first;
+    const int32_t begin = row ? PEL_MAX(-x, 0) : pixels;
+    const int32_t end = row ? PEL_MIN(window->parent_width - x, pixels) : pixels;
+    fill_border(self, slot, row, first, 0, begin);
+    if (row)
+        convert_row(slot + (size_t)begin * window->channels * pel_type_size(self->type), self->type,
+                    row + (size_t)(x + begin) * window->channels * window->element_size,
+                    window->type, (end - begin) * window->channels);
+    fill_border(self, slot, row, first, end, pixels);
+}
+
+static void walk_band(void *context, int32_t first_row, int32_t end_row, int worker) {
+    const walk *self = context;
+    const pel_window *window = self->window;
+    const int32_t height = window->height;
+    uint8_t *work = self->scratch + (size_t)worker * self->worker_size;
+    uint8_t *ring = work + self->work_size;
+    /* The slots are listed twice over, so that every rotation of the ring is an array. */
+    void **slots = (void **)(ring + height * self->slot_size);
+    for (int32_t i = 0; i < 2 * height; i++)
+        slots[i] = ring + i % height * self->slot_size;
+
+    for (int32_t x = 0; x < window->view.width; x += self->strip_width) {
+        const int32_t width = PEL_MIN(self->strip_width, window->view.width - x);
+        const int32_t padded = width + window->width - 1;
+        pel_row_span span = {.x = x * window->channels,
+                             .count = width * window->channels,
+                             .padded_count = padded * window->channels,
+                             .work = work};
+        for (int32_t i = 0; i < end_row - first_row + height - 1; i++) {
+            const int32_t newest = i % height;
+            fill_slot(self, slots[newest], first_row + i - window->top, x - window->left, padded);
+            if (i < height - 1)
+                continue;
+            span.rows = (const void *const *)&slots[newest + 1];
+            span.y = first_row + i - (height - 1);
+            span.continues = span.y > first_row;
+            self->filter(self->job, &span);
+        }
+    }
+}
+
+pel_status pel_window_run_cpu(pel_queue *queue, const pel_window *window, pel_type type,
+                              pel_row_filter filter, const void *job) {
+    const size_t pixel_size = window->channels * pel_type_size(type);
+    const int32_t cached = (int32_t)(RING_BYTES / (pixel_size * (window->height + 4)));
+    const int32_t widest = PEL_MAX(cached, PEL_MAX(NARROWEST_STRIP, window->width));
+    const int32_t strips = PEL_CEIL_DIV(window->view.width, widest);
+    walk self = {.window = window,
+                 .type = type,
+                 .filter = filter,
+                 .job = job,
+                 .strip_width = PEL_CEIL_DIV(window->view.width, strips)};
+    const size_t padded = (size_t)self.strip_width + window->width - 1;
+    self.slot_size = PEL_ROUND_UP(padded * pixel_size, CACHE_LINE);
+    self.work_size = PEL_ROUND_UP(padded * window->channels * PEL_ROW_WORK, CACHE_LINE);
+    const size_t ring_size = window->height * (self.slot_size + 2 * sizeof(void *));
+    self.worker_size = self.work_size + PEL_ROUND_UP(ring_size, CACHE_LINE);
+
+    pel_block *scratch;
+    PEL_TRY(
+        pel_scratch_acquire(queue, PEL_MEMORY_HOST, self.worker_size * queue->threads, &scratch));
+    self.scratch = scratch->data;
+    pel_parallel_rows(queue, window->view.height, window->view.width * pixel_size * 3, walk_band,
+                      &self);
+    pel_scratch_release(&scratch);
+    return PEL_OK;
+}
