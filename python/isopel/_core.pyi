@@ -99,6 +99,76 @@ class Tensor(Array):
 
 # Filters
 
+def box_blur(
+    image: t.ImageLike,
+    size: t.Size = 3,
+    *,
+    border: t.Border | None = None,
+    border_value: t.Floats | None = None,
+    max_size: int = 1023,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+def gaussian_blur(
+    image: t.ImageLike,
+    size: t.Size | None = None,
+    sigma: t.Floats | None = None,
+    *,
+    border: t.Border | None = None,
+    border_value: t.Floats | None = None,
+    max_size: int = 1023,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+def median_blur(
+    image: t.ImageLike,
+    size: int = 3,
+    *,
+    border: t.Border | None = None,
+    border_value: t.Floats | None = None,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+def correlate(
+    image: t.ImageLike,
+    kernel: Sequence[Sequence[float]] | t.SupportsArrayInterface,
+    *,
+    anchor: Sequence[int] | None = None,
+    offset: float = 0.0,
+    dtype: t.DType = None,
+    border: t.Border | None = None,
+    border_value: t.Floats | None = None,
+    max_size: int = 1023,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+@overload
+def gradient(
+    image: t.ImageLike,
+    outputs: t.GradientOutput,
+    *,
+    kernel: t.GradientKernel = "sobel",
+    norm: t.Norm = "l2",
+    dtype: t.DType = None,
+    border: t.Border | None = None,
+    border_value: t.Floats | None = None,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+@overload
+def gradient(
+    image: t.ImageLike,
+    outputs: tuple[t.GradientOutput, ...] | list[t.GradientOutput] | None = None,
+    *,
+    kernel: t.GradientKernel = "sobel",
+    norm: t.Norm = "l2",
+    dtype: t.DType = None,
+    border: t.Border | None = None,
+    border_value: t.Floats | None = None,
+    out: Sequence[t.ImageLike | None] | None = None,
+    device: t.Device = None,
+) -> tuple[Image, ...]: ...
+
 # Pixels
 
 # The loader

@@ -37,3 +37,7 @@ Floats: TypeAlias = float | Sequence[float]
 DType: TypeAlias = object
 Like: TypeAlias = Literal["opencv", "pillow", "pillow-12"]
 OnError: TypeAlias = Literal["raise", "skip"]
+Border: TypeAlias = Literal["reflect101", "replicate", "reflect", "wrap", "constant"]
+GradientKernel: TypeAlias = Literal["sobel", "prewitt", "scharr"]
+GradientOutput: TypeAlias = Literal["x", "y", "magnitude", "angle"]
+Norm: TypeAlias = Literal["l1", "l2"]

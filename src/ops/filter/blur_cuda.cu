@@ -109,7 +109,8 @@ template <typename Sum> static pel_status launch_bands(pel_queue *queue, const p
     const int32_t stride =
         PEL_ROUND_UP(columns + (window.width - 1) * window.channels, TILE_COLUMNS);
     const size_t run_size = sizeof(Sum) * stride * RUN;
-    const int32_t most_runs = PEL_CLAMP((int32_t)(band_size / run_size), 1, PEL_CEIL_DIV(height, RUN));
+    const int32_t most_runs =
+        PEL_CLAMP((int32_t)(band_size / run_size), 1, PEL_CEIL_DIV(height, RUN));
     pel_block *scratch;
     PEL_TRY(pel_scratch_acquire(queue, PEL_MEMORY_DEVICE, run_size * most_runs, &scratch));
     Sum *sums = (Sum *)scratch->data;
@@ -117,8 +118,8 @@ template <typename Sum> static pel_status launch_bands(pel_queue *queue, const p
     for (int32_t y = 0; y < height && status == PEL_OK; y += most_runs * RUN) {
         const int32_t runs = PEL_MIN(most_runs, PEL_CEIL_DIV(height - y, RUN));
         status = pel_launch(queue, blur_band_down<Sum>,
-                            dim3(stride / TILE_COLUMNS, runs * (RUN / SLIDE)), TILE_COLUMNS, 0, blur,
-                            band{y, stride}, sums);
+                            dim3(stride / TILE_COLUMNS, runs * (RUN / SLIDE)), TILE_COLUMNS, 0,
+                            blur, band{y, stride}, sums);
         if (status == PEL_OK)
             status = pel_launch(queue, blur_band_along<Sum>,
                                 dim3(PEL_CEIL_DIV(columns, TILE_COLUMNS), runs), TILE_COLUMNS, 0,

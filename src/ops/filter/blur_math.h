@@ -13,7 +13,8 @@ enum { PEL_SMALL_RADIUS = 3 };
 typedef struct pel_small_blur {
     uint32_t x_taps[PEL_SMALL_RADIUS + 1], y_taps[PEL_SMALL_RADIUS + 1]; /* from the centre out */
     uint32_t multiplier, addend;
-    bool narrow; /* the sum over the whole window fits 16 bits, as a row's or column's always does */
+    bool
+        narrow; /* the sum over the whole window fits 16 bits, as a row's or column's always does */
 } pel_small_blur;
 
 /* A result is (sum + bias) * factor. Sums of integers are exact, so their order does not matter. */

@@ -65,7 +65,8 @@ static __global__ void __launch_bounds__(BYTE_THREADS)
     }
 }
 
-template <int CHANNELS, int RADIUS> static pel_status launch(pel_queue *queue, const pel_blur *blur) {
+template <int CHANNELS, int RADIUS>
+static pel_status launch(pel_queue *queue, const pel_blur *blur) {
     const byte_grid grid =
         byte_grid_over<LANE>(queue, blur->window, rows_aligned(blur->destination));
     return pel_launch(queue,

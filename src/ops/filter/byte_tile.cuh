@@ -31,7 +31,7 @@ static byte_grid byte_grid_over(const pel_queue *queue, const pel_window &window
 }
 
 /* A chunk of neighbours lies on either side of a row's results. */
-template <int LANE> constexpr int BYTE_STRIDE = WARP * LANE + 2 * CHUNK;
+template <int LANE> constexpr int BYTE_STRIDE = WARP *LANE + 2 * CHUNK;
 
 template <int LANE> static size_t byte_tile_size(const pel_window &window, byte_grid grid) {
     return (size_t)BYTE_STRIDE<LANE> * (grid.tiles.row_step + window.height - 1);
@@ -63,9 +63,7 @@ static __device__ __forceinline__ lane_strip load_strip(pel_window window, byte_
 }
 
 /* A lane's bytes of one row, and as many again on either side. */
-template <int LANE> struct lane_bytes {
-    uint32_t words[3 * LANE / 4];
-};
+template <int LANE> struct lane_bytes { uint32_t words[3 * LANE / 4]; };
 
 template <int LANE> static __device__ __forceinline__ lane_bytes<LANE> read_lane(const uint8_t *at);
 
@@ -92,13 +90,14 @@ static __device__ __forceinline__ uint32_t pair_at(const lane_bytes<LANE> &bytes
 
 /* The low bytes of both halves of eight pairs. */
 static __device__ __forceinline__ uint4 pack_pairs(const uint32_t *pairs) {
-    return make_uint4(__byte_perm(pairs[0], pairs[1], 0x6420), __byte_perm(pairs[2], pairs[3], 0x6420),
-                      __byte_perm(pairs[4], pairs[5], 0x6420), __byte_perm(pairs[6], pairs[7], 0x6420));
+    return make_uint4(
+        __byte_perm(pairs[0], pairs[1], 0x6420), __byte_perm(pairs[2], pairs[3], 0x6420),
+        __byte_perm(pairs[4], pairs[5], 0x6420), __byte_perm(pairs[6], pairs[7], 0x6420));
 }
 
 /* At the ends of rows only. */
-static __device__ __noinline__ void store_part(uint8_t *at, uint4 chunk, int32_t begin,
-                                               int32_t end) {
+static __device__ __attribute__((noinline)) void store_part(uint8_t *at, uint4 chunk, int32_t begin,
+                                                            int32_t end) {
     const uint32_t words[4] = {chunk.x, chunk.y, chunk.z, chunk.w};
 #pragma unroll
     for (int i = 0; i < CHUNK; i++)

@@ -42,7 +42,8 @@ static __global__ void __launch_bounds__(TILE_COLUMNS)
     if ((int32_t)threadIdx.x >= place.columns)
         return;
     const int32_t column = place.x + threadIdx.x;
-    const int32_t first = column / window.channels - window.left, channel = column % window.channels;
+    const int32_t first = column / window.channels - window.left,
+                  channel = column % window.channels;
     const float *weights = job.weights;
     float sum = job.offset;
     for (int32_t y = 0; y < window.height; y++) {

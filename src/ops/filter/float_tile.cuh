@@ -18,9 +18,9 @@ static inline float_grid float_grid_over(const pel_window &window) {
     const int32_t lead = PEL_ROUND_UP(window.left * window.channels, per_chunk);
     const int32_t trail = (window.width - 1 - window.left) * window.channels;
     const int32_t stride = PEL_ROUND_UP(lead + TILE_COLUMNS + trail, per_chunk);
-    return {tile_grid_over(pel_window_columns(&window), window.view.height, TILE_COLUMNS, TILE_ROWS),
-            lead, stride / per_chunk, stride,
-            sizeof(float) * stride * (TILE_ROWS + window.height - 1)};
+    return {
+        tile_grid_over(pel_window_columns(&window), window.view.height, TILE_COLUMNS, TILE_ROWS),
+        lead, stride / per_chunk, stride, sizeof(float) * stride * (TILE_ROWS + window.height - 1)};
 }
 
 /* A thread's part of the tile. */

@@ -49,7 +49,8 @@ static __global__ void __launch_bounds__(BYTE_THREADS)
             const uint32_t right = pair_at(bytes, 2 * i + CHANNELS);
             const uint32_t difference = right - left;
             const uint32_t smooth = (left + right) * side + pair_at(bytes, 2 * i) * centre;
-            x[i] = settle_signs((differences[i][0] + difference) * side + differences[i][1] * centre);
+            x[i] =
+                settle_signs((differences[i][0] + difference) * side + differences[i][1] * centre);
             y[i] = settle_signs(smooth - smoothed[i][0]);
             differences[i][0] = differences[i][1], differences[i][1] = difference;
             smoothed[i][0] = smoothed[i][1], smoothed[i][1] = smooth;
@@ -106,9 +107,9 @@ static __global__ void __launch_bounds__(FLOAT_THREADS)
 pel_status pel_gradient_cuda(pel_queue *queue, const pel_gradients *job) {
     const pel_window &window = job->window;
     if (job->shorts && window.channels != 2) {
-        const byte_grid grid = byte_grid_over<LANE>(
-            queue, window,
-            rows_aligned(job->x) && rows_aligned(job->y) && rows_aligned(job->magnitude));
+        const byte_grid grid = byte_grid_over<LANE>(queue, window,
+                                                    rows_aligned(job->x) && rows_aligned(job->y) &&
+                                                        rows_aligned(job->magnitude));
         return pel_launch(queue,
                           window.channels == 1   ? gradient_shorts<1>
                           : window.channels == 3 ? gradient_shorts<3>

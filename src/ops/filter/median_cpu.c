@@ -17,7 +17,8 @@
 /* Sorts each column into `size` rows of work, then selects from neighbouring columns. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define DEFINE_MEDIAN_ROW(kind, Value)                                                             \
-    PEL_INLINE void median_##kind(const pel_row_span *span, ptrdiff_t step, int size, Value *out) { \
+    PEL_INLINE void median_##kind(const pel_row_span *span, ptrdiff_t step, int size,              \
+                                  Value *out) {                                                    \
         const ptrdiff_t count = span->count, padded_count = span->padded_count;                    \
         const Value *rows[5];                                                                      \
         memcpy(rows, span->rows, size * sizeof(rows[0]));                                          \
@@ -34,8 +35,8 @@
         PEL_INDEPENDENT                                                                            \
         for (ptrdiff_t i = 0; i < count; i++) {                                                    \
             Value lines[25];                                                                       \
-            _Pragma("GCC unroll 25") for (int k = 0; k < size * size; k++)                         \
-                lines[k] = ranks[k % size * padded_count + k / size * step + i];                   \
+            _Pragma("GCC unroll 25") for (int k = 0; k < size * size; k++) lines[k] =              \
+                ranks[k % size * padded_count + k / size * step + i];                              \
             out[i] = select_##kind(lines, size);                                                   \
         }                                                                                          \
     }

@@ -36,7 +36,8 @@ static __device__ __forceinline__ Value median_of(const Value *lines) {
 }
 
 template <int CHANNELS>
-static __global__ void __launch_bounds__(BYTE_THREADS) median_bytes(pel_median job, byte_grid grid) {
+static __global__ void __launch_bounds__(BYTE_THREADS)
+    median_bytes(pel_median job, byte_grid grid) {
     const lane_strip strip = load_strip<LANE>(job.window, grid, CHANNELS, 1);
     lane_writer writer =
         open_writer(job.destination, grid, strip, job.window.view.width * CHANNELS, 1);
@@ -47,7 +48,8 @@ static __global__ void __launch_bounds__(BYTE_THREADS) median_bytes(pel_median j
         uint32_t medians[PAIRS];
 #pragma unroll
         for (int i = 0; i < PAIRS; i++) {
-            push_line<3>(lines[i], [&](int k) { return pair_at(bytes, 2 * i + (k - 1) * CHANNELS); });
+            push_line<3>(lines[i],
+                         [&](int k) { return pair_at(bytes, 2 * i + (k - 1) * CHANNELS); });
             medians[i] = median_of<3>(lines[i]);
         }
         if (row >= 2)
@@ -56,7 +58,8 @@ static __global__ void __launch_bounds__(BYTE_THREADS) median_bytes(pel_median j
 }
 
 template <int SIZE>
-static __global__ void __launch_bounds__(FLOAT_THREADS) median_tile(pel_median job, float_grid grid) {
+static __global__ void __launch_bounds__(FLOAT_THREADS)
+    median_tile(pel_median job, float_grid grid) {
     const column_run run = load_run(job.window, grid);
     if (run.rows <= 0)
         return;

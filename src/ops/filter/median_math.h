@@ -19,7 +19,7 @@ MEDIAN_INLINE void MEDIAN_NAME(order)(MEDIAN_VALUE *low, MEDIAN_VALUE *high) {
 
 /* Three to five values, `step` apart. */
 MEDIAN_INLINE void MEDIAN_NAME(sort)(MEDIAN_VALUE *values, int size, int step) {
-#define ORDER(a, b) MEDIAN_NAME(order)(&values[(a) * step], &values[(b) * step])
+#define ORDER(a, b) MEDIAN_NAME(order)(&values[(a)*step], &values[(b)*step])
     if (size == 3) {
         ORDER(0, 1), ORDER(1, 2), ORDER(0, 1);
     } else if (size == 4) {

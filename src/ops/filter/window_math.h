@@ -78,8 +78,12 @@ typedef struct pel_window_column {
 PEL_INLINE pel_window_column pel_window_locate(const pel_window *window, int32_t pixel,
                                                int32_t channel) {
     const int32_t x = pel_border_index(window->view.x + pixel, window->parent_width, window->mode);
+    /* Indexing by a variable would move a kernel's copy of the window out of its registers. */
+    const float *values = window->constant;
+    const float constant =
+        channel < 2 ? (channel ? values[1] : values[0]) : (channel == 2 ? values[2] : values[3]);
     const pel_window_column column = {x == PEL_BORDER_OUTSIDE ? x : x * window->channels + channel,
-                                      window->constant[channel]};
+                                      constant};
     return column;
 }
 
