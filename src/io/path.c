@@ -1,0 +1,15 @@
+#include "io/path.h"
+
+#include <errno.h>
+#include <string.h>
+
+pel_status pel_blame_path(const char *path, pel_status status) {
+    return status == PEL_OK ? status : pel_fail(status, "%s: %s", path, pel_last_error());
+}
+
+pel_status pel_fail_errno(const char *path, const char *action) {
+    const int cause = errno;
+    char text[128];
+    pel_set_last_error("cannot %s: %s", action, strerror_r(cause, text, sizeof text));
+    return pel_blame_path(path, cause == ENOMEM ? PEL_ERROR_MEMORY : PEL_ERROR_FILE);
+}

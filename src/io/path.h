@@ -1,0 +1,13 @@
+/* Messages that name a file. */
+#ifndef PEL_IO_PATH_H
+#define PEL_IO_PATH_H
+
+#include "core/common.h"
+
+/* Puts the path in front of the thread's message, unless `status` is PEL_OK. Returns `status`. */
+pel_status pel_blame_path(const char *path, pel_status status);
+
+/* Fails with "PATH: cannot ACTION: " and the cause in errno. */
+pel_status pel_fail_errno(const char *path, const char *action);
+
+#endif
