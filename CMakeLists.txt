@@ -17,6 +17,7 @@ include(cmake/Compilers.cmake)
 include(cmake/Gpu.cmake)
 
 add_subdirectory(src)
+add_subdirectory(cli)
 
 if(ISOPEL_PYTHON)
   add_subdirectory(python)

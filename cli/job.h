@@ -30,13 +30,15 @@ typedef struct job {
 
     char *output; /* its folder exists by the time that the job runs */
     output_kind output_kind;
-    pel_format output_format; /* PEL_FORMAT_RAW for OUTPUT_STDOUT */
+    pel_format output_format; /* for OUTPUT_STDOUT, PEL_FORMAT_RAW unless --to is given */
 } job;
 
 typedef struct job_list {
     job *items;
     size_t count, capacity;
     size_t failures; /* inputs that were reported and left out */
+    bool has_folder; /* among the inputs */
+    bool to_folder;  /* the output is one */
 } job_list;
 
 /* Lists the images and videos among the inputs, by content; folders in name order, with their
@@ -48,6 +50,9 @@ pel_status jobs_assign_outputs(job_list *jobs, const arguments *args);
 
 /* Creates the outputs' folders. Jobs whose folder cannot be made are reported and left out. */
 void jobs_make_folders(job_list *jobs, const arguments *args);
+
+/* Counts the jobs that are marked INPUT_UNUSABLE as failures, and removes them. */
+void jobs_drop_unusable(job_list *jobs);
 
 void jobs_free(job_list *jobs);
 

@@ -1,4 +1,4 @@
-/* Prints a record of named values to standard output, as indented text or as a JSON object. */
+/* Prints records of named values to standard output, as indented text or as JSON. */
 #ifndef CLI_RECORD_H
 #define CLI_RECORD_H
 
@@ -8,9 +8,13 @@
 /* Start from `{.json = ...}`. */
 typedef struct record {
     bool json;
-    int depth;
-    bool has_values; /* at this depth */
+    bool in_list;
+    bool has_values; /* in the current record or item */
+    bool has_records, has_items;
 } record;
+
+/* In JSON the records form an array: call this after the last, also if there was none. */
+void records_finish(record *out);
 
 /* The record's first value is its title: the heading of the text, and `key` in JSON. */
 void record_begin(record *out, const char *key, const char *title);

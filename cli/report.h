@@ -19,13 +19,16 @@ int report_usage(const char *format, ...) PEL_PRINTF(1, 2);
 void print_text(FILE *stream, const char *text);
 void print_json_string(FILE *stream, const char *text);
 
+double monotonic_seconds(void);
+
 /* Shows "done/total unit" once work has lasted half a second, if standard error is a terminal.
  * `total` is 0 when it is not known. */
 void progress_show(uint64_t done, uint64_t total, const char *unit);
 void progress_clear(void);
 
 /* From here on Ctrl-C and SIGTERM only set a flag, so that long work can discard unfinished files;
- * main() then ends by that signal. A second Ctrl-C ends the process at once. */
+ * main() then ends by that signal. Work that is blocked, as on a pipe, gets two seconds for that,
+ * and a second Ctrl-C ends the process at once. */
 void catch_interrupts(void);
 
 /* The signal that was caught, or 0. */

@@ -60,7 +60,7 @@ struct step_type {
 /* Every step, then NULL. */
 extern const step_type *const step_types[];
 
-enum { MAX_STEPS = 256 };
+enum { MAX_STEPS = 256, MAX_BATCH = 64 };
 
 typedef struct step_list {
     step items[MAX_STEPS];
@@ -87,7 +87,7 @@ typedef struct pipeline {
 /* Replaces the image, which owns its memory, by the result. A failure leaves it empty. */
 pel_status pipeline_apply(pipeline *self, pel_image *image);
 
-/* The same for each image that is not empty. Only a failure is written to an image's result. */
+/* The same for up to MAX_BATCH images, past empty ones. Only failures are written to `results`. */
 void pipeline_apply_batch(pipeline *self, pel_image *images, pel_result *results, size_t count);
 
 /* Frees what the steps kept. The pipeline can then start on another video. */

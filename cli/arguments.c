@@ -1,0 +1,304 @@
+/* The options that are not steps, and the parsing of a command line. */
+#include "command.h"
+#include "path.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_THREADS = 1024, MAX_OPTIONS = 128, MEBIBYTE = 1 << 20 };
+
+/* What getopt_long() returns: an input, or an entry of one of the two tables. */
+enum { CODE_INPUT = 1, CODE_SETTINGS = 1000, CODE_STEPS = 2000 };
+
+typedef struct setting {
+    const char *name;
+    char letter;
+    unsigned group; /* 0: every command takes it */
+    const char *synopsis, *help;
+    /* Reads the argument. Without one, the option sets the bool at `flag` in the arguments. */
+    pel_status (*parse)(arguments *args, const char **text);
+    size_t flag;
+} setting;
+
+static pel_status parse_output(arguments *args, const char **text) {
+    if (args->output)
+        return pel_fail(PEL_ERROR_ARGUMENT, "there is already an output, %s", args->output);
+    if (**text == '\0')
+        return pel_fail(PEL_ERROR_ARGUMENT, "the name is empty");
+    args->output = *text;
+    *text += strlen(*text);
+    return PEL_OK;
+}
+
+static pel_status parse_device(arguments *args, const char **text) {
+    PEL_TRY(pel_device_parse(*text, &args->queue));
+    *text += strlen(*text);
+    return PEL_OK;
+}
+
+static pel_status parse_threads(arguments *args, const char **text) {
+    return parse_int(text, "the count", 1, MAX_THREADS, &args->queue.threads);
+}
+
+static pel_status parse_batch_memory(arguments *args, const char **text) {
+    int32_t mebibytes = 0;
+    PEL_TRY(parse_int(text, "the size in MiB", 1, 1 << 24, &mebibytes));
+    args->queue.batch_memory = (size_t)mebibytes * MEBIBYTE;
+    return PEL_OK;
+}
+
+static pel_status parse_format(arguments *args, const char **text) {
+    static const choice layouts[] = {{"rgb", PEL_LAYOUT_RGB},
+                                     {"bgr", PEL_LAYOUT_BGR},
+                                     {"rgba", PEL_LAYOUT_RGBA},
+                                     {"bgra", PEL_LAYOUT_BGRA},
+                                     {"gray", PEL_LAYOUT_GRAY},
+                                     {"native", PEL_LAYOUT_NATIVE},
+                                     {0}};
+    int value = 0;
+    PEL_TRY(parse_choice(text, "the layout", layouts, &value));
+    args->decode.layout = (pel_layout)value;
+    return PEL_OK;
+}
+
+static pel_status parse_like(arguments *args, const char **text) {
+    static const choice libraries[] = {{"opencv", PEL_LIKE_OPENCV},
+                                       {"pillow", PEL_LIKE_PILLOW},
+                                       {"pillow-12", PEL_LIKE_PILLOW_12},
+                                       {0}};
+    int value = 0;
+    PEL_TRY(parse_choice(text, "the library", libraries, &value));
+    args->decode.like = (pel_like)value;
+    return PEL_OK;
+}
+
+static pel_status parse_limit(const char **text, uint64_t *limit) {
+    int64_t value = 0;
+    PEL_TRY(parse_int64(text, "the limit", 1, INT64_MAX, &value));
+    *limit = (uint64_t)value;
+    return PEL_OK;
+}
+
+static pel_status parse_max_pixels(arguments *args, const char **text) {
+    return parse_limit(text, &args->decode.max_pixels);
+}
+
+static pel_status parse_max_metadata(arguments *args, const char **text) {
+    return parse_limit(text, &args->decode.max_metadata);
+}
+
+static pel_status parse_max_scans(arguments *args, const char **text) {
+    return parse_int(text, "the limit", 1, INT32_MAX, &args->decode.max_scans);
+}
+
+static pel_status parse_to(arguments *args, const char **text) {
+    static const choice formats[] = {{"jpg", PEL_FORMAT_JPEG}, {"jpeg", PEL_FORMAT_JPEG},
+                                     {"png", PEL_FORMAT_PNG},  {"pnm", PEL_FORMAT_PNM},
+                                     {"npy", PEL_FORMAT_NPY},  {0}};
+    int value = 0;
+    PEL_TRY(parse_choice(text, "the format", formats, &value));
+    args->encode.format = (pel_format)value;
+    return PEL_OK;
+}
+
+static pel_status parse_quality(arguments *args, const char **text) {
+    return parse_int(text, "the quality", 1, 100, &args->encode.quality);
+}
+
+static pel_status parse_subsampling(arguments *args, const char **text) {
+    static const choice ratios[] = {{"444", PEL_SUBSAMPLING_444},
+                                    {"422", PEL_SUBSAMPLING_422},
+                                    {"420", PEL_SUBSAMPLING_420},
+                                    {0}};
+    int value = 0;
+    PEL_TRY(parse_choice(text, "the ratio", ratios, &value));
+    args->encode.subsampling = (pel_subsampling)value;
+    return PEL_OK;
+}
+
+static pel_status parse_restart_interval(arguments *args, const char **text) {
+    return parse_int(text, "the interval", 0, UINT16_MAX, &args->encode.restart_interval);
+}
+
+static pel_status parse_slice_part(const char **text, const char *what, bool *given,
+                                   int64_t *value) {
+    *given = **text != ':' && **text != '\0';
+    return *given ? parse_int64(text, what, -INT32_MAX, INT32_MAX, value) : PEL_OK;
+}
+
+static pel_status parse_frames(arguments *args, const char **text) {
+    frame_slice *slice = &args->frames;
+    *slice = (frame_slice){.given = true, .step = 1};
+    bool has_step;
+    PEL_TRY(parse_slice_part(text, "the first frame", &slice->has_first, &slice->first));
+    PEL_TRY(parse_expect(text, ':'));
+    PEL_TRY(parse_slice_part(text, "the end", &slice->has_end, &slice->end));
+    if (parse_skip(text, ':'))
+        PEL_TRY(parse_slice_part(text, "the step", &has_step, &slice->step));
+    return slice->step ? PEL_OK : pel_fail(PEL_ERROR_ARGUMENT, "the step cannot be 0");
+}
+
+#define FLAG(field) NULL, offsetof(arguments, field)
+
+static const setting settings[] = {
+    {"output", 'o', TAKES_OUTPUT, "OUTPUT",
+     "a file, a folder, or - for raw pixels on standard output", parse_output, 0},
+    {"to", 0, TAKES_TO, "jpg|png|pnm|npy",
+     "the format for a folder (default: each input's own; png for frames)", parse_to, 0},
+    {"quality", 0, TAKES_ENCODING, "N", "of JPEG output, 1 to 100 (default: 95)", parse_quality, 0},
+    {"subsampling", 0, TAKES_ENCODING, "444|422|420", "of JPEG output (default: 420)",
+     parse_subsampling, 0},
+    {"optimize", 0, TAKES_ENCODING, NULL, "fit the Huffman tables of JPEG output to the picture",
+     FLAG(encode.optimize)},
+    {"restart-interval", 0, TAKES_ENCODING, "N",
+     "MCUs between the restart markers of JPEG output (default: none)", parse_restart_interval, 0},
+    {"format", 0, TAKES_DECODING, "rgb|bgr|rgba|bgra|gray|native",
+     "decode to this layout (default: gray stays gray, the rest is rgb)", parse_format, 0},
+    {"like", 0, TAKES_DECODING, "opencv|pillow|pillow-12",
+     "whose bytes to give where they differ (default: opencv)", parse_like, 0},
+    {"ignore-orientation", 0, TAKES_DECODING, NULL,
+     "leave the pixels as stored, whatever the file's orientation says",
+     FLAG(decode.ignore_orientation)},
+    {"strict", 0, TAKES_DECODING, NULL, "fail on a damaged input instead of warning",
+     FLAG(decode.strict)},
+    {"frames", 0, TAKES_FRAMES, "FIRST:END[:STEP]", "which frames of a video, as a Python slice",
+     parse_frames, 0},
+    {"max-pixels", 0, TAKES_DECODING, "N",
+     "refuse a larger input, or result of a step (default: 1073741824)", parse_max_pixels, 0},
+    {"max-scans", 0, TAKES_DECODING, "N", "refuse a JPEG with more scans (default: 500)",
+     parse_max_scans, 0},
+    {"max-metadata", 0, TAKES_DECODING, "BYTES",
+     "refuse a file with more metadata (default: 67108864)", parse_max_metadata, 0},
+    {"device", 0, TAKES_DEVICE, "auto|cpu|cuda[:N]",
+     "where to compute (default: auto, the GPU if there is one)", parse_device, 0},
+    {"threads", 0, TAKES_DEVICE, "N", "host threads (default: one for each core)", parse_threads,
+     0},
+    {"batch-memory", 0, TAKES_DEVICE, "MIB",
+     "memory for the images under way; a larger one runs alone (default: 2048)", parse_batch_memory,
+     0},
+    {"json", 0, TAKES_JSON, NULL, "print a JSON array instead of text", FLAG(json)},
+    {"verbose", 'v', TAKES_TO, NULL,
+     "say what was converted, on which device, and how long it took", FLAG(verbose)},
+    {"help", 'h', 0, NULL, "print the command's help", FLAG(help)},
+};
+
+static bool is_taken(const setting *entry, unsigned groups) {
+    return entry->group == 0 || (entry->group & groups);
+}
+
+void print_help_entry(const char *prefix, const char *name, const char *synopsis,
+                      const char *help) {
+    printf("  %s%s%s%s\n", prefix, name, synopsis ? " " : "", synopsis ? synopsis : "");
+    while (*help) {
+        const size_t length = strcspn(help, "\n");
+        printf("        %.*s\n", (int)length, help);
+        help += length + (help[length] == '\n');
+    }
+}
+
+void print_options(unsigned groups) {
+    if (groups & TAKES_STEPS) {
+        puts("\nSteps, applied in the order given:");
+        for (const step_type *const *type = step_types; *type; type++)
+            print_help_entry("--", (*type)->name, (*type)->synopsis, (*type)->help);
+    }
+    puts("\nOptions:");
+    for (const setting *entry = settings; entry < settings + PEL_COUNT(settings); entry++) {
+        const char both[] = {'-', entry->letter, ',', ' ', '-', '-', '\0'};
+        if (is_taken(entry, groups))
+            print_help_entry(entry->letter ? both : "--", entry->name, entry->synopsis,
+                             entry->help);
+    }
+}
+
+static void list_options(unsigned groups, struct option *options) {
+    const struct option *last = options + MAX_OPTIONS - 1;
+    for (size_t i = 0; i < PEL_COUNT(settings); i++)
+        if (is_taken(&settings[i], groups))
+            *options++ = (struct option){settings[i].name, settings[i].synopsis != NULL, NULL,
+                                         CODE_SETTINGS + (int)i};
+    for (int i = 0; (groups & TAKES_STEPS) && step_types[i] && options < last; i++)
+        *options++ = (struct option){step_types[i]->name, step_types[i]->synopsis != NULL, NULL,
+                                     CODE_STEPS + i};
+    *options = (struct option){0};
+}
+
+static const setting *find_setting(int code, unsigned groups) {
+    for (size_t i = 0; i < PEL_COUNT(settings); i++)
+        if ((code == CODE_SETTINGS + (int)i || code == settings[i].letter) &&
+            is_taken(&settings[i], groups))
+            return &settings[i];
+    return NULL;
+}
+
+static pel_status apply_setting(arguments *args, const setting *entry, const char *argument) {
+    if (!entry->parse) {
+        *(bool *)((char *)args + entry->flag) = true;
+        return PEL_OK;
+    }
+    const char *text = argument;
+    if (entry->parse(args, &text) < 0 || parse_end(text) < 0)
+        return pel_fail(PEL_ERROR_ARGUMENT, "--%s %.80s: %s", entry->name, argument,
+                        pel_last_error());
+    return PEL_OK;
+}
+
+static pel_status fail_option(const command *chosen, int code, const char *typed) {
+    if (code == ':')
+        return pel_fail(PEL_ERROR_ARGUMENT, "%s needs an argument", typed);
+    if (code == '?' && optopt >= CODE_SETTINGS)
+        return pel_fail(PEL_ERROR_ARGUMENT, "%s: the option takes no argument", typed);
+    return pel_fail(PEL_ERROR_ARGUMENT, "%s has no option %s", chosen->name, typed);
+}
+
+/* The line is read twice, so that the steps see --like wherever it stands. */
+static pel_status read_line(arguments *args, const command *chosen, int argc, char **argv,
+                            bool steps) {
+    struct option options[MAX_OPTIONS];
+    list_options(chosen->takes, options);
+    opterr = optind = 0;
+    for (int code, at = 1; (code = getopt_long(argc, argv, "-:ho:v", options, NULL)) != -1;
+         at = optind) {
+        const setting *entry = find_setting(code, chosen->takes);
+        if (steps && code >= CODE_STEPS)
+            PEL_TRY(
+                steps_add(&args->steps, step_types[code - CODE_STEPS], optarg, args->decode.like));
+        if (steps || code >= CODE_STEPS)
+            continue;
+        if (code == CODE_INPUT)
+            args->inputs[args->input_count++] = optarg;
+        else
+            PEL_TRY(entry ? apply_setting(args, entry, optarg)
+                          : fail_option(chosen, code, argv[at]));
+    }
+    while (!steps && optind < argc)
+        args->inputs[args->input_count++] = argv[optind++];
+    return PEL_OK;
+}
+
+pel_status arguments_parse(arguments *args, const command *chosen, int argc, char **argv) {
+    memset(args, 0, sizeof *args);
+    args->decode.max_pixels = chosen->takes & TAKES_DECODING ? PEL_DEFAULT_MAX_PIXELS : UINT64_MAX;
+    args->frames.step = 1;
+    args->inputs = calloc((size_t)argc, sizeof *args->inputs);
+    if (!args->inputs)
+        return fail_memory();
+    PEL_TRY(read_line(args, chosen, argc, argv, false));
+    if (args->help)
+        return PEL_OK;
+    args->steps.max_pixels = args->decode.max_pixels;
+    PEL_TRY(read_line(args, chosen, argc, argv, true));
+    if (args->input_count < chosen->min_inputs || args->input_count > chosen->max_inputs)
+        return pel_fail(PEL_ERROR_ARGUMENT, "too %s inputs for: isopel %s %s",
+                        args->input_count < chosen->min_inputs ? "few" : "many", chosen->name,
+                        chosen->synopsis);
+    return PEL_OK;
+}
+
+void arguments_free(arguments *args) {
+    steps_free(&args->steps);
+    free(args->inputs);
+    args->inputs = NULL;
+}

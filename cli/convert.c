@@ -1,0 +1,128 @@
+/* isopel convert */
+#include "images.h"
+#include "report.h"
+#include "threads.h"
+#include "video.h"
+
+#include <stdlib.h>
+
+typedef struct conversion {
+    const arguments *args;
+    job_list jobs;
+    pel_queue *queue;
+    pel_status planned;
+    atomic_int next_task;
+    tally outcome;
+} conversion;
+
+/* An option for video is a mistake if there is none. Beside one, --frames passes images by. */
+static pel_status check_video_options(const job_list *jobs, const arguments *args) {
+    const job *image = NULL;
+    bool has_video = false;
+    for (size_t i = 0; i < jobs->count; i++)
+        if (jobs->items[i].kind == INPUT_VIDEO)
+            has_video = true;
+        else if (!image)
+            image = &jobs->items[i];
+    const char *option = args->frames.given && !has_video ? "frames" : NULL;
+    for (size_t i = 0; i < args->steps.count; i++)
+        if (args->steps.items[i].type->needs_video)
+            option = args->steps.items[i].type->name;
+    if (image && option)
+        return pel_fail(PEL_ERROR_ARGUMENT, "--%s needs a video, but %s is an image", option,
+                        image->input);
+    return PEL_OK;
+}
+
+static pel_status plan(job_list *jobs, const arguments *args) {
+    PEL_TRY(jobs_find(jobs, args));
+    PEL_TRY(check_video_options(jobs, args));
+    return jobs_assign_outputs(jobs, args);
+}
+
+/* Starting a GPU takes about as long as surveying a large folder, so the two run side by side. */
+static void *prepare(void *context) {
+    conversion *self = context;
+    for (int task; (task = self->next_task++) < 2;) {
+        const pel_status status = task == 0 ? pel_queue_create(&self->queue, &self->args->queue)
+                                            : (self->planned = plan(&self->jobs, self->args));
+        if (task == 1 && status == PEL_ERROR_ARGUMENT)
+            report_usage("%s", pel_last_error());
+        else
+            report_status(NULL, status, pel_last_error());
+    }
+    return NULL;
+}
+
+static void convert_video(conversion *self, const job *video) {
+    const pel_status status = video_convert(self->queue, video, self->args);
+    if (!interrupted())
+        self->outcome.written += report_status(video->input, status, pel_last_error());
+    self->outcome.finished++;
+    if (status == PEL_ERROR_FILE && video->output_kind == OUTPUT_STDOUT)
+        self->outcome.stopped = true;
+}
+
+static void convert_all(conversion *self) {
+    const job *next = self->jobs.items, *end = next + self->jobs.count;
+    self->outcome.total = self->jobs.count;
+    progress_show(0, self->outcome.total, "files");
+    while (next < end && !interrupted() && !self->outcome.stopped) {
+        size_t images = 0;
+        while (next + images < end && next[images].kind == INPUT_IMAGE)
+            images++;
+        if (images > 0)
+            convert_images(self->queue, next, images, self->args, &self->outcome);
+        else
+            convert_video(self, next);
+        next += PEL_MAX(images, 1);
+    }
+}
+
+static void summarize(const conversion *self, double seconds) {
+    const tally *outcome = &self->outcome;
+    const int device = pel_queue_device(self->queue);
+    pel_device_info gpu;
+    char name[sizeof gpu.name + 32] = "cpu";
+    if (device >= 0 && pel_device_get_info(device, &gpu) == PEL_OK)
+        snprintf(name, sizeof name, "cuda:%d (%s)", device, gpu.name);
+    report("converted %zu of %zu inputs to %s on %s in %.2f s", (size_t)outcome->written,
+           self->jobs.count + self->jobs.failures, self->args->output, name, seconds);
+    report("images decoded by route: %zu gpu, %zu hybrid, %zu cpu",
+           (size_t)outcome->routes[PEL_ROUTE_GPU], (size_t)outcome->routes[PEL_ROUTE_HYBRID],
+           (size_t)outcome->routes[PEL_ROUTE_CPU]);
+}
+
+static int run_convert(const arguments *args) {
+    if (!args->output)
+        return report_usage("convert needs an output: add -o FILE or -o FOLDER/");
+    const double start = monotonic_seconds();
+    conversion self = {.args = args};
+    run_threads(2, prepare, &self);
+    int status = self.planned == PEL_ERROR_ARGUMENT ? EXIT_USAGE : EXIT_FAILURE;
+    if (self.planned == PEL_OK && self.queue) {
+        catch_interrupts();
+        jobs_make_folders(&self.jobs, args);
+        convert_all(&self);
+        if (self.jobs.failures == 0 && self.outcome.written == self.jobs.count)
+            status = EXIT_SUCCESS;
+        if (args->verbose)
+            summarize(&self, monotonic_seconds() - start);
+    }
+    pel_queue_destroy(&self.queue);
+    jobs_free(&self.jobs);
+    return status;
+}
+
+const command convert_command = {
+    .name = "convert",
+    .synopsis = "INPUT... [STEP...] -o OUTPUT",
+    .help = "decode images, videos and folders, apply the steps, and write the result\n"
+            "as JPEG, PNG, PNM or NPY, by OUTPUT's extension; a folder receives a\n"
+            "file for each input or frame",
+    .takes = TAKES_DEVICE | TAKES_DECODING | TAKES_ENCODING | TAKES_OUTPUT | TAKES_TO |
+             TAKES_FRAMES | TAKES_STEPS,
+    .min_inputs = 1,
+    .max_inputs = SIZE_MAX,
+    .run = run_convert,
+};

@@ -1,0 +1,49 @@
+/* isopel devices */
+#include "command.h"
+#include "record.h"
+#include "report.h"
+#include "threads.h"
+
+#include <stdlib.h>
+
+static bool describe_gpu(record *out, int device) {
+    char name[32], capability[32];
+    snprintf(name, sizeof name, "cuda:%d", device);
+    pel_device_info info;
+    const pel_status status = pel_device_get_info(device, &info);
+    if (!report_status(name, status, pel_last_error()))
+        return false;
+    snprintf(capability, sizeof capability, "%d.%d", info.capability / 10, info.capability % 10);
+    record_begin(out, "device", name);
+    record_text(out, "name", info.name);
+    record_int(out, "memory_mib", (int64_t)(info.memory >> 20));
+    record_text(out, "capability", capability);
+    record_int(out, "multiprocessors", info.multiprocessors);
+    record_bool(out, "default", device == 0);
+    record_end(out);
+    return true;
+}
+
+static int run_devices(const arguments *args) {
+    record out = {.json = args->json};
+    const int threads = count_threads(args), count = pel_device_count();
+    record_begin(&out, "device", "cpu");
+    record_int(&out, "threads", threads);
+    record_bool(&out, "default", count == 0);
+    if (count == 0)
+        record_text(&out, "why_no_gpu", pel_last_error());
+    record_end(&out);
+    bool described = true;
+    for (int device = 0; device < count; device++)
+        described &= describe_gpu(&out, device);
+    records_finish(&out);
+    return described ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const command devices_command = {
+    .name = "devices",
+    .synopsis = "[--json]",
+    .help = "list what --device can name, and say why if there is no GPU",
+    .takes = TAKES_JSON,
+    .run = run_devices,
+};

@@ -1,0 +1,112 @@
+/* isopel info */
+#include "report.h"
+#include "video.h"
+
+#include <stdlib.h>
+
+/* By its usual name where there is one. */
+static const char *subsampling_name(const pel_jpeg_info *jpeg) {
+    static const struct {
+        int horizontal, vertical;
+        const char *name;
+    } ratios[] = {{1, 1, "4:4:4"}, {2, 1, "4:2:2"}, {2, 2, "4:2:0"},
+                  {1, 2, "4:4:0"}, {4, 1, "4:1:1"}, {4, 2, "4:1:0"}};
+    const pel_jpeg_component *parts = jpeg->components;
+    if (jpeg->component_count == 1)
+        return "none";
+    for (size_t i = 0; i < PEL_COUNT(ratios); i++) {
+        bool fits = true;
+        for (int c = 1; c < jpeg->component_count; c++) {
+            const bool is_chroma = c < 3; /* black goes with the first component */
+            fits &= parts[0].horizontal ==
+                        parts[c].horizontal * (is_chroma ? ratios[i].horizontal : 1) &&
+                    parts[0].vertical == parts[c].vertical * (is_chroma ? ratios[i].vertical : 1);
+        }
+        if (fits)
+            return ratios[i].name;
+    }
+    return "other";
+}
+
+static void describe_jpeg(record *out, const pel_jpeg_info *jpeg) {
+    static const char *const processes[] = {"baseline", "extended", "progressive", "lossless",
+                                            "hierarchical"};
+    record_int(out, "precision", jpeg->precision);
+    record_text(out, "process", processes[jpeg->process]);
+    record_text(out, "entropy_coding", jpeg->arithmetic ? "arithmetic" : "huffman");
+    record_int(out, "restart_interval", jpeg->restart_interval);
+    record_text(out, "subsampling", subsampling_name(jpeg));
+    record_begin_list(out, "components");
+    for (int c = 0; c < jpeg->component_count; c++) {
+        record_item(out);
+        record_int(out, "width", jpeg->components[c].width);
+        record_int(out, "height", jpeg->components[c].height);
+        record_int(out, "horizontal_sampling", jpeg->components[c].horizontal);
+        record_int(out, "vertical_sampling", jpeg->components[c].vertical);
+    }
+    record_end_list(out);
+}
+
+static pel_status describe_image(const char *path, pel_buffer *contents, record *out) {
+    PEL_TRY(pel_read_file(path, contents));
+    const pel_bytes file = {contents->data, contents->size};
+    pel_file_info info;
+    pel_jpeg_info jpeg;
+    PEL_TRY(pel_get_info(file, &info));
+    const bool is_jpeg = info.format == PEL_FORMAT_JPEG;
+    if (is_jpeg)
+        PEL_TRY(pel_jpeg_get_info(file, &jpeg));
+    const char *color_space = pel_layout_name(info.layout);
+
+    record_begin(out, "file", path);
+    record_text(out, "format", pel_format_name(info.format));
+    record_int(out, "width", info.width);
+    record_int(out, "height", info.height);
+    record_int(out, "channels", is_jpeg ? jpeg.component_count : pel_layout_channels(info.layout));
+    record_text(out, "type", pel_type_name(info.type));
+    record_text(out, "color_space", info.layout ? color_space : "unknown");
+    record_int(out, "orientation", info.orientation);
+    record_int(out, "icc_profile_size", (int64_t)info.icc_profile_size);
+    if (is_jpeg)
+        describe_jpeg(out, &jpeg);
+    record_end(out);
+    return PEL_OK;
+}
+
+static pel_status describe_video(const char *path, record *out) {
+    record_begin(out, "file", path);
+    const pel_status status = video_describe(path, out);
+    if (status < 0)
+        record_text(out, "error", pel_last_error());
+    record_end(out);
+    return status;
+}
+
+static int run_info(const arguments *args) {
+    job_list jobs = {0};
+    pel_buffer contents = {0};
+    record out = {.json = args->json};
+    pel_status status = jobs_find(&jobs, args);
+    const bool found = report_status(NULL, status, pel_last_error());
+    for (size_t i = 0; found && i < jobs.count && !ferror(stdout); i++) {
+        const job *next = &jobs.items[i];
+        status = next->kind == INPUT_VIDEO ? describe_video(next->input, &out)
+                                           : describe_image(next->input, &contents, &out);
+        jobs.failures += !report_status(next->input, status, pel_last_error());
+    }
+    records_finish(&out);
+    const bool succeeded = found && jobs.failures == 0;
+    pel_buffer_free(&contents);
+    jobs_free(&jobs);
+    return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const command info_command = {
+    .name = "info",
+    .synopsis = "FILE... [--json]",
+    .help = "print what the headers of images and videos say, with no GPU",
+    .takes = TAKES_JSON,
+    .min_inputs = 1,
+    .max_inputs = SIZE_MAX,
+    .run = run_info,
+};

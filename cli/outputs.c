@@ -1,0 +1,207 @@
+/* Names the outputs, makes sure that they harm nothing, and writes them. */
+#include "job.h"
+#include "path.h"
+#include "report.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FRAME_DIGITS = 6 };
+
+static bool is_stdout(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+/* Settles whether the output is a folder, and else its format. */
+static pel_status classify_output(job_list *jobs, const arguments *args, pel_format *format) {
+    const char *output = args->output;
+    const pel_format requested = *format = args->encode.format;
+    if (is_stdout(output)) {
+        *format = requested ? requested : PEL_FORMAT_RAW;
+        return PEL_OK;
+    }
+    struct stat status;
+    const bool exists = stat(output, &status) == 0;
+    jobs->to_folder = exists ? S_ISDIR(status.st_mode) : !*slash_after(output);
+    if (jobs->to_folder)
+        return PEL_OK;
+    const bool several = jobs->has_folder || args->input_count > 1;
+    const bool has_video = jobs->count > 0 && jobs->items[0].kind == INPUT_VIDEO;
+    const bool named = pel_format_from_path(output, format) == PEL_OK;
+    jobs->to_folder =
+        !exists && !named && (several || ((requested || has_video) && !*extension_of(output)));
+    if (jobs->to_folder)
+        return PEL_OK;
+    if (several)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "%s is one file, but there are several inputs or a folder: name a folder "
+                        "for the output, with / at its end",
+                        output);
+    if (!named && !requested)
+        return pel_fail(PEL_ERROR_ARGUMENT, "%s, or end a folder's name with /", pel_last_error());
+    if (requested && *format != requested)
+        return pel_fail(PEL_ERROR_ARGUMENT, "--to asks for %s, but the extension of %s for %s",
+                        pel_format_name(requested), output, pel_format_name(*format));
+    return PEL_OK;
+}
+
+/* An image keeps its name if that tells a format, and else the format of its content. */
+static pel_status name_in_folder(job *self, const arguments *args) {
+    const char *name = self->input + self->name_offset, *extension = extension_of(name);
+    const bool is_video = self->kind == INPUT_VIDEO;
+    self->output_kind = is_video ? OUTPUT_FRAMES : OUTPUT_FILE;
+    if (!args->encode.format && !is_video &&
+        pel_format_from_path(name, &self->output_format) == PEL_OK)
+        return format_path(&self->output, "%s%s%s", args->output, slash_after(args->output), name);
+    self->output_format = args->encode.format  ? args->encode.format
+                          : self->input_format ? self->input_format
+                                               : PEL_FORMAT_PNG;
+    return format_path(
+        &self->output, "%s%s%.*s.%s", args->output, slash_after(args->output),
+        (int)(extension - name), name,
+        self->output_format == PEL_FORMAT_JPEG ? "jpg" : pel_format_name(self->output_format));
+}
+
+pel_status job_frame_path(const job *self, int64_t index, char **path) {
+    const char *extension = extension_of(self->output);
+    return format_path(path, "%.*s_%0*" PRId64 "%s", (int)(extension - self->output), self->output,
+                       FRAME_DIGITS, index, extension);
+}
+
+static int compare_outputs(const void *left, const void *right) {
+    const job *a = left, *b = right;
+    return a->output_kind != b->output_kind ? (int)a->output_kind - (int)b->output_kind
+                                            : strcmp(a->output, b->output);
+}
+
+static int compare_identities(const void *left, const void *right) {
+    const job *a = left, *b = right;
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    return (a->inode > b->inode) - (a->inode < b->inode);
+}
+
+static pel_status fail_collision(const job *first, const job *second) {
+    return pel_fail(PEL_ERROR_ARGUMENT,
+                    "%s and %s would both be written to %s: rename one, or convert them apart",
+                    first->input, second->input, second->output);
+}
+
+/* An image's output may have the name of a video's frame. */
+static pel_status check_against_frames(const job *image, const job *sorted, size_t count) {
+    const char *extension = extension_of(image->output), *mark = strrchr(image->output, '_');
+    if (!mark || extension - mark <= FRAME_DIGITS ||
+        mark + 1 + strspn(mark + 1, "0123456789") != extension)
+        return PEL_OK;
+    job key = {.output_kind = OUTPUT_FRAMES};
+    PEL_TRY(
+        format_path(&key.output, "%.*s%s", (int)(mark - image->output), image->output, extension));
+    const job *video = bsearch(&key, sorted, count, sizeof key, compare_outputs);
+    free(key.output);
+    return video ? fail_collision(video, image) : PEL_OK;
+}
+
+static pel_status check_collisions(job *copies, size_t count) {
+    qsort(copies, count, sizeof *copies, compare_outputs);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && compare_outputs(&copies[i - 1], &copies[i]) == 0)
+            return fail_collision(&copies[i - 1], &copies[i]);
+        if (copies[i].output_kind == OUTPUT_FILE)
+            PEL_TRY(check_against_frames(&copies[i], copies, count));
+    }
+    return PEL_OK;
+}
+
+/* An output may replace its own input, which is read first, but not another's. */
+static pel_status check_inputs_survive(job *copies, size_t count) {
+    qsort(copies, count, sizeof *copies, compare_identities);
+    for (size_t i = 0; i < count; i++) {
+        struct stat status;
+        if (copies[i].output_kind != OUTPUT_FILE || stat(copies[i].output, &status) != 0)
+            continue;
+        const job key = {.device = status.st_dev, .inode = status.st_ino};
+        const job *victim = bsearch(&key, copies, count, sizeof key, compare_identities);
+        if (victim && compare_identities(victim, &copies[i]) != 0)
+            return pel_fail(PEL_ERROR_ARGUMENT,
+                            "the result of %s would replace another input, %s: choose another "
+                            "output folder",
+                            copies[i].input, victim->input);
+    }
+    return PEL_OK;
+}
+
+static pel_status check_folder(const job_list *jobs, const char *folder) {
+    job *copies = calloc(jobs->count, sizeof *copies);
+    if (!copies)
+        return fail_memory();
+    memcpy(copies, jobs->items, jobs->count * sizeof *copies);
+    pel_status status = check_collisions(copies, jobs->count);
+    if (status == PEL_OK && access(folder, F_OK) == 0)
+        status = check_inputs_survive(copies, jobs->count);
+    free(copies);
+    return status;
+}
+
+pel_status jobs_assign_outputs(job_list *jobs, const arguments *args) {
+    pel_format format;
+    PEL_TRY(classify_output(jobs, args, &format));
+    for (size_t i = 0; i < jobs->count; i++) {
+        job *next = &jobs->items[i];
+        next->output_kind = is_stdout(args->output) ? OUTPUT_STDOUT : OUTPUT_FILE;
+        next->output_format = format;
+        PEL_TRY(jobs->to_folder ? name_in_folder(next, args)
+                                : format_path(&next->output, "%s", args->output));
+    }
+    return jobs->to_folder && jobs->count > 1 ? check_folder(jobs, args->output) : PEL_OK;
+}
+
+/* Makes the folders on the way to a file, from the one that ends after `known` bytes. */
+static bool make_folders(char *path, size_t known) {
+    for (char *slash = path + known; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        struct stat status;
+        const bool made = mkdir(path, 0777) == 0;
+        const int cause = errno == EEXIST ? ENOTDIR : errno;
+        const bool usable = made || (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
+        if (!usable)
+            report("%s: cannot create the folder: %s", path, strerror(cause));
+        *slash = '/';
+        if (!usable)
+            return false;
+    }
+    return true;
+}
+
+void jobs_make_folders(job_list *jobs, const arguments *args) {
+    if (!jobs->to_folder || jobs->count == 0)
+        return;
+    char *root = NULL;
+    const pel_status status = format_path(&root, "%s%s", args->output, slash_after(args->output));
+    const bool has_root = report_status(NULL, status, pel_last_error()) && make_folders(root, 0);
+    const size_t known = has_root ? strlen(root) - 1 : 0;
+    free(root);
+    for (size_t i = 0; i < jobs->count; i++) {
+        job *next = &jobs->items[i];
+        const size_t length = (size_t)(last_component(next->output) - next->output);
+        const bool as_before = i > 0 && strncmp(next->output, next[-1].output, length) == 0 &&
+                               last_component(next[-1].output) == next[-1].output + length;
+        if (!has_root ||
+            (as_before ? next[-1].kind == INPUT_UNUSABLE : !make_folders(next->output, known)))
+            next->kind = INPUT_UNUSABLE;
+    }
+    jobs_drop_unusable(jobs);
+}
+
+pel_status write_output(const char *path, const pel_buffer *file) {
+    if (!is_stdout(path))
+        return pel_write_file(path, (pel_bytes){file->data, file->size});
+    if (fwrite(file->data, 1, file->size, stdout) == file->size && fflush(stdout) == 0)
+        return PEL_OK;
+    const int cause = errno;
+    clearerr(stdout); /* the caller reports it, so main() need not */
+    return pel_fail(PEL_ERROR_FILE, "standard output: cannot write: %s", strerror(cause));
+}
