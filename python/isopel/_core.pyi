@@ -1,4 +1,5 @@
-from typing import Any, Literal, Self, TypedDict, final, type_check_only
+from collections.abc import Sequence
+from typing import Any, Literal, Self, TypedDict, Unpack, final, overload, type_check_only
 
 import numpy as np
 import numpy.typing as npt
@@ -92,6 +93,88 @@ class Tensor(Array):
     def __len__(self) -> int: ...
 
 # Files
+
+@type_check_only
+class _DecodeOptions(TypedDict, total=False):
+    layout: str | None
+    like: t.Like
+    shrink: int
+    region: t.Rect | None
+    ignore_orientation: bool
+    eight_bit: bool
+    strict: bool
+    max_pixels: int
+    max_scans: int
+    max_metadata: int
+
+@overload
+def decode(
+    file: t.File,
+    device: t.Device = None,
+    *,
+    planes: None = None,
+    on_error: Literal["raise"] = "raise",
+    out: None = None,
+    **options: Unpack[_DecodeOptions],
+) -> Image: ...
+@overload
+def decode(
+    file: t.Files,
+    device: t.Device = None,
+    *,
+    planes: None = None,
+    on_error: Literal["raise"] = "raise",
+    out: None = None,
+    **options: Unpack[_DecodeOptions],
+) -> list[Image]: ...
+@overload
+def decode(
+    file: t.File | t.Files,
+    device: t.Device = None,
+    *,
+    planes: Literal["full", "subsampled"] | None = None,
+    on_error: t.OnError = "raise",
+    out: t.ImageLike | Sequence[Any] | None = None,
+    **options: Unpack[_DecodeOptions],
+) -> Any: ...
+@overload
+def encode(
+    image: t.ImageLike,
+    format: str = "jpeg",
+    *,
+    quality: int = 95,
+    subsampling: str | int = "420",
+    optimize: bool = False,
+    restart_interval: int = 0,
+    icc_profile: t.Bytes | None = None,
+    device: t.Device = None,
+) -> bytes: ...
+@overload
+def encode(
+    image: Sequence[t.ImageLike],
+    format: str = "jpeg",
+    *,
+    quality: int = 95,
+    subsampling: str | int = "420",
+    optimize: bool = False,
+    restart_interval: int = 0,
+    icc_profile: t.Bytes | None = None,
+    device: t.Device = None,
+) -> list[bytes]: ...
+def save(
+    path: t.Path,
+    image: t.ImageLike,
+    format: str | None = None,
+    *,
+    quality: int = 95,
+    subsampling: str | int = "420",
+    optimize: bool = False,
+    restart_interval: int = 0,
+    icc_profile: t.Bytes | None = None,
+    device: t.Device = None,
+) -> None: ...
+def info(file: t.File) -> dict[str, Any]: ...
+def devices() -> list[dict[str, Any]]: ...
 
 # Resizing and tensors
 

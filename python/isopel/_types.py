@@ -31,6 +31,7 @@ Device: TypeAlias = str | Queue | NamedDevice | None
 Path: TypeAlias = str | os.PathLike[str] | os.PathLike[bytes]
 Bytes: TypeAlias = bytes | bytearray | memoryview | npt.NDArray[np.uint8]
 File: TypeAlias = Path | Bytes
+Files: TypeAlias = list[Any] | tuple[File, ...]  # not Sequence[File], which a str is too
 Size: TypeAlias = int | Sequence[int]
 Rect: TypeAlias = Sequence[int]
 Floats: TypeAlias = float | Sequence[float]

@@ -58,18 +58,44 @@ pel_layout py_layout(py_call *call, const char *text, const char *name) {
     return py_enum(call, text, name, pel_layout_name);
 }
 
+pel_fit py_fit(py_call *call, const char *text) {
+    static const char *const names[] = {[PEL_FIT_STRETCH] = "stretch",
+                                        [PEL_FIT_CENTER_CROP] = "center-crop",
+                                        [PEL_FIT_LETTERBOX] = "letterbox"};
+    return PY_CHOICE(call, text, "fit", names);
+}
+
+pel_tensor_order py_order(py_call *call, const char *text) {
+    static const char *const names[] = {[PEL_TENSOR_NCHW] = "nchw", [PEL_TENSOR_NHWC] = "nhwc"};
+    return PY_CHOICE(call, text, "order", names);
+}
+
 bool py_skip_errors(py_call *call, const char *text) {
     static const char *const names[] = {[false] = "raise", [true] = "skip"};
     return PY_CHOICE(call, text, "on_error", names);
 }
 
+size_t py_amount(py_call *call, Py_ssize_t value, const char *name) {
+    if (value < 0)
+        py_call_fail(call, PyExc_ValueError, "%s is %zd: it cannot be negative", name, value);
+    return (size_t)PEL_MAX(value, 0);
+}
+
+const char *py_text(py_call *call, PyObject *object) {
+    if (call->failed || !py_given(object))
+        return NULL;
+    PyObject *string = py_call_keep(call, PyObject_Str(object));
+    const char *text = string ? PyUnicode_AsUTF8AndSize(string, NULL) : NULL;
+    call->failed = !text;
+    return text;
+}
+
 pel_type py_dtype(py_call *call, PyObject *object, const char *name) {
     if (call->failed || !py_given(object))
         return PEL_TYPE_DEFAULT;
-    PyObject *spelling = py_call_keep(
-        call, PyType_Check(object) ? PyType_GetName((PyTypeObject *)object) : PyObject_Str(object));
-    const char *text = spelling ? PyUnicode_AsUTF8AndSize(spelling, NULL) : NULL;
-    call->failed |= !text;
+    const char *text = py_text(
+        call,
+        PyType_Check(object) ? py_call_keep(call, PyType_GetName((PyTypeObject *)object)) : object);
     if (!text)
         return PEL_TYPE_DEFAULT;
     const char *dot = strrchr(text, '.');
@@ -154,25 +180,30 @@ const char *py_path(py_call *call, PyObject *object) {
     return py_call_keep(call, bytes) ? PyBytes_AsString(bytes) : NULL;
 }
 
-py_file py_file_argument(py_call *call, PyObject *object, const char *name) {
-    py_file file = {0};
-    if (call->failed)
-        return file;
-    if (PyUnicode_Check(object) ||
-        (!PyObject_CheckBuffer(object) && PyObject_HasAttrString(object, "__fspath__"))) {
-        file.path = py_path(call, object);
-        return file;
-    }
+pel_bytes py_bytes(py_call *call, PyObject *object, const char *name) {
+    if (call->failed || !py_given(object))
+        return (pel_bytes){0};
     if (!PyObject_CheckBuffer(object))
-        py_call_fail(call, PyExc_TypeError, "%s is of %R: give a path, or the file's bytes", name,
-                     Py_TYPE(object));
-    /* The view stops another thread from resizing a bytearray under the decoder. */
+        py_call_fail(call, PyExc_TypeError, "%s is of %R: give bytes", name, Py_TYPE(object));
+    /* The view stops another thread from resizing a bytearray under the library. */
     PyObject *view = call->failed ? NULL : py_call_keep(call, PyMemoryView_FromObject(object));
     Py_buffer buffer;
     call->failed = !view || PyObject_GetBuffer(view, &buffer, PyBUF_SIMPLE) < 0;
-    if (!call->failed) {
-        file.content = (pel_bytes){buffer.buf, (size_t)buffer.len};
-        PyBuffer_Release(&buffer);
-    }
-    return file;
+    if (call->failed)
+        return (pel_bytes){0};
+    const pel_bytes bytes = {buffer.buf, (size_t)buffer.len};
+    PyBuffer_Release(&buffer);
+    return bytes;
+}
+
+py_file py_file_argument(py_call *call, PyObject *object, const char *name) {
+    if (call->failed)
+        return (py_file){0};
+    /* NumPy's strings are buffers too. */
+    if (PyObject_CheckBuffer(object) && !PyUnicode_Check(object))
+        return (py_file){.content = py_bytes(call, object, name)};
+    if (!PyUnicode_Check(object) && !PyObject_HasAttrString(object, "__fspath__"))
+        py_call_fail(call, PyExc_TypeError, "%s is of %R: give a path, or the file's bytes", name,
+                     Py_TYPE(object));
+    return (py_file){.path = py_path(call, object)};
 }

@@ -136,6 +136,8 @@ unsigned py_enum(py_call *call, const char *text, const char *name,
 
 pel_like py_like(py_call *call, const char *text);
 pel_layout py_layout(py_call *call, const char *text, const char *name);
+pel_fit py_fit(py_call *call, const char *text);
+pel_tensor_order py_order(py_call *call, const char *text);
 
 /* Whether `on_error` is "skip" instead of "raise". */
 bool py_skip_errors(py_call *call, const char *text);
@@ -155,6 +157,13 @@ pel_rect py_rect(py_call *call, PyObject *object, const char *name);
 
 /* A sequence of 1 to `capacity` numbers, or one number for all. Gives how many were written. */
 size_t py_floats(py_call *call, PyObject *object, const char *name, float *values, size_t capacity);
+
+/* A count or a size, which must not be negative. */
+size_t py_amount(py_call *call, Py_ssize_t value, const char *name);
+
+/* str(object), and the content of bytes or any other buffer. Both last until the call ends. */
+const char *py_text(py_call *call, PyObject *object);
+pel_bytes py_bytes(py_call *call, PyObject *object, const char *name);
 
 /* A str, bytes or os.PathLike as a file name that lasts until the call ends. */
 const char *py_path(py_call *call, PyObject *object);

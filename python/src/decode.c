@@ -1,5 +1,174 @@
+/* decode(): files by path or by content, one or a batch. */
 #include "binding.h"
 
+typedef struct decoding {
+    bool batch, skip_errors;
+    size_t count;
+    const char **paths; /* NULL where a file came as content */
+    pel_bytes *contents;
+    size_t images_per_file;
+    pel_image *images;
+    pel_result *results;
+    pel_decode_options options;
+} decoding;
+
+/* One object, or the items of a batch, as a tuple that lasts until the call ends. */
+static PyObject *as_items(py_call *call, PyObject *object, bool batch) {
+    if (call->failed)
+        return NULL;
+    return py_call_keep(call, batch ? PySequence_Tuple(object) : PyTuple_Pack(1, object));
+}
+
+static void read_files(py_call *call, decoding *work, PyObject *files) {
+    PyObject *items = as_items(call, files, work->batch);
+    work->count = items ? (size_t)PyTuple_Size(items) : 0;
+    work->paths = py_call_alloc(call, work->count, sizeof *work->paths);
+    work->contents = py_call_alloc(call, work->count, sizeof *work->contents);
+    work->results = py_call_alloc(call, work->count, sizeof *work->results);
+    for (size_t i = 0; i < work->count && !call->failed; i++) {
+        const py_file file = py_file_argument(call, PyTuple_GetItem(items, (Py_ssize_t)i), "file");
+        work->paths[i] = file.path;
+        work->contents[i] = file.content;
+    }
+}
+
+/* Each file's planes, padded with None to the places that the library gives a file. */
+static PyObject *flatten_planes(py_call *call, PyObject *files) {
+    PyObject *flat = files ? py_call_keep(call, PyList_New(0)) : NULL;
+    for (Py_ssize_t i = 0; !call->failed && i < PyTuple_Size(files); i++) {
+        PyObject *planes = as_items(call, PyTuple_GetItem(files, i), true);
+        const Py_ssize_t count = planes ? PyTuple_Size(planes) : 0;
+        if (count > PEL_MAX_PLANES)
+            py_call_fail(call, PyExc_ValueError, "out has %zd planes for a file: give up to %d",
+                         count, PEL_MAX_PLANES);
+        for (Py_ssize_t plane = 0; plane < PEL_MAX_PLANES && !call->failed; plane++)
+            call->failed =
+                PyList_Append(flat, plane < count ? PyTuple_GetItem(planes, plane) : Py_None) < 0;
+    }
+    return flat;
+}
+
+static void read_destinations(py_call *call, decoding *work, PyObject *out) {
+    PyObject *items = py_given(out) ? as_items(call, out, work->batch) : NULL;
+    if (items && (size_t)PyTuple_Size(items) != work->count)
+        py_call_fail(call, PyExc_ValueError, "out has %zd items: give %zu, one for each file",
+                     PyTuple_Size(items), work->count);
+    work->images_per_file = work->options.planes ? PEL_MAX_PLANES : 1;
+    const size_t count = work->count * work->images_per_file;
+    work->images = py_destinations(call, work->options.planes ? flatten_planes(call, items) : items,
+                                   "out", count);
+    for (size_t i = 0; items && i < count && !call->failed; i++)
+        py_label(call, &work->images[i], work->options.layout);
+}
+
+/* Neighbouring paths make one batch, and so do neighbouring contents. */
+static pel_status decode_all(pel_queue *queue, const decoding *work) {
+    for (size_t first = 0, end = 0; first < work->count; first = end) {
+        while (end < work->count && !work->paths[end] == !work->paths[first])
+            end++;
+        pel_image *images = work->images + first * work->images_per_file;
+        if (work->paths[first])
+            (void)pel_load_batch(queue, work->paths + first, end - first, images,
+                                 work->results + first, &work->options);
+        else
+            (void)pel_decode_batch(queue, work->contents + first, end - first, images,
+                                   work->results + first, &work->options);
+    }
+    return PEL_OK;
+}
+
+static void report(py_call *call, const decoding *work, size_t index) {
+    const pel_result *result = &work->results[index];
+    const bool skipped = work->skip_errors && pel_is_input_error(result->status);
+    if (work->batch && !work->paths[index])
+        pel_set_last_error("file %zu of the batch: %s", index, result->message);
+    else
+        pel_set_last_error("%s", result->message);
+    py_call_check(call, skipped ? PEL_WARNING : result->status);
+}
+
+static PyObject *result_of(py_call *call, const decoding *work, size_t index) {
+    if (work->results[index].status != PEL_OK)
+        report(call, work, index);
+    if (work->results[index].status < 0)
+        return Py_NewRef(Py_None);
+    pel_image *images = work->images + index * work->images_per_file;
+    call->route = work->results[index].route;
+    if (!work->options.planes)
+        return py_result(call, images);
+    size_t planes = 0;
+    while (planes < PEL_MAX_PLANES && images[planes].data)
+        planes++;
+    return py_result_tuple(call, images, planes);
+}
+
+static PyObject *results_of(py_call *call, const decoding *work) {
+    if (call->failed)
+        return NULL;
+    if (!work->batch)
+        return result_of(call, work, 0);
+    PyObject *list = py_call_keep(call, PyList_New((Py_ssize_t)work->count));
+    for (size_t i = 0; i < work->count && !call->failed; i++)
+        PyList_SetItem(list, (Py_ssize_t)i, result_of(call, work, i));
+    return Py_XNewRef(list);
+}
+
+static const char decode_doc[] =
+    "decode($module, /, file, device=None, *, layout=None, planes=None, like='opencv', shrink=1,"
+    " region=None, ignore_orientation=False, eight_bit=False, strict=False, max_pixels=0,"
+    " max_scans=0, max_metadata=0, on_error='raise', out=None)\n--\n\n"
+    "Decode a JPEG, PNG, PNM or NPY file, given by path or as bytes. A list gives a list, and is\n"
+    "much faster than a loop. The device is 'auto' unless it is named or out is given.\n\n"
+    "layout: 'gray', 'rgb', 'bgr', 'rgba', 'bgra' or 'native'. By default gray stays gray and the\n"
+    "    rest becomes RGB.\n"
+    "planes: 'full', or 'subsampled' for a JPEG's own components, gives a tuple of gray images.\n"
+    "like: whose formula turns CMYK into RGB, 'opencv' or 'pillow'.\n"
+    "shrink: 2, 4 or 8 decodes a JPEG at that fraction of its size.\n"
+    "region: only (x, y, width, height) of the picture as it would come out.\n"
+    "ignore_orientation: leave the pixels as stored, whatever EXIF says.\n"
+    "eight_bit: 16-bit PNG and PNM give uint8.\n"
+    "strict: a damaged file is a DataError, instead of pixels and a DataWarning.\n"
+    "max_pixels, max_scans, max_metadata: past these a file is a LimitError; 0 is the default.\n"
+    "on_error: 'skip' gives None and a DataWarning for a bad file, and keeps the others.";
+
+static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs) {
+    static char *keywords[] = {"file",         "device",   "layout",     "planes",
+                               "like",         "shrink",   "region",     "ignore_orientation",
+                               "eight_bit",    "strict",   "max_pixels", "max_scans",
+                               "max_metadata", "on_error", "out",        NULL};
+    static const char *const plane_names[] = {
+        [PEL_PLANES_FULL] = "full", [PEL_PLANES_SUBSAMPLED] = "subsampled"};
+    PyObject *files = NULL, *device = NULL, *region = NULL, *out = NULL;
+    const char *layout = NULL, *planes = NULL, *like = NULL, *on_error = NULL;
+    int shrink = 0, ignore_orientation = 0, eight_bit = 0, strict = 0, max_scans = 0;
+    Py_ssize_t max_pixels = 0, max_metadata = 0;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|O$zzsiOpppninsO:decode", keywords, &files,
+                                     &device, &layout, &planes, &like, &shrink, &region,
+                                     &ignore_orientation, &eight_bit, &strict, &max_pixels,
+                                     &max_scans, &max_metadata, &on_error, &out))
+        return NULL;
+    py_call call;
+    py_call_begin(&call, device);
+    decoding work = {.batch = py_is_batch(files),
+                     .skip_errors = py_skip_errors(&call, on_error),
+                     .options = {.layout = py_layout(&call, layout, "layout"),
+                                 .planes = PY_CHOICE(&call, planes, "planes", plane_names),
+                                 .like = py_like(&call, like),
+                                 .shrink = shrink,
+                                 .region = py_rect(&call, region, "region"),
+                                 .ignore_orientation = ignore_orientation,
+                                 .eight_bit = eight_bit,
+                                 .strict = strict,
+                                 .max_scans = max_scans,
+                                 .max_pixels = py_amount(&call, max_pixels, "max_pixels"),
+                                 .max_metadata = py_amount(&call, max_metadata, "max_metadata")}};
+    read_files(&call, &work, files);
+    read_destinations(&call, &work, out);
+    PY_RUN(&call, decode_all(call.queue, &work));
+    return py_call_end(&call, results_of(&call, &work));
+}
+
 PyMethodDef py_decode_functions[] = {
+    PY_FUNCTION(decode),
     {0},
 };

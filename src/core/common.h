@@ -36,6 +36,12 @@
             return tried_;                                                                         \
     } while (0)
 
+/* The failure lies in one input, so a batch may go on without it. */
+static inline bool pel_is_input_error(pel_status status) {
+    return status == PEL_ERROR_FILE || status == PEL_ERROR_DATA ||
+           status == PEL_ERROR_UNSUPPORTED || status == PEL_ERROR_LIMIT;
+}
+
 /* Refuses an options struct from a later release, or an uninitialised one. */
 #define PEL_CHECK_RESERVED(options)                                                                \
     pel_check_reserved((options)->reserved, PEL_COUNT((options)->reserved))

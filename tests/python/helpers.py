@@ -1,9 +1,10 @@
 """Inputs and checks that the Python tests share."""
 
 import ctypes
+import io
 
 import numpy as np
-import PIL
+import PIL.Image
 
 import isopel
 
@@ -34,6 +35,16 @@ def random_photo(rng, width, height, channels=3):
     across, down, phase = rng.uniform(-0.1, 0.1, (3, channels))
     waves = 128 + 100 * np.sin(across * x + down * y + 30 * phase) + rng.normal(0, 6, x.shape)
     return waves.clip(0, 255).astype(np.uint8).reshape(image_shape(width, height, channels))
+
+
+def jpeg_bytes(pixels, orientation=None, **options):
+    """A JPEG written by Pillow, with its save() options."""
+    if orientation:
+        options["exif"] = PIL.Image.Exif()
+        options["exif"][0x0112] = orientation
+    file = io.BytesIO()
+    PIL.Image.fromarray(pixels).save(file, "JPEG", **options)
+    return file.getvalue()
 
 
 def assert_same(actual, expected, context=""):
