@@ -26,8 +26,10 @@ pel_status steps_add(step_list *steps, const step_type *type, const char *argume
         return pel_fail(PEL_ERROR_LIMIT, "there are more steps than the limit of %d", MAX_STEPS);
     step *added = &steps->items[steps->count];
     *added = (step){.type = type, .argument = argument, .like = like};
-    if (steps->count > 0)
+    if (steps->count > 0) {
         added->border = added[-1].border;
+        added->max_kernel_size = added[-1].max_kernel_size;
+    }
     if (type->state_size && !(added->state = calloc(1, type->state_size)))
         return fail_memory();
     steps->count++;

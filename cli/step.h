@@ -14,11 +14,12 @@ typedef struct step_type step_type;
 /* One step of the command line. Constant once it is parsed, and shared by all threads. */
 typedef struct step {
     const step_type *type;
-    const char *argument; /* as typed; NULL if the step takes none */
-    pel_like like;        /* --like, wherever it stands on the line */
-    pel_border border;    /* the previous step's; what parse() sets here holds for later steps */
-    bool drops_profile;   /* set by parse() if an ICC profile no longer describes the result */
-    void *state;          /* state_size bytes for parse() to fill, zero at first */
+    const char *argument;    /* as typed; NULL if the step takes none */
+    pel_like like;           /* --like, wherever it stands on the line */
+    pel_border border;       /* the previous step's; what parse() sets here holds for later steps */
+    int32_t max_kernel_size; /* likewise; 0 is the default */
+    bool drops_profile;      /* set by parse() if an ICC profile no longer describes the result */
+    void *state;             /* state_size bytes for parse() to fill, zero at first */
 } step;
 
 /* What a step works with on one thread. */

@@ -12,3 +12,4 @@ function(isopel_example name)
   target_link_libraries(example_${name} PRIVATE isopel::isopel ${ARGN})
 endfunction()
 
+isopel_example(blur_jpeg)

@@ -5,5 +5,11 @@
 /* Colour and values */
 
 /* Filters */
+STEP(blur)
+STEP(gaussian)
+STEP(median)
+STEP(gradient)
+STEP(border)
+STEP(max_kernel)
 
 /* Video */

@@ -13,6 +13,7 @@
 PEL_BEGIN_DECLS
 
 #define PEL_DEFAULT_MAX_KERNEL_SIZE 1023
+#define PEL_LARGEST_KERNEL_SIZE 32767 /* the most that `max_size` can be */
 
 typedef struct pel_box_blur_options {
     int32_t width;  /* of the window, odd or even; default 3 */

@@ -228,6 +228,14 @@ def test_an_isolated_view_reads_nothing_of_its_parent(rng, device):
     assert_same(isopel.box_blur(view, 5), cv2.blur(pixels[6:26, 5:35].copy(), (5, 5)))
 
 
+@each_type
+def test_tiles_with_neighbours_on_every_side(rng, device, dtype):
+    for width in (352, 371):
+        image = random_image(rng, width, 70, 3, dtype)
+        check(rng, device, isopel.box_blur, image, cv2.blur(image, (3, 3)))
+        assert_same(isopel.median_blur(image, device=device), cv2.medianBlur(image, 3))
+
+
 def test_large_images(rng, device, request):
     """Tall tiles, several strips on the host and several bands of scratch on the GPU."""
     if device == "cuda":

@@ -114,7 +114,8 @@ PEL_INLINE void add_row(int32_t *restrict columns, const float *row, int32_t sig
         columns[i] += sign * (int32_t)row[i];
 }
 
-/* The column sums pass from one row to the next, without the row that leaves the window. */
+/* The column sums pass from one row to the next, without the row that leaves the window.
+ * PEL_LARGEST_KERNEL_SIZE keeps them within 32 bits. */
 PEL_VECTORIZED static void blur_running(const void *job, const pel_row_span *span) {
     const pel_blur *blur = job;
     const pel_window *window = &blur->window;

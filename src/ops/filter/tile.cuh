@@ -88,45 +88,104 @@ static __device__ __forceinline__ void put_chunk(float *tile, int32_t index, uin
     }
 }
 
-/* Reads only aligned chunks that hold a byte of the parent's row. What lies beyond is left
- * undefined. */
-template <typename Element>
-static __device__ __forceinline__ void copy_chunks(const pel_window &window, Element *tile,
-                                                   const tile_place &place, int32_t rows) {
-    enum { IN_FLIGHT = 5, FAR = 1 << 24 };
-    const int32_t size = window.element_size;
-    const int32_t first = window.view.x * window.channels + place.x - place.lead;
-    const int32_t begin = -min(first, (int32_t)FAR) * size;
-    const int32_t end = min(window.parent_width * window.channels - first, (int32_t)FAR) * size;
-    const uint32_t count = rows * place.chunks;
+/* Where a tile's chunks come from. Only aligned chunks that hold a byte of the parent's row are
+ * read, and what lies beyond that row is left undefined. */
+struct tile_source {
+    int64_t start;      /* of the tile in a row of the parent, in bytes */
+    int32_t begin, end; /* of that row, counted from there */
+    int32_t y;          /* the view's row at the top */
+    uint32_t chunks, count;
+};
 
-    for (uint32_t base = threadIdx.x; base < count; base += IN_FLIGHT * blockDim.x) {
+static __device__ __forceinline__ bool in_row(const tile_source &source, int32_t offset) {
+    return offset + CHUNK > source.begin && offset < source.end;
+}
+
+/* A tile that is INSIDE its parent, here and below, needs no checks. */
+template <bool INSIDE>
+static __device__ __forceinline__ const uint8_t *
+row_of_chunk(const pel_window &window, const tile_source &source, uint32_t index) {
+    const int32_t y = source.y + (int32_t)(index / source.chunks);
+    return INSIDE ? window.origin + (uint32_t)(window.view.y + y) * window.pitch
+                  : pel_window_row(&window, y);
+}
+
+/* Needs no registers where the GPU can copy by itself, so that the whole tile is in flight. */
+template <bool INSIDE>
+static __device__ __forceinline__ void copy_aligned(const pel_window &window, uint4 *tile,
+                                                    const tile_source &source) {
+#pragma unroll 1
+    for (uint32_t index = threadIdx.x; index < source.count; index += blockDim.x) {
+        const uint8_t *row = row_of_chunk<INSIDE>(window, source, index);
+        const int32_t offset = index % source.chunks * CHUNK;
+        if (!INSIDE && (!row || !in_row(source, offset)))
+            continue;
+        const uint4 *chunk = (const uint4 *)(row + source.start + offset);
+#if !defined(PEL_EMULATED_GPU) && __CUDA_ARCH__ >= 800
+        const uint32_t address = (uint32_t)__cvta_generic_to_shared(tile + index);
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(chunk));
+#else
+        tile[index] = __ldg(chunk);
+#endif
+    }
+#if !defined(PEL_EMULATED_GPU) && __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+/* Shifts and converts on the way. */
+template <bool INSIDE, typename Element>
+static __device__ __forceinline__ void copy_shifted(const pel_window &window, Element *tile,
+                                                    const tile_source &source) {
+    constexpr int IN_FLIGHT = INSIDE ? 4 : 2;
+    for (uint32_t base = threadIdx.x; base < source.count; base += IN_FLIGHT * blockDim.x) {
         uint4 low[IN_FLIGHT] = {}, high[IN_FLIGHT] = {};
         uint32_t shifts[IN_FLIGHT];
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
-            const uint32_t index = base + k * blockDim.x;
-            const uint8_t *row =
-                pel_window_row(&window, place.y - window.top + (int32_t)(index / place.chunks));
-            const uintptr_t start = (uintptr_t)row + (int64_t)first * size;
+            const uint32_t index = min(base + k * blockDim.x, source.count - 1);
+            const uint8_t *row = row_of_chunk<INSIDE>(window, source, index);
+            const uintptr_t start = (uintptr_t)row + source.start;
             shifts[k] = start % CHUNK;
-            const int32_t offset = (int32_t)(index % place.chunks * CHUNK - shifts[k]);
+            const int32_t offset = (int32_t)(index % source.chunks * CHUNK - shifts[k]);
             const uint4 *chunk = (const uint4 *)(start + offset);
-            const bool wanted = row && index < count;
-            if (wanted && offset + CHUNK > begin && offset < end)
+            if (INSIDE || (row && in_row(source, offset)))
                 low[k] = __ldg(chunk);
-            if (wanted && shifts[k] && offset + 2 * CHUNK > begin && offset + CHUNK < end)
+            if (INSIDE || (row && in_row(source, offset + CHUNK)))
                 high[k] = __ldg(chunk + 1);
         }
 #pragma unroll
-        for (int k = 0; k < IN_FLIGHT; k++) {
-            const uint32_t index = base + k * blockDim.x;
-            if (shifts[k])
-                low[k] = shift_chunks(low[k], high[k], shifts[k]);
-            if (index < count)
-                put_chunk(tile, index, low[k], window.type);
-        }
+        for (int k = 0; k < IN_FLIGHT; k++)
+            if (base + k * blockDim.x < source.count)
+                put_chunk(tile, base + k * blockDim.x, shift_chunks(low[k], high[k], shifts[k]),
+                          window.type);
     }
+}
+
+template <typename Element>
+static __device__ __forceinline__ void copy_chunks(const pel_window &window, Element *tile,
+                                                   const tile_place &place, int32_t rows) {
+    const int32_t size = window.element_size, far = 1 << 24;
+    const int32_t first = window.view.x * window.channels + place.x - place.lead;
+    const tile_source source = {(int64_t)first * size,
+                                -min(first, far) * size,
+                                min(window.parent_width * window.channels - first, far) * size,
+                                place.y - window.top,
+                                (uint32_t)place.chunks,
+                                (uint32_t)(rows * place.chunks)};
+    const int32_t top = window.view.y + source.y;
+    const bool inside = first >= 0 && place.chunks * CHUNK < source.end && top >= 0 &&
+                        top + rows <= window.parent_height;
+    const bool as_it_is = (int32_t)sizeof(Element) == size &&
+                          (((uintptr_t)window.origin + source.start) | window.pitch) % CHUNK == 0;
+    if (as_it_is && inside)
+        copy_aligned<true>(window, (uint4 *)tile, source);
+    else if (as_it_is)
+        copy_aligned<false>(window, (uint4 *)tile, source);
+    else if (inside)
+        copy_shifted<true>(window, tile, source);
+    else
+        copy_shifted<false>(window, tile, source);
 }
 
 /* `area` counts from the first element that the tile's first result reads, at `corner`. */

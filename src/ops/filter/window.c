@@ -1,8 +1,5 @@
 #include "ops/filter/window.h"
 
-/* Keeps a column's integer sum within 32 bits, whatever the limit is raised to. */
-enum { LARGEST_WINDOW = 32767 };
-
 static pel_status check_type(pel_type type, const char *name) {
     if (type == PEL_TYPE_U8 || type == PEL_TYPE_U16 || type == PEL_TYPE_S16 || type == PEL_TYPE_F32)
         return PEL_OK;
@@ -47,9 +44,9 @@ pel_status pel_window_open(pel_window *window, const pel_queue *queue, const pel
 }
 
 pel_status pel_window_resize(pel_window *window, int32_t width, int32_t height, int32_t max_size) {
-    if (max_size < 0 || max_size > LARGEST_WINDOW)
+    if (max_size < 0 || max_size > PEL_LARGEST_KERNEL_SIZE)
         return pel_fail(PEL_ERROR_ARGUMENT, "options.max_size is %d: use 1 to %d", max_size,
-                        LARGEST_WINDOW);
+                        PEL_LARGEST_KERNEL_SIZE);
     if (width < 1 || height < 1)
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "the kernel's width and height are %dx%d: both must be at least 1", width,
