@@ -17,7 +17,7 @@ enum {
     PEL_SLOT_WORDS = 52,  /* for each block: at most 23 bits of DC and 63 times 26 of AC */
     PEL_DC_SYMBOLS = 256, /* where they start in a table, after the AC symbols */
     PEL_TABLE_SYMBOLS = PEL_DC_SYMBOLS + 16,
-    PEL_CODE_LENGTH_BITS = 5,
+    PEL_CODE_LENGTH_BITS = 6,
 };
 
 /* For luma and chroma, each symbol's code, shifted left to make room for the value's bits, above

@@ -33,28 +33,41 @@ struct symbol_counter {
     }
 };
 
+/* Whole table entries serve as lengths: a funnel shift reads only the low five bits, and a sum of
+ * entries is right in its low six. */
 struct code_writer {
     const uint32_t *codes;
-    uint32_t *next;
-    uint32_t pending; /* its low `count` bits are not yet stored */
+    uint32_t *block;
+    int stored;       /* in steps of WORD_STRIDE, which makes it a number of bits too */
+    uint32_t pending; /* its low `count` % 32 bits are not yet stored */
     uint32_t count;
 
     __device__ __forceinline__ void put(int symbol, uint32_t value_bits) {
-        const uint32_t code = codes[symbol], length = code % (1 << PEL_CODE_LENGTH_BITS);
-        const uint32_t overflow = __funnelshift_l(pending, 0, length);
-        pending = pending << length | code >> PEL_CODE_LENGTH_BITS | value_bits;
-        count += length;
-        if (count >= 32) {
-            count -= 32;
-            *next = __funnelshift_r(pending, overflow, count);
-            next += WORD_STRIDE;
+        const uint32_t code = codes[symbol], before = count;
+        const uint32_t overflow = __funnelshift_l(pending, 0, code);
+        pending = __funnelshift_l(0, pending, code) | code >> PEL_CODE_LENGTH_BITS | value_bits;
+        count += code;
+        if ((count ^ before) & 32) {
+            block[stored] = __funnelshift_r(pending, overflow, count);
+            stored += WORD_STRIDE;
         }
     }
 };
 
+/* The place of the highest set bit, or -1. */
+static __device__ __forceinline__ int top_bit(uint32_t value) {
+#ifdef PEL_EMULATED_GPU
+    return 31 - __clz((int)value);
+#else
+    int place;
+    asm("bfind.u32 %0, %1;" : "=r"(place) : "r"(value));
+    return place;
+#endif
+}
+
 template <typename Sink>
 static __device__ __forceinline__ void put_value(Sink &sink, int symbol_base, int value) {
-    const int size = 32 - __clz(abs(value));
+    const int size = top_bit((uint32_t)abs(value)) + 1;
     sink.put(symbol_base + size, (uint32_t)(value + (value >> 31)) & ~(~0U << size));
 }
 
@@ -62,23 +75,25 @@ template <typename Sink>
 static __device__ __forceinline__ void put_block(Sink &sink, const uint32_t *block,
                                                  block_summary summary) {
     put_value(sink, PEL_DC_SYMBOLS, summary.dc);
-    int next = 1;
+    int previous = -1; /* places count down, in each half from 31 */
 #pragma unroll
     for (int half = 0; half < 2; half++) {
+        const uint32_t *last_pair = block + (FIRST_COEFFICIENT_WORD + 16 * half + 15) * WORD_STRIDE;
         uint32_t present = summary.present[half] & (half ? ~0U : ~0U >> 1);
+        previous += 32;
         while (present) {
-            const int skipped = __clz((int)present), index = 32 * half + skipped;
-            present ^= 0x80000000U >> skipped;
-            const uint32_t pair = block[(FIRST_COEFFICIENT_WORD + index / 2) * WORD_STRIDE];
-            int run = index - next;
-            next = index + 1;
+            const int place = top_bit(present);
+            present ^= 1U << place;
+            const uint32_t pair = last_pair[-(place >> 1) * WORD_STRIDE];
+            int run = previous - place - 1;
+            previous = place;
 #pragma unroll 1
             for (; run > 15; run -= 16)
                 sink.put(SIXTEEN_ZEROS, 0);
-            put_value(sink, 16 * run, (int)(index % 2 ? pair : pair << 16) >> 16);
+            put_value(sink, 16 * run, (int)__funnelshift_l(0, pair, 16 * place) >> 16);
         }
     }
-    if (next < 64)
+    if (previous > 0)
         sink.put(END_OF_BLOCK, 0);
 }
 
@@ -176,11 +191,12 @@ static __global__ void __launch_bounds__(32 * MAX_BLOCKS_IN_MCU, 4)
 static __device__ __forceinline__ uint32_t code_block(const tile_header *tile,
                                                       const tile_place &place,
                                                       block_summary summary) {
-    code_writer writer = {tile->table[place.chroma], place.block, 0, 0};
+    code_writer writer = {tile->table[place.chroma], place.block, 0, 0, 0};
     put_block(writer, place.block, summary);
-    if (writer.count)
-        *writer.next = writer.pending << (32 - writer.count);
-    return (uint32_t)(writer.next - place.block) / WORD_STRIDE * 32 + writer.count;
+    const uint32_t rest = writer.count % 32;
+    if (rest)
+        place.block[writer.stored] = writer.pending << (32 - rest);
+    return writer.stored + rest;
 }
 
 /* The MCUs of a thread's piece, and the bits that come before its block there. */
@@ -193,10 +209,12 @@ static __device__ __forceinline__ piece_place find_piece(const pel_encode_part &
                                                          const tile_header *tile,
                                                          const tile_place &place) {
     uint32_t in_mcu = 0, before_block = 0;
-    for (int position = 0; position < part.blocks_in_mcu; position++) {
+#pragma unroll
+    for (int position = 0; position < MAX_BLOCKS_IN_MCU; position++) {
         if (position == place.position)
             before_block = in_mcu;
-        in_mcu += tile->lengths[place.lane * part.blocks_in_mcu + position];
+        if (position < part.blocks_in_mcu)
+            in_mcu += tile->lengths[place.lane * part.blocks_in_mcu + position];
     }
     uint32_t through_mcu = in_mcu;
 #pragma unroll
