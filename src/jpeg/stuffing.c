@@ -1,0 +1,61 @@
+#include "jpeg/stuffing.h"
+
+#include "core/common.h"
+
+#include <string.h>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+/* Few enough pairs that a byte counts them. */
+enum { STRETCH = 256 };
+
+PEL_VECTORIZED pel_stuffed_run pel_measure_stuffed(const uint8_t *data, const uint8_t *file_end,
+                                                   size_t limit) {
+    const size_t available = (size_t)(file_end - data), end = PEL_MIN(available, limit);
+    size_t at = 0, stuffed = 0;
+    for (; at + STRETCH < end; at += STRETCH) {
+        uint8_t count = 0, marker = 0;
+        for (size_t i = at; i < at + STRETCH; i++) {
+            const uint8_t is_ff = data[i] == 0xff ? 0xff : 0;
+            count -= is_ff;
+            marker |= is_ff & data[i + 1];
+        }
+        if (marker)
+            break;
+        stuffed += count;
+    }
+    while (at < end) {
+        const uint8_t *ff = memchr(data + at, 0xff, end - at);
+        at = ff ? (size_t)(ff - data) : end;
+        if (!ff || at + 1 == available || ff[1] != 0)
+            break;
+        at += 2;
+        stuffed++;
+    }
+    return (pel_stuffed_run){at, at - stuffed};
+}
+
+void pel_unstuff(const uint8_t *data, size_t size, uint8_t *out) {
+    const uint8_t *end = data + size;
+#ifdef __SSE2__
+    /* Copies 32 bytes, and keeps them up to the first 0xff. At least half of what is left is
+     * output, so the rest is overwritten later. */
+    while (end - data >= 64) {
+        const __m128i low = _mm_loadu_si128((const __m128i *)data), ff = _mm_set1_epi8(-1);
+        const __m128i high = _mm_loadu_si128((const __m128i *)data + 1);
+        _mm_storeu_si128((__m128i *)out, low);
+        _mm_storeu_si128((__m128i *)out + 1, high);
+        const uint32_t found = (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(low, ff)) |
+                               (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(high, ff)) << 16;
+        const int kept = found ? __builtin_ctz(found) + 1 : 32;
+        out += kept;
+        data += found ? kept + 1 : 32;
+    }
+#endif
+    while (data < end) {
+        *out++ = *data;
+        data += *data == 0xff ? 2 : 1;
+    }
+}
