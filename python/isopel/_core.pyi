@@ -180,6 +180,28 @@ def devices() -> list[dict[str, Any]]: ...
 
 # Colour
 
+def convert_color(
+    image: t.ImageLike,
+    layout: str,
+    *,
+    source_layout: str | None = None,
+    linear: bool = False,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+def convert_yuv(
+    planes: Sequence[t.ImageLike],
+    layout: str = "rgb",
+    *,
+    matrix: Literal["bt601", "bt709", "bt2020"] = "bt601",
+    range: Literal["limited", "full"] = "limited",
+    bits: int = 0,
+    high_bits: bool = False,
+    below_black: bool = False,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+
 # Filters
 
 def box_blur(
@@ -253,5 +275,88 @@ def gradient(
 ) -> tuple[Image, ...]: ...
 
 # Pixels
+
+@type_check_only
+class _ChannelStatistics(TypedDict):
+    minimum: float
+    maximum: float
+    mean: float
+    mean_square: float
+    nonzero: int
+
+@type_check_only
+class _Statistics(TypedDict):
+    channels: list[_ChannelStatistics]
+    nonzero: int
+    bounds: tuple[int, int, int, int] | None
+
+def compare(
+    image: t.ImageLike,
+    comparison: Literal["eq", "ne", "lt", "le", "gt", "ge"],
+    other: float | t.ImageLike,
+    *,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+def absdiff(
+    a: t.ImageLike, b: t.ImageLike, *, out: t.ImageLike | None = None, device: t.Device = None
+) -> Image: ...
+def threshold(
+    image: t.ImageLike,
+    threshold: float,
+    *,
+    mode: Literal[
+        "binary", "binary-inverted", "truncate", "to-zero", "to-zero-inverted"
+    ] = "binary",
+    value: float | None = None,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+def convert_type(
+    image: t.ImageLike,
+    dtype: t.DType = None,
+    *,
+    scale: float = 1.0,
+    offset: float = 0.0,
+    absolute: bool = False,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+def pad(
+    image: t.ImageLike,
+    size: int | Sequence[int],
+    *,
+    border: t.Border | None = None,
+    border_value: t.Floats | None = None,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+def crop(
+    image: t.ImageLike, rect: t.Rect, *, out: t.ImageLike | None = None, device: t.Device = None
+) -> Image: ...
+def flip(
+    image: t.ImageLike,
+    direction: Literal["horizontal", "vertical", "both", "none"],
+    *,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+def rotate(
+    image: t.ImageLike, degrees: int, *, out: t.ImageLike | None = None, device: t.Device = None
+) -> Image: ...
+def orient(
+    image: t.ImageLike, orientation: int, *, out: t.ImageLike | None = None, device: t.Device = None
+) -> Image: ...
+def split(
+    image: t.ImageLike, *, out: Sequence[t.ImageLike | None] | None = None, device: t.Device = None
+) -> tuple[Image, ...]: ...
+def merge(
+    planes: Sequence[t.ImageLike],
+    layout: str | None = None,
+    *,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+def statistics(image: t.ImageLike, *, device: t.Device = None) -> _Statistics: ...
 
 # The loader

@@ -11,12 +11,13 @@
 #define PEL_INLINE static inline __attribute__((always_inline, unused))
 #endif
 
-/* Compiles a host function for AVX2 too; the loader picks the version. */
+/* Compiles a host function for an extension too, usually AVX2; the loader picks the version. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-#define PEL_VECTORIZED __attribute__((target_clones("avx2", "default")))
+#define PEL_CLONED(extension) __attribute__((target_clones(extension, "default")))
 #else
-#define PEL_VECTORIZED
+#define PEL_CLONED(extension)
 #endif
+#define PEL_VECTORIZED PEL_CLONED("avx2")
 
 #define PEL_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PEL_MAX(a, b) ((a) > (b) ? (a) : (b))

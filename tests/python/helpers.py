@@ -29,6 +29,12 @@ def random_image(rng, width, height, channels=3, dtype=np.uint8):
     return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
 
+def random_sizes(rng, count):
+    """(width, height) pairs: tiny, longer than a warp's share of a row, and squarish, in turn."""
+    limits = ((5, 5), (1200, 6), (80, 40))
+    return [tuple(rng.integers(1, limits[index % 3]).tolist()) for index in range(count)]
+
+
 def random_photo(rng, width, height, channels=3):
     """Smooth waves and a little noise, which compress as a photo does."""
     y, x = np.mgrid[:height, :width, :1][:2]

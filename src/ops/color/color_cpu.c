@@ -1,0 +1,79 @@
+#include "ops/color/color.h"
+#include "ops/spans.h"
+
+typedef struct job {
+    const pel_color_plan *plan;
+    pel_shuffle gather, scatter;
+} job;
+
+typedef union working_span {
+    uint32_t u8[PEL_SPAN];
+    uint16_t halves[PEL_SPAN][4];
+    pel_float_pixel f32[PEL_SPAN];
+} working_span;
+
+PEL_VECTORIZED static void convert_u8(const pel_color_plan *plan, uint32_t *restrict pixels,
+                                      int count) {
+    const pel_from_lab_table *restrict from_lab = plan->table;
+    const pel_to_lab_table *restrict to_lab = plan->table;
+    if (plan->from == PEL_MODEL_LAB) {
+        PEL_IN_PLACE_LOOP
+        for (int i = 0; i < count; i++)
+            pixels[i] = pel_rgb_from_lab(pixels[i], from_lab);
+    }
+    pel_rgb_from_model(pixels, count, plan->from);
+    pel_model_from_rgb(pixels, count, plan->to);
+    if (plan->to == PEL_MODEL_LAB) {
+        PEL_IN_PLACE_LOOP
+        for (int i = 0; i < count; i++)
+            pixels[i] = pel_lab_from_light(to_lab->light[pel_channel(pixels[i], 0)],
+                                           to_lab->light[pel_channel(pixels[i], 1)],
+                                           to_lab->light[pel_channel(pixels[i], 2)], to_lab->curve);
+    }
+}
+
+PEL_VECTORIZED static void gray_16(pel_type type, uint16_t (*pixels)[4], int count) {
+    for (int i = 0; i < count; i++)
+        pixels[i][0] = pel_gray_from_rgb_16(pixels[i][0], pixels[i][1], pixels[i][2], type);
+}
+
+PEL_VECTORIZED static void convert_f32(const pel_color_plan *plan, pel_float_pixel *restrict pixels,
+                                       int count) {
+    if (plan->from != PEL_MODEL_RGB)
+        for (int i = 0; i < count; i++)
+            pixels[i] = pel_rgb_from_model_f32(pixels[i], plan);
+    if (plan->to != PEL_MODEL_RGB)
+        for (int i = 0; i < count; i++)
+            pixels[i] = pel_model_from_rgb_f32(pixels[i], plan);
+}
+
+static void convert_rows(void *context, int32_t first_row, int32_t end_row, int worker) {
+    (void)worker;
+    const job *work = context;
+    const pel_color_plan *plan = work->plan;
+    _Alignas(32) working_span span;
+    for (int32_t y = first_row; y < end_row; y++)
+        for (int64_t x = 0; x < plan->source.width; x += PEL_SPAN) {
+            const int count = (int)PEL_MIN(plan->source.width - x, PEL_SPAN);
+            pel_span_shuffle(&work->gather,
+                             pel_image_row(&plan->source, y) + x * work->gather.source_size, &span,
+                             count);
+            if (plan->source.type == PEL_TYPE_U8)
+                convert_u8(plan, span.u8, count);
+            else if (plan->source.type == PEL_TYPE_F32)
+                convert_f32(plan, span.f32, count);
+            else if (plan->to == PEL_MODEL_GRAY)
+                gray_16(plan->source.type, span.halves, count);
+            pel_span_shuffle(
+                &work->scatter, &span,
+                pel_image_row(&plan->destination, y) + x * work->scatter.destination_size, count);
+        }
+}
+
+void pel_convert_color_cpu(pel_queue *queue, const pel_color_plan *plan) {
+    const int size = (int)pel_type_size(plan->source.type);
+    job work = {plan, pel_make_shuffle(size, plan->source_channels, 4, plan->gather, 0),
+                pel_make_shuffle(size, 4, plan->destination_channels, plan->scatter, plan->opaque)};
+    pel_parallel_rows(queue, plan->source.height, (size_t)plan->source.width * 16 * (size_t)size,
+                      convert_rows, &work);
+}

@@ -1,0 +1,114 @@
+#include "ops/color/yuv.h"
+#include "ops/spans.h"
+
+typedef struct job {
+    const pel_yuv_plan *plan;
+    pel_shuffle scatter;
+} job;
+
+/* The terms of a span's chroma, repeated for each pixel, serve all the rows that share it. */
+typedef struct chroma_span {
+    int32_t c[3][PEL_SPAN];
+} chroma_span;
+
+PEL_INLINE int32_t sample_at(const pel_yuv_weights *weights, const uint8_t *row, int index,
+                             int size) {
+    return size == 1 ? row[index] : pel_yuv_sample(weights, ((const uint16_t *)row)[index]);
+}
+
+PEL_INLINE void repeat_chroma(pel_yuv_weights weights, const int32_t *u, const int32_t *v,
+                              int count, int shift, chroma_span *restrict span) {
+    for (int i = 0; i < count; i++) {
+        const pel_chroma chroma = pel_yuv_chroma(&weights, u[i], v[i]);
+        for (int c = 0; c < 3; c++)
+            for (int copy = 0; copy < 1 << shift; copy++)
+                span->c[c][i * (1 << shift) + copy] = chroma.c[c];
+    }
+}
+
+PEL_INLINE void read_chroma(const pel_yuv_plan *plan, int64_t x, int32_t y, int count, int size,
+                            int32_t *restrict u, int32_t *restrict v) {
+    const pel_yuv_weights weights = plan->weights;
+    if (plan->count == 2) {
+        const uint8_t *pairs = pel_image_row(&plan->planes[1], y) + 2 * x * size;
+        for (int i = 0; i < count; i++) {
+            u[i] = sample_at(&weights, pairs, 2 * i, size);
+            v[i] = sample_at(&weights, pairs, 2 * i + 1, size);
+        }
+        return;
+    }
+    const uint8_t *u_row = pel_image_row(&plan->planes[1], y) + x * size;
+    const uint8_t *v_row = pel_image_row(&plan->planes[2], y) + x * size;
+    for (int i = 0; i < count; i++) {
+        u[i] = sample_at(&weights, u_row, i, size);
+        v[i] = sample_at(&weights, v_row, i, size);
+    }
+}
+
+PEL_VECTORIZED static void prepare_chroma(const pel_yuv_plan *plan, int64_t x, int32_t y, int width,
+                                          chroma_span *span) {
+    _Alignas(32) int32_t u[PEL_SPAN], v[PEL_SPAN];
+    const int count = PEL_CEIL_DIV(width, 1 << plan->x_shift);
+    x >>= plan->x_shift;
+    y >>= plan->y_shift;
+    if (plan->count == 1)
+        memset(u, 0, sizeof u), memset(v, 0, sizeof v);
+    else if (plan->planes->type == PEL_TYPE_U8)
+        read_chroma(plan, x, y, count, 1, u, v);
+    else
+        read_chroma(plan, x, y, count, 2, u, v);
+
+    if (plan->x_shift == 0)
+        repeat_chroma(plan->weights, u, v, count, 0, span);
+    else if (plan->x_shift == 1)
+        repeat_chroma(plan->weights, u, v, count, 1, span);
+    else
+        repeat_chroma(plan->weights, u, v, count, 2, span);
+}
+
+PEL_INLINE void add_luma(pel_yuv_weights weights, const uint8_t *luma, int size,
+                         const chroma_span *span, uint32_t *restrict pixels, int count) {
+    for (int i = 0; i < count; i++) {
+        const pel_chroma chroma = {{span->c[0][i], span->c[1][i], span->c[2][i]}};
+        pixels[i] =
+            pel_yuv_pixel(&weights, sample_at(&weights, luma, i, size), chroma) | 0xff000000;
+    }
+}
+
+PEL_VECTORIZED static void convert_span(const job *work, int64_t x, int32_t y, int count,
+                                        const chroma_span *span) {
+    const pel_yuv_plan *plan = work->plan;
+    const uint8_t *luma = pel_image_row(plan->planes, y);
+    _Alignas(32) uint32_t pixels[PEL_SPAN];
+    if (plan->planes->type == PEL_TYPE_U8)
+        add_luma(plan->weights, luma + x, 1, span, pixels, count);
+    else
+        add_luma(plan->weights, luma + 2 * x, 2, span, pixels, count);
+    pel_span_shuffle(&work->scatter, pixels,
+                     pel_image_row(&plan->destination, y) + x * plan->channels, count);
+}
+
+/* The rows are those of the chroma. */
+static void convert_rows(void *context, int32_t first_row, int32_t end_row, int worker) {
+    (void)worker;
+    const job *work = context;
+    const pel_yuv_plan *plan = work->plan;
+    _Alignas(32) chroma_span span;
+    for (int32_t row = first_row; row < end_row; row++) {
+        const int32_t top = row << plan->y_shift;
+        const int32_t bottom = PEL_MIN(top + (1 << plan->y_shift), plan->destination.height);
+        for (int64_t x = 0; x < plan->destination.width; x += PEL_SPAN) {
+            const int count = (int)PEL_MIN(plan->destination.width - x, PEL_SPAN);
+            prepare_chroma(plan, x, top, count, &span);
+            for (int32_t y = top; y < bottom; y++)
+                convert_span(work, x, y, count, &span);
+        }
+    }
+}
+
+void pel_convert_yuv_cpu(pel_queue *queue, const pel_yuv_plan *plan) {
+    static const uint8_t in_order[] = {0, 1, 2, 3};
+    job work = {plan, pel_make_shuffle(1, 4, plan->channels, in_order, 0)};
+    pel_parallel_rows(queue, PEL_CEIL_DIV(plan->destination.height, 1 << plan->y_shift),
+                      (size_t)plan->destination.width * 8 << plan->y_shift, convert_rows, &work);
+}

@@ -1,0 +1,132 @@
+#include "ops/pixel/elements.cuh"
+#include "ops/pixel/map.h"
+
+template <pel_type TYPE, pel_map_kind KIND>
+PEL_DEVICE uint32_t map_element(const pel_map &map, typename pel_element<TYPE>::value a,
+                                typename pel_element<TYPE>::value b) {
+    using element = pel_element<TYPE>;
+    using value = typename element::value;
+    if (KIND == PEL_MAP_COMPARE)
+        return PEL_COMPARED(a, b, map);
+    if constexpr (KIND == PEL_MAP_ABSDIFF && element::IS_FLOAT)
+        return element::bits(fabsf(a - b));
+    if (KIND == PEL_MAP_ABSDIFF)
+        return element::bits(TYPE == PEL_TYPE_S16 ? PEL_MIN(PEL_DISTANCE(a, b), INT16_MAX)
+                                                  : PEL_DISTANCE(a, b));
+    const bool inside = PEL_IN_RANGE(a, (value)map.low, (value)map.high);
+    if (KIND == PEL_MAP_MASK)
+        return inside ? ~map.invert : map.invert;
+    const value if_inside = map.inside.keeps ? a : (value)map.inside.value;
+    const value if_outside = map.outside.keeps ? a : (value)map.outside.value;
+    return element::bits(inside ? if_inside : if_outside);
+}
+
+/* A thread writes one vector, or two where one source vector alone would be in flight. */
+template <pel_type TYPE, pel_map_kind KIND> struct map_shape {
+    static constexpr bool BINARY = KIND == PEL_MAP_COMPARE || KIND == PEL_MAP_ABSDIFF;
+    static constexpr int IN = pel_element<TYPE>::SIZE;
+    static constexpr int OUT = KIND == PEL_MAP_COMPARE || KIND == PEL_MAP_MASK ? 1 : IN;
+    static constexpr int COUNT = (!BINARY && IN == OUT ? 32 : 16) / OUT;
+};
+
+template <pel_type TYPE, pel_map_kind KIND>
+static __global__ void __launch_bounds__(PEL_RUN_THREADS)
+    map_kernel(pel_segments segments, pel_map map) {
+    using shape = map_shape<TYPE, KIND>;
+    constexpr int IN = shape::IN, OUT = shape::OUT, COUNT = shape::COUNT;
+    if (pel_warp_in_grid() >= segments.count)
+        return;
+    const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), COUNT);
+    pel_run<COUNT * IN> a, b = {};
+    pel_fetch_run(a, pel_segment_start(map.a, segment, IN), segment.width * IN);
+    if (shape::BINARY)
+        pel_load_run(b, pel_segment_start(map.b, segment, IN), segment.width * IN);
+    pel_align_run(a);
+
+    uint32_t words[COUNT * OUT / 4];
+    if constexpr (KIND == PEL_MAP_ABSDIFF && TYPE == PEL_TYPE_U8) {
+#pragma unroll
+        for (int i = 0; i < COUNT / 4; i++)
+            words[i] = __vabsdiffu4(a.words[i], b.words[i]);
+    } else {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            pel_set_element<OUT>(words, i,
+                                 map_element<TYPE, KIND>(map, pel_element<TYPE>::get(a.words, i),
+                                                         pel_element<TYPE>::get(b.words, i)));
+    }
+    pel_store_run<COUNT * OUT>(words, pel_segment_start(map.destination, segment, OUT),
+                               segment.width * OUT);
+}
+
+/* One kernel converts between all types, with a branch at each end. */
+enum { CONVERTED = 16 };
+
+template <pel_type TYPE>
+PEL_DEVICE void load_floats(float *values, const pel_image &image, pel_segment segment) {
+    constexpr int SIZE = pel_element<TYPE>::SIZE;
+    pel_run<CONVERTED * SIZE> run;
+    pel_load_run(run, pel_segment_start(image, segment, SIZE), segment.width * SIZE);
+#pragma unroll
+    for (int i = 0; i < CONVERTED; i++)
+        values[i] = (float)pel_element<TYPE>::get(run.words, i);
+}
+
+template <pel_type TYPE>
+PEL_DEVICE void store_floats(const float *values, const pel_image &image, pel_segment segment) {
+    constexpr int SIZE = pel_element<TYPE>::SIZE;
+    uint32_t words[CONVERTED * SIZE / 4];
+#pragma unroll
+    for (int i = 0; i < CONVERTED; i++)
+        pel_set_element<SIZE>(words, i, pel_element_bits(values[i], TYPE));
+    pel_store_run<CONVERTED * SIZE>(words, pel_segment_start(image, segment, SIZE),
+                                    segment.width * SIZE);
+}
+
+static __global__ void __launch_bounds__(PEL_RUN_THREADS)
+    convert_kernel(pel_segments segments, pel_map map) {
+    if (pel_warp_in_grid() >= segments.count)
+        return;
+    const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), CONVERTED);
+    float values[CONVERTED];
+    PEL_FOR_TYPE(map.a.type, load_floats, values, map.a, segment);
+#pragma unroll
+    for (int i = 0; i < CONVERTED; i++) {
+        const float scaled = fmaf(values[i], map.scale, map.offset);
+        values[i] = map.absolute ? fabsf(scaled) : scaled;
+    }
+    PEL_FOR_TYPE(map.destination.type, store_floats, values, map.destination, segment);
+}
+
+static pel_status launch(pel_queue *queue, const pel_map *map,
+                         void (*kernel)(pel_segments, pel_map), int count) {
+    const bool packed =
+        pel_is_packed(&map->a) && pel_is_packed(&map->b) && pel_is_packed(&map->destination);
+    const int64_t length = (int64_t)map->a.width * pel_layout_channels(map->a.layout);
+    return pel_launch_runs(queue, kernel, pel_cut_rows(length, map->a.height, count, packed),
+                           count * (int)pel_type_size(map->destination.type), *map);
+}
+
+template <pel_type TYPE, pel_map_kind KIND>
+static pel_status launch_kind(pel_queue *queue, const pel_map *map) {
+    return launch(queue, map, map_kernel<TYPE, KIND>, map_shape<TYPE, KIND>::COUNT);
+}
+
+template <pel_type TYPE> static pel_status launch_type(pel_queue *queue, const pel_map *map) {
+    switch (map->kind) {
+    case PEL_MAP_COMPARE:
+        return launch_kind<TYPE, PEL_MAP_COMPARE>(queue, map);
+    case PEL_MAP_ABSDIFF:
+        return launch_kind<TYPE, PEL_MAP_ABSDIFF>(queue, map);
+    case PEL_MAP_MASK:
+        return launch_kind<TYPE, PEL_MAP_MASK>(queue, map);
+    case PEL_MAP_THRESHOLD:
+        return launch_kind<TYPE, PEL_MAP_THRESHOLD>(queue, map);
+    default:
+        return launch(queue, map, convert_kernel, CONVERTED);
+    }
+}
+
+pel_status pel_map_cuda(pel_queue *queue, const pel_map *map) {
+    return PEL_FOR_TYPE(map->a.type, launch_type, queue, map);
+}
