@@ -1,6 +1,7 @@
 /* Every step, in the order of --help. Included with STEP(name) defined. */
 
 /* Geometry */
+STEP(resize)
 
 /* Colour and values */
 

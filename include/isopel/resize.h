@@ -43,11 +43,16 @@ typedef struct pel_resize_options {
 /* The command's name of a filter, such as "catmull-rom". NULL past the last value. Thread-safe. */
 PEL_API const char *pel_resize_filter_name(pel_resize_filter filter);
 
+/* The size that the options give a picture of this size. Writes nothing if it fails. Thread-safe.
+ */
+PEL_API pel_status pel_resize_get_size(int32_t width, int32_t height, int32_t *new_width,
+                                       int32_t *new_height, const pel_resize_options *options);
+
 PEL_API pel_status pel_resize(pel_queue *queue, const pel_image *source, pel_image *destination,
                               const pel_resize_options *options);
 
-/* pel_resize() for `count` images of any sizes, in one launch for each type and number of channels
- * among them. `results` may be NULL. */
+/* pel_resize() for `count` images of any sizes, in a number of launches that does not grow with
+ * `count`. `results` may be NULL. */
 PEL_API pel_status pel_resize_batch(pel_queue *queue, const pel_image *sources, size_t count,
                                     pel_image *destinations, pel_result *results,
                                     const pel_resize_options *options);

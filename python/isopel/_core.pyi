@@ -178,6 +178,63 @@ def devices() -> list[dict[str, Any]]: ...
 
 # Resizing and tensors
 
+@overload
+def resize(
+    image: list[Any] | tuple[t.ImageLike, ...],
+    size: t.Size | None = None,
+    filter: str = "linear",
+    *,
+    width: int = 0,
+    height: int = 0,
+    scale: t.Floats | None = None,
+    like: t.Like = "opencv",
+    antialias: bool = False,
+    out: Sequence[t.ImageLike | None] | None = None,
+    device: t.Device = None,
+) -> list[Image]: ...
+@overload
+def resize(
+    image: t.ImageLike,
+    size: t.Size | None = None,
+    filter: str = "linear",
+    *,
+    width: int = 0,
+    height: int = 0,
+    scale: t.Floats | None = None,
+    like: t.Like = "opencv",
+    antialias: bool = False,
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Image: ...
+def to_tensor(
+    images: Sequence[t.ImageLike],
+    size: t.Size | None = None,
+    *,
+    fit: Literal["stretch", "center-crop", "letterbox"] = "stretch",
+    shorter_side: int = 0,
+    crops: Sequence[t.Rect | None] | None = None,
+    flip_horizontal: Sequence[bool] | None = None,
+    flip_vertical: Sequence[bool] | None = None,
+    filter: str = "linear",
+    like: t.Like = "opencv",
+    antialias: bool = False,
+    fill: t.Floats = 0.0,
+    mean: t.Floats = 0.0,
+    std: t.Floats = 1.0,
+    full_scale: float | None = None,
+    dtype: t.DType = None,
+    order: Literal["nchw", "nhwc"] = "nchw",
+    out: t.ImageLike | None = None,
+    device: t.Device = None,
+) -> Tensor: ...
+def tensor_placement(
+    image_size: t.Size,
+    size: t.Size,
+    *,
+    fit: Literal["stretch", "center-crop", "letterbox"] = "stretch",
+    shorter_side: int = 0,
+) -> tuple[int, int, int, int]: ...
+
 # Colour
 
 def convert_color(

@@ -1,0 +1,230 @@
+/* Chooses the arithmetic of a resize as OpenCV or Pillow would, and builds its tables. */
+#include "ops/resize/job.h"
+
+#include <float.h>
+
+/* The largest block whose sum of u8 fits 31 bits. */
+#define MAX_MEAN_AREA (1 << 23)
+
+static pel_curve curve_of(pel_resize_filter filter, bool like_pillow) {
+    switch (filter) {
+    case PEL_FILTER_AREA:
+    case PEL_FILTER_BOX:
+        return PEL_CURVE_BOX;
+    case PEL_FILTER_HAMMING:
+        return PEL_CURVE_HAMMING;
+    case PEL_FILTER_CUBIC:
+        return like_pillow ? PEL_CURVE_CATMULL_ROM : PEL_CURVE_SHARP_CUBIC;
+    case PEL_FILTER_LANCZOS:
+        return like_pillow ? PEL_CURVE_LANCZOS3 : PEL_CURVE_LANCZOS4;
+    case PEL_FILTER_CATMULL_ROM:
+        return PEL_CURVE_CATMULL_ROM;
+    case PEL_FILTER_B_SPLINE:
+        return PEL_CURVE_B_SPLINE;
+    case PEL_FILTER_MITCHELL:
+        return PEL_CURVE_MITCHELL;
+    case PEL_FILTER_B05C03:
+        return PEL_CURVE_B05C03;
+    default:
+        return PEL_CURVE_TRIANGLE;
+    }
+}
+
+/* A bound on an entry's weights. */
+static int32_t taps_of(const pel_axis *axis) {
+    switch (axis->sampling) {
+    case PEL_SAMPLING_LINEAR:
+    case PEL_SAMPLING_LINEAR_EXACT:
+    case PEL_SAMPLING_AREA_GROWING:
+        return 2;
+    case PEL_SAMPLING_CUBIC:
+        return 4;
+    case PEL_SAMPLING_LANCZOS:
+        return 8;
+    case PEL_SAMPLING_AREA:
+        return (int32_t)ceil(axis->scale) + 1;
+    case PEL_SAMPLING_AREA_BLOCKS:
+        return (int32_t)axis->scale;
+    case PEL_SAMPLING_CURVE:
+        return (int32_t)fmin(ceil(2 * pel_axis_radius(axis)), INT32_MAX);
+    case PEL_SAMPLING_CURVE_INSIDE: /* rounding can let in one more, which the box weighs fully */
+        return (int32_t)fmin(2 * pel_axis_radius(axis) + 1.001, axis->source);
+    default:
+        return 1;
+    }
+}
+
+/* Sets both axes, and falls to floats unless the image is u8. */
+static void use(pel_resize_job *job, pel_sampling sampling, pel_blend blend) {
+    if (blend != PEL_BLEND_NONE && job->type != PEL_TYPE_U8)
+        blend = PEL_BLEND_FLOAT;
+    job->blend = blend;
+    job->x.sampling = job->y.sampling = sampling;
+    job->x.unit = job->y.unit = blend == PEL_BLEND_FLOAT    ? PEL_UNIT_FLOAT
+                                : blend == PEL_BLEND_PILLOW ? PEL_UNIT_PILLOW
+                                : blend == PEL_BLEND_MEAN   ? 1
+                                                            : PEL_UNIT_OPENCV;
+}
+
+static void use_curve(pel_resize_job *job, pel_curve curve, bool widens) {
+    job->x.curve = job->y.curve = curve;
+    job->x.widens = job->y.widens = widens;
+}
+
+static bool keeps_size(const pel_resize_job *job, const pel_resize_target *target) {
+    return job->x.source == target->width && job->y.source == target->height;
+}
+
+static void plan_copy(pel_resize_job *job) {
+    job->x.scale = job->y.scale = 1;
+    use(job, PEL_SAMPLING_NEAREST, PEL_BLEND_NONE);
+}
+
+static bool pillow_goes_vertical_first(const pel_resize_job *job, const pel_resize_target *target,
+                                       pel_like like) {
+    const int32_t narrower = job->x.source - target->width;
+    const int32_t shorter = job->y.source - target->height;
+    if (shorter <= 0 || narrower == 0)
+        return false;
+    return like == PEL_LIKE_PILLOW_12 ? job->y.source > INT64_C(100) * job->x.source
+                                      : shorter > 2 * narrower;
+}
+
+static void plan_like_pillow(pel_resize_job *job, pel_layout layout,
+                             const pel_resize_target *target, const pel_resize_options *method) {
+    job->x.scale = (double)job->x.source / target->width;
+    job->y.scale = (double)job->y.source / target->height;
+    if (keeps_size(job, target)) {
+        plan_copy(job);
+        return;
+    }
+    if (method->filter == PEL_FILTER_NEAREST) {
+        use(job,
+            job->type == PEL_TYPE_U16 ? PEL_SAMPLING_NEAREST_CENTER : PEL_SAMPLING_NEAREST_STEPPED,
+            PEL_BLEND_NONE);
+        return;
+    }
+    use(job, PEL_SAMPLING_CURVE_INSIDE, PEL_BLEND_PILLOW);
+    use_curve(job, curve_of(method->filter, true), true);
+    if (job->x.source == target->width)
+        job->x.sampling = PEL_SAMPLING_NEAREST;
+    if (job->y.source == target->height)
+        job->y.sampling = PEL_SAMPLING_NEAREST;
+    if (job->blend == PEL_BLEND_PILLOW) {
+        job->vertical_first = pillow_goes_vertical_first(job, target, method->like);
+        job->premultiplies = layout == PEL_LAYOUT_RGBA || layout == PEL_LAYOUT_BGRA ||
+                             layout == PEL_LAYOUT_GRAY_ALPHA;
+    }
+}
+
+static bool has_factor(const pel_axis *axis, double factor) {
+    return fabs(axis->scale - factor) < DBL_EPSILON;
+}
+
+static void plan_blocks(pel_resize_job *job, const pel_resize_target *target) {
+    job->x.scale = rint(job->x.scale);
+    job->y.scale = rint(job->y.scale);
+    const double area = job->x.scale * job->y.scale;
+    job->gain = 1 / (float)area;
+    job->cut_blocks = target->width * job->x.scale > job->x.source ||
+                      target->height * job->y.scale > job->y.source;
+    job->halves = job->x.scale == 2 && job->y.scale == 2 && job->channels != 2;
+    if (job->halves && !job->cut_blocks) /* with weights of a half, linear rounds the same way */
+        use(job, PEL_SAMPLING_LINEAR_EXACT, PEL_BLEND_LINEAR);
+    else
+        use(job, PEL_SAMPLING_AREA_BLOCKS, area > MAX_MEAN_AREA ? PEL_BLEND_FLOAT : PEL_BLEND_MEAN);
+}
+
+static void plan_area(pel_resize_job *job, const pel_resize_target *target) {
+    if (job->x.scale < 1 || job->y.scale < 1)
+        use(job, PEL_SAMPLING_AREA_GROWING, PEL_BLEND_LINEAR);
+    else if (has_factor(&job->x, rint(job->x.scale)) && has_factor(&job->y, rint(job->y.scale)))
+        plan_blocks(job, target);
+    else
+        use(job, PEL_SAMPLING_AREA, PEL_BLEND_FLOAT);
+}
+
+static void plan_linear(pel_resize_job *job, const pel_resize_target *target, bool exact) {
+    if (has_factor(&job->x, 2) && has_factor(&job->y, 2) && !(exact && job->channels == 2))
+        plan_blocks(job, target);
+    else if (exact)
+        use(job, PEL_SAMPLING_LINEAR_EXACT, PEL_BLEND_FIXED);
+    else
+        use(job, PEL_SAMPLING_LINEAR, PEL_BLEND_LINEAR);
+}
+
+static void plan_like_opencv(pel_resize_job *job, const pel_resize_target *target,
+                             const pel_resize_options *method) {
+    const pel_resize_filter filter = method->filter;
+    const bool antialiases = method->antialias && (job->x.scale > 1 || job->y.scale > 1) &&
+                             filter != PEL_FILTER_NEAREST && filter != PEL_FILTER_AREA;
+    if (antialiases || filter >= PEL_FILTER_CATMULL_ROM) {
+        use(job, PEL_SAMPLING_CURVE, PEL_BLEND_FLOAT);
+        use_curve(job, curve_of(filter, false), antialiases);
+    } else if (keeps_size(job, target)) {
+        plan_copy(job);
+    } else if (filter == PEL_FILTER_NEAREST) {
+        use(job, PEL_SAMPLING_NEAREST, PEL_BLEND_NONE);
+    } else if (filter == PEL_FILTER_AREA) {
+        plan_area(job, target);
+    } else if (filter == PEL_FILTER_LANCZOS) {
+        use(job, PEL_SAMPLING_LANCZOS, PEL_BLEND_FIXED);
+    } else if (filter == PEL_FILTER_CUBIC) {
+        use(job, PEL_SAMPLING_CUBIC, PEL_BLEND_CUBIC);
+        job->float_values = target->width * job->channels / 8 * 8 - job->x.offset * job->channels;
+    } else {
+        plan_linear(job, target, filter == PEL_FILTER_LINEAR_EXACT && job->type != PEL_TYPE_F32);
+    }
+}
+
+static pel_axis axis_of(int32_t source, int32_t size, double zoom, int32_t offset, int32_t length) {
+    if (zoom == 0)
+        zoom = (double)size / source;
+    return (pel_axis){
+        .scale = 1 / zoom, .zoom = zoom, .source = source, .offset = offset, .length = length};
+}
+
+void pel_resize_plan(pel_resize_job *job, const pel_image *source, const pel_resize_target *target,
+                     const pel_resize_options *method) {
+    const pel_rect window = target->window;
+    *job = (pel_resize_job){
+        .source = source->data,
+        .source_pitch = source->pitch,
+        .x = axis_of(source->width, target->width, target->zoom_x, window.x, window.width),
+        .y = axis_of(source->height, target->height, target->zoom_y, window.y, window.height),
+        .type = source->type,
+        .channels = pel_layout_channels(source->layout),
+    };
+    job->x.horizontal = true;
+    if (method->like != PEL_LIKE_OPENCV || method->filter >= PEL_FILTER_BOX)
+        plan_like_pillow(job, source->layout, target, method);
+    else
+        plan_like_opencv(job, target, method);
+    job->x.taps = taps_of(&job->x);
+    job->y.taps = taps_of(&job->y);
+}
+
+void pel_axis_build(const void *key, void *table) {
+    const pel_axis axis = *(const pel_axis *)key;
+    double stepped = axis.scale * 0.5;
+    if (axis.sampling == PEL_SAMPLING_NEAREST_STEPPED)
+        for (int32_t i = 0; i < axis.offset; i++)
+            stepped += axis.scale;
+    for (int32_t i = 0; i < axis.length; i++) {
+        pel_axis_write_entry(&axis, table, i, stepped);
+        stepped += axis.scale;
+    }
+}
+
+static pel_status cached_table(pel_queue *queue, const pel_axis *axis, const pel_span **table) {
+    const void *found = NULL;
+    PEL_TRY(pel_queue_table(queue, pel_axis_build, axis, sizeof *axis, pel_axis_table_size(axis),
+                            &found));
+    *table = found;
+    return PEL_OK;
+}
+
+pel_status pel_resize_use_cached_tables(pel_queue *queue, pel_resize_job *job) {
+    PEL_TRY(cached_table(queue, &job->x, &job->x_table));
+    return cached_table(queue, &job->y, &job->y_table);
+}

@@ -1,0 +1,32 @@
+/* Resize's launchers. Each runs a group of jobs that one kernel serves. */
+#ifndef PEL_OPS_RESIZE_RESIZE_CUDA_H
+#define PEL_OPS_RESIZE_RESIZE_CUDA_H
+
+#include "ops/resize/job.h"
+
+PEL_BEGIN_DECLS
+
+typedef struct pel_resize_group {
+    const pel_resize_job *jobs; /* on the host */
+    /* Their copy on the device, or NULL for a lone job, which travels as a kernel argument. */
+    const pel_resize_job *on_device;
+    uint32_t count;
+} pel_resize_group;
+
+/* If a tile kernel serves the job, pads its taps to that kernel's and sets its tile_rows. */
+void pel_resize_plan_tiles(pel_resize_job *job);
+
+/* Both passes in one kernel, through shared memory: for up to 8 taps. */
+pel_status pel_resize_launch_tiles(const pel_queue *queue, pel_resize_group group);
+
+/* A kernel for each pass, through `between`: for any job but a copy. */
+size_t pel_resize_between_size(const pel_resize_job *job);
+pel_status pel_resize_launch_passes(const pel_queue *queue, pel_resize_group group);
+
+pel_status pel_resize_launch_nearest(const pel_queue *queue, pel_resize_group group);
+
+/* Builds the tables that do not need the host. */
+pel_status pel_resize_launch_tables(const pel_queue *queue, pel_resize_group group);
+
+PEL_END_DECLS
+#endif
