@@ -1,6 +1,7 @@
 #include "jpeg/coefficients.h"
 
 #include "jpeg/libjpeg_session.h"
+#include "jpeg/progressive/progressive.h"
 
 static void copy_blocks(struct jpeg_decompress_struct *codec, jvirt_barray_ptr array,
                         const jpeg_component_info *component, const pel_coefficient_plane *plane) {
@@ -24,6 +25,11 @@ static void read_with_libjpeg(struct jpeg_decompress_struct *codec, const void *
 pel_status pel_jpeg_read_coefficients(const pel_jpeg_frame *frame,
                                       const pel_decode_options *options, pel_buffer *scratch,
                                       const pel_coefficient_plane *planes) {
-    (void)scratch;
+    const pel_jpeg_info *info = &frame->header.info;
+    bool clean = false;
+    if (info->process == PEL_JPEG_PROGRESSIVE && !info->arithmetic)
+        PEL_TRY(pel_read_progressive(frame, pel_best_instruction_set(), scratch, planes, &clean));
+    if (clean)
+        return frame->warning ? pel_fail(PEL_WARNING, "%s", frame->warning) : PEL_OK;
     return pel_libjpeg_run(frame, options, read_with_libjpeg, planes);
 }
