@@ -1,5 +1,7 @@
 #include "io/arrange.h"
 
+#include "jpeg/options.h"
+
 #include <string.h>
 
 /* Where a channel of the result comes from, if not from one of the stored channels. */
@@ -58,7 +60,7 @@ static void orient(arrangement *plan, const pel_image *stored, int orientation) 
 }
 
 static pel_status crop(arrangement *plan, pel_rect region) {
-    if (!region.x && !region.y && !region.width && !region.height)
+    if (pel_rect_is_unset(region))
         return PEL_OK;
     PEL_TRY(pel_check_rect(region, plan->shape.width, plan->shape.height, "options.region"));
     plan->origin += region.x * plan->x_step + region.y * plan->y_step;

@@ -3,8 +3,8 @@
 
 #include "core/result.h"
 #include "io/arrange.h"
+#include "jpeg/options.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,41 +33,17 @@ typedef struct host_group {
     size_t count, bytes;
 } host_group;
 
-static pel_status check_options(const pel_decode_options *options) {
-    PEL_TRY(PEL_CHECK_RESERVED(options));
-    if ((unsigned)options->layout > PEL_LAYOUT_BGRA || options->layout == PEL_LAYOUT_GRAY_ALPHA)
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "options.layout is %d: use gray, RGB, BGR, RGBA, BGRA or native",
-                        (int)options->layout);
-    if ((unsigned)options->planes > PEL_PLANES_SUBSAMPLED)
-        return pel_fail(PEL_ERROR_ARGUMENT, "options.planes is %d: use a pel_planes value",
-                        (int)options->planes);
-    if ((unsigned)options->like > PEL_LIKE_PILLOW_12)
-        return pel_fail(PEL_ERROR_ARGUMENT, "options.like is %d: use a pel_like value",
-                        (int)options->like);
-    return PEL_OK;
-}
-
 pel_status pel_begin_decoding(const pel_queue *queue, const void *inputs, const char *inputs_name,
                               size_t count, const pel_image *images,
                               const pel_decode_options *options, pel_decode_options *settled) {
     PEL_TRY(pel_queue_check(queue));
     if (count > 0 && (!inputs || !images))
         return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", inputs ? "images" : inputs_name);
-    *settled = options ? *options : (pel_decode_options){0};
-    if (!settled->max_pixels)
-        settled->max_pixels = PEL_DEFAULT_MAX_PIXELS;
-    if (!settled->max_metadata)
-        settled->max_metadata = PEL_DEFAULT_MAX_METADATA;
-    return check_options(settled);
+    return pel_settle_decode_options(options, settled);
 }
 
 pel_status pel_check_pixel_limit(const pel_file_info *info, const pel_decode_options *settled) {
-    if ((uint64_t)info->width * (uint64_t)info->height > settled->max_pixels)
-        return pel_fail(PEL_ERROR_LIMIT,
-                        "the picture is %dx%d, past the limit of %" PRIu64
-                        " pixels: raise max_pixels if the file is trusted",
-                        info->width, info->height, settled->max_pixels);
+    PEL_TRY(pel_check_pixel_count(info->width, info->height, settled));
     if (info->width > PEL_MAX_SIDE || info->height > PEL_MAX_SIDE)
         return pel_fail(PEL_ERROR_LIMIT, "the picture is %dx%d, past the limit of %d pixels a side",
                         info->width, info->height, PEL_MAX_SIDE);
@@ -90,12 +66,8 @@ static pel_status read_header(pel_bytes file, const pel_decode_options *options,
     pel_file_header header;
     PEL_TRY(pel_format_reader(format)->read_header(file, &header));
     PEL_TRY(pel_check_pixel_limit(&header.info, options));
-    if (header.metadata_size > options->max_metadata)
-        return pel_fail(PEL_ERROR_LIMIT,
-                        "the file has %zu bytes of metadata, past the limit of %" PRIu64
-                        ": raise max_metadata if the file is trusted",
-                        header.metadata_size, options->max_metadata);
-    if (options->shrink != 0 && options->shrink != 1)
+    PEL_TRY(pel_check_metadata_size(header.metadata_size, options));
+    if (options->shrink != 1)
         return pel_fail(PEL_ERROR_UNSUPPORTED,
                         "options.shrink is %d, but the file is %s and only JPEG shrinks while it "
                         "is decoded: resize it afterwards",

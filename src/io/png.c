@@ -1,6 +1,7 @@
 /* PNG, through libpng. */
 #include "core/buffer.h"
 #include "io/formats.h"
+#include "jpeg/exif.h"
 
 #include <png.h>
 #include <stdlib.h>
@@ -128,6 +129,8 @@ static void survey_chunks(pel_bytes file, pel_file_header *header) {
         const size_t size = png_get_uint_32(chunk);
         if (size > file.size - at - CHUNK_OVERHEAD || memcmp(chunk + 4, "IEND", 4) == 0)
             break;
+        if (memcmp(chunk + 4, "eXIf", 4) == 0)
+            header->info.orientation = pel_exif_orientation(chunk + 8, size);
         if (memcmp(chunk + 4, "IDAT", 4) != 0 && memcmp(chunk + 4, "fdAT", 4) != 0)
             header->metadata_size += size + CHUNK_OVERHEAD;
         at += size + CHUNK_OVERHEAD;
