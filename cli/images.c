@@ -158,23 +158,32 @@ static void save_alike(worker *self, size_t first, size_t end) {
     }
 }
 
+/* Reports how decoding and the steps went, and fits what came of them to the output. */
+static void prepare_saving(worker *self, size_t i) {
+    const job *next = self->jobs[i];
+    const pel_result *result = &self->results[i];
+    if (result->status < 0) {
+        finish(self, next, result->status, result->message);
+        return;
+    }
+    report_status(next->input, result->status, result->message);
+    self->shared->outcome->routes[result->route]++;
+    if (!profile_describes(&self->profiles[i], self->images[i].layout))
+        self->profiles[i].size = 0;
+    const pel_status status =
+        fit_for_format(self->steps.queue, &self->images[i], next->output_format);
+    if (status < 0)
+        finish(self, next, status, pel_last_error());
+}
+
 static void convert_part(worker *self, size_t first, size_t end) {
     pel_decode_options options = self->shared->args->decode;
     options.eight_bit = self->jobs[first]->output_format == PEL_FORMAT_JPEG;
     (void)pel_decode_batch(self->steps.queue, &self->files[first], end - first,
                            &self->images[first], &self->results[first], &options);
     pipeline_apply_batch(&self->steps, &self->images[first], &self->results[first], end - first);
-    for (size_t i = first; i < end; i++) {
-        const pel_result *result = &self->results[i];
-        if (result->status < 0) {
-            finish(self, self->jobs[i], result->status, result->message);
-            continue;
-        }
-        report_status(self->jobs[i]->input, result->status, result->message);
-        self->shared->outcome->routes[result->route]++;
-        if (!profile_describes(&self->profiles[i], self->images[i].layout))
-            self->profiles[i].size = 0;
-    }
+    for (size_t i = first; i < end; i++)
+        prepare_saving(self, i);
     for (size_t i = first; i < end; i++)
         if (self->images[i].data)
             save_alike(self, i, end);

@@ -59,6 +59,10 @@ void jobs_free(job_list *jobs);
 /* "out/clip_000012.png" for the output "out/clip.png". The caller frees it. */
 pel_status job_frame_path(const job *self, int64_t index, char **path);
 
+/* Replaces a signed image, such as a gradient, by its absolute values in u8 if the format has no
+ * signed samples. A failure leaves the image empty. */
+pel_status fit_for_format(pel_queue *queue, pel_image *image, pel_format format);
+
 /* Writes an encoded file whole or not at all, or to standard output if `path` is "-". */
 pel_status write_output(const char *path, const pel_buffer *file);
 

@@ -196,6 +196,17 @@ void jobs_make_folders(job_list *jobs, const arguments *args) {
     jobs_drop_unusable(jobs);
 }
 
+pel_status fit_for_format(pel_queue *queue, pel_image *image, pel_format format) {
+    if (image->type != PEL_TYPE_S16 || format == PEL_FORMAT_NPY || format == PEL_FORMAT_RAW)
+        return PEL_OK;
+    pel_image result = {0};
+    const pel_status status = pel_convert_type(
+        queue, image, &result, &(pel_type_options){.type = PEL_TYPE_U8, .absolute = true});
+    pel_image_free(image);
+    *image = result;
+    return status;
+}
+
 pel_status write_output(const char *path, const pel_buffer *file) {
     if (!is_stdout(path))
         return pel_write_file(path, (pel_bytes){file->data, file->size});
