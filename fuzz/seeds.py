@@ -1,0 +1,77 @@
+"""Writes the seeds of each fuzz target into a subfolder of the folder that is named."""
+
+import io
+import itertools
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+RANDOM = np.random.default_rng(1)
+
+
+def pnm() -> Iterator[bytes]:
+    endings = ("\n", "\r\n", " # comment\n")
+    for kind, maximum, ending in itertools.product(range(1, 7), (9, 255, 65535), endings):
+        is_bitmap = kind % 3 == 1
+        samples = RANDOM.integers(0, 2 if is_bitmap else maximum, 5 * 3 * (1 if kind % 3 else 3))
+        fields = [f"P{kind}", "5 3"] + ([] if is_bitmap else [str(maximum)])
+        header = "".join(field + ending for field in fields).encode()
+        if kind <= 3:
+            yield header + " ".join(map(str, samples)).encode()
+        else:
+            yield header + samples.astype(">u2" if maximum > 255 else "u1").tobytes()
+
+
+def npy() -> Iterator[bytes]:
+    versions = itertools.cycle([(1, 0), (2, 0), (3, 0)])
+    types, shapes = ("u1", ">u2", "<i2", ">f4", "<f4", "<f2"), ((3, 4), (3, 4, 3), (2, 3, 4))
+    for dtype, shape, transposed in itertools.product(types, shapes, (False, True)):
+        array, stream = RANDOM.uniform(0, 255, shape).astype(dtype), io.BytesIO()
+        np.lib.format.write_array(stream, array.T if transposed else array, next(versions))
+        yield stream.getvalue()
+
+
+def png() -> Iterator[bytes]:
+    for orientation, mode in enumerate(("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "RGB"), 1):
+        exif, stream = Image.Exif(), io.BytesIO()
+        exif[0x112] = orientation
+        Image.frombytes(mode, (5, 3), RANDOM.bytes(60)).save(stream, "PNG", exif=exif)
+        yield stream.getvalue() + RANDOM.bytes(1)
+
+
+def arguments() -> Iterator[bytes]:
+    lines = """
+        in.jpg --resize 12x5:area --blur 3 -o out/ --to png --device cuda:0 -v
+        --resize 150%:lanczos --resize x4:cubic --resize 20x:mitchell --like pillow
+        --resize 12.5% --resize 7x9:linear-exact --resize 3x3:nearest --resize 9x9:box
+        --crop 4x3+2+1 --flip h --rotate 270 --flip v --rotate 180
+        --color lab --color rgb --color hsv --color bgr --color ycrcb --color gray
+        --border constant:200 --pad 2 --gaussian 5:1.5e0 --border wrap --median 3
+        --border reflect --gaussian 11 --blur 15 --border replicate --median 5
+        --gradient sobel:x --compare ge:-32.5 --gradient scharr:magnitude --gradient prewitt:y
+        --frames -10:200:3 --diff --compare ne:0 --format=native --strict -- -name
+        --quality 80 --subsampling 444 --optimize --restart-interval 4 --threads 2
+        --max-pixels 9223372036854775807 --max-scans 10 --max-metadata 1 --batch-memory 64
+    """
+    for line in lines.strip().splitlines():
+        yield line.strip().encode()
+
+
+GENERATORS: list[Callable[[], Iterator[bytes]]] = [pnm, npy, png, arguments]
+
+
+def main() -> None:
+    for generate in GENERATORS:
+        folder = Path(sys.argv[1], generate.__name__)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        for index, seed in enumerate(generate()):
+            (folder / f"{index:03}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main()
