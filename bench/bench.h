@@ -11,23 +11,6 @@
 #include <isopel/isopel.h>
 #include <stdio.h>
 
-/* A case whose function the library lacks fails alone. */
-#pragma weak pel_jpeg_get_info
-#pragma weak pel_jpeg_decode
-#pragma weak pel_jpeg_encode
-#pragma weak pel_resize
-#pragma weak pel_resize_batch
-#pragma weak pel_to_tensor
-#pragma weak pel_tensor_free
-#pragma weak pel_convert_color
-#pragma weak pel_convert_yuv
-#pragma weak pel_box_blur
-#pragma weak pel_gaussian_blur
-#pragma weak pel_gradient
-#pragma weak pel_compare_value
-#pragma weak pel_absdiff
-#pragma weak pel_pad
-
 typedef struct bench_settings {
     const char *folder;
     const char *json;
@@ -167,7 +150,10 @@ bench_photos bench_recode(bench *b, const pel_image *pictures, size_t count,
 /* A host image tiled with the samples of web/. */
 pel_image bench_mosaic(bench *b, int width, int height, pel_type type, pel_layout layout);
 
-/* peer_libjpeg.c. All are thread-safe, and end the process on an error. */
+/* peer_libjpeg.c. All are thread-safe; the last two end the process on an error. */
+
+/* Whether the file is undamaged, and gray or of three components, which every peer takes. */
+bool bench_libjpeg_accepts(pel_bytes file);
 
 void bench_libjpeg_decode(pel_bytes file, const pel_image *rgb);
 
@@ -192,7 +178,7 @@ bench_decode_job bench_decode_job_make(bench *b, pel_queue *queue, bench_photos 
                                        size_t count);
 bool bench_decode_run(void *job);
 
-/* Checks the pixels against libjpeg-turbo's, then gives the time of a run. */
+/* Checks the pixels against libjpeg-turbo's, then gives the time of a run, or 0 on failure. */
 double bench_decode_time(bench *b, bench_decode_job *job);
 
 /* encode.c */

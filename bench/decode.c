@@ -43,8 +43,10 @@ bool bench_decode_run(void *context) {
 }
 
 double bench_decode_time(bench *b, bench_decode_job *job) {
-    if (!bench_decode_run(job))
-        bench_fail(b, "%s", pel_last_error());
+    if (!bench_decode_run(job)) {
+        snprintf(b->result->error, sizeof b->result->error, "%s", pel_last_error());
+        return 0;
+    }
     /* Every photo at the batch's end, and of the repeats before that a few. */
     const size_t repeats = job->count - PEL_MIN(job->count, job->photos.count);
     for (size_t i = 0; i < job->count; i++)

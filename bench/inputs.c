@@ -29,17 +29,6 @@ static pel_bytes read_file(bench *b, const char *folder, const char *name) {
     return (pel_bytes){data, size};
 }
 
-/* Undamaged, and of a kind that the peers turn into RGB too. */
-static bool is_usable(bench *b, pel_bytes file) {
-    const pel_decode_options options = {.strict = true, .shrink = 8};
-    pel_jpeg_info info;
-    pel_image image = {0};
-    const bool usable = pel_jpeg_get_info(file, &info) == PEL_OK && info.component_count <= 3 &&
-                        pel_jpeg_decode(b->cpu, &file, 1, &image, NULL, &options) == PEL_OK;
-    pel_image_free(&image);
-    return usable;
-}
-
 static bench_photos with_pixels(bench *b, pel_bytes *files, size_t count) {
     const bench_photos photos = {count, files, bench_alloc(b, count, sizeof(pel_image))};
     for (size_t i = 0; i < count; i++) {
@@ -61,7 +50,7 @@ static size_t read_folder(bench *b, const char *folder, pel_bytes *files, size_t
     for (int i = 0; i < entry_count; i++) {
         if (count < most) {
             files[count] = read_file(b, folder, entries[i]->d_name);
-            count += is_usable(b, files[count]);
+            count += bench_libjpeg_accepts(files[count]);
         }
         free(entries[i]);
     }

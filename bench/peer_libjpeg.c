@@ -2,6 +2,37 @@
 #include "bench.h"
 
 #include <jpeglib.h>
+#include <setjmp.h>
+
+static void give_up(j_common_ptr decoder) {
+    longjmp(*(jmp_buf *)decoder->client_data, 1);
+}
+
+static void give_up_on_warning(j_common_ptr decoder, int level) {
+    if (level < 0)
+        give_up(decoder);
+}
+
+static bool read_through(struct jpeg_decompress_struct *decoder, pel_bytes file) {
+    if (setjmp(*(jmp_buf *)decoder->client_data))
+        return false;
+    jpeg_create_decompress(decoder);
+    jpeg_mem_src(decoder, file.data, file.size);
+    jpeg_read_header(decoder, TRUE);
+    jpeg_read_coefficients(decoder);
+    return decoder->num_components == 1 || decoder->num_components == 3;
+}
+
+bool bench_libjpeg_accepts(pel_bytes file) {
+    jmp_buf escape;
+    struct jpeg_error_mgr errors;
+    struct jpeg_decompress_struct decoder = {.err = jpeg_std_error(&errors), .client_data = escape};
+    errors.error_exit = give_up;
+    errors.emit_message = give_up_on_warning;
+    const bool accepted = read_through(&decoder, file);
+    jpeg_destroy_decompress(&decoder);
+    return accepted;
+}
 
 void bench_libjpeg_decode(pel_bytes file, const pel_image *rgb) {
     struct jpeg_error_mgr errors;
