@@ -17,7 +17,6 @@ static void plan_box(pel_blur *blur, float *taps) {
     const int32_t area = window->width * window->height;
     for (int32_t i = 0; i < window->width + window->height; i++)
         taps[i] = 1;
-    blur->flat = true;
     if (window->type == PEL_TYPE_F32) {
         blur->double_sums = window->width + window->height > MOST_FLOAT_TAPS;
         set_scale(blur, area, 0, false, INT32_MAX);
@@ -25,6 +24,7 @@ static void plan_box(pel_blur *blur, float *taps) {
     }
     const bool bytes = window->type == PEL_TYPE_U8;
     blur->double_sums = (double)area * (bytes ? UINT8_MAX : UINT16_MAX) >= exact_in_float;
+    blur->integer_box = area <= 1 << (bytes ? 23 : window->type == PEL_TYPE_U16 ? 15 : 16);
     if (bytes && area <= 256) {
         /* OpenCV's fixed-point reciprocal amounts to this division, one too high where the area is
          * a power of two. The half keeps the float product clear of whole numbers. */
@@ -32,8 +32,7 @@ static void plan_box(pel_blur *blur, float *taps) {
         set_scale(blur, area, (float)bias + 0.5f, true, INT32_MAX);
         return;
     }
-    const int32_t most_in_32_bits = 1 << (bytes ? 23 : window->type == PEL_TYPE_U16 ? 15 : 16);
-    set_scale(blur, area, 0, false, area <= most_in_32_bits ? pel_window_tail(window, 8) : 0);
+    set_scale(blur, area, 0, false, blur->integer_box ? pel_window_tail(window, 8) : 0);
 }
 
 /* Not normalised. Without a sigma, OpenCV has fixed weights for the smallest sizes. */
@@ -112,7 +111,7 @@ static void plan_small(pel_blur *blur) {
                            small_taps(small->y_taps, blur->taps + window->width, window->height);
     small->multiplier = PEL_CEIL_DIV(UINT32_C(1) << 24, total);
     small->addend = total / 2 * small->multiplier;
-    small->narrow = total <= 256;
+    small->narrow = total > 2 && total <= 256;
     window->left = window->top = radius;
     window->width = window->height = 2 * radius + 1;
 }

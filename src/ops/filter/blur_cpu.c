@@ -3,7 +3,11 @@
 #include <string.h>
 
 /* From this many taps on, a box of integers is quicker by running sums. */
-enum { FEWEST_RUNNING_TAPS = 20 };
+enum { FEWEST_RUNNING_TAPS = 12 };
+
+PEL_INLINE uint16_t high_half(uint16_t a, uint16_t b) {
+    return (uint32_t)a * b >> 16;
+}
 
 PEL_INLINE void small_row(const pel_blur *blur, const pel_row_span *span, int radius, bool narrow) {
     const pel_small_blur small = blur->small;
@@ -21,6 +25,11 @@ PEL_INLINE void small_row(const pel_blur *blur, const pel_row_span *span, int ra
         columns[i] = sum;
     }
 
+    /* The same division in 16 bits, for twice the lanes: by the multiplier's leading bits, and then
+     * by the power of two that remains. */
+    const int spare = narrow ? __builtin_clz(small.multiplier) - 8 : 1;
+    const uint16_t reciprocal = PEL_CEIL_DIV(small.multiplier, 256u >> spare);
+    const uint16_t lowering = 65536 >> spare, half = small.addend / small.multiplier;
     const uint16_t *centre = columns + radius * step;
     uint8_t *out = pel_image_row(&blur->destination, span->y) + span->x;
     PEL_INDEPENDENT
@@ -28,8 +37,10 @@ PEL_INLINE void small_row(const pel_blur *blur, const pel_row_span *span, int ra
         uint32_t sum = small.x_taps[0] * centre[i];
         for (int k = 1; k <= radius; k++)
             sum += small.x_taps[k] * (centre[i - k * step] + centre[i + k * step]);
-        /* Saying that the sum is narrow doubles the lanes of a vector. */
-        out[i] = ((narrow ? (uint16_t)sum : sum) * small.multiplier + small.addend) >> 24;
+        if (narrow)
+            out[i] = high_half(high_half(sum + half, reciprocal), lowering);
+        else
+            out[i] = (sum * small.multiplier + small.addend) >> 24;
     }
 }
 
@@ -64,29 +75,17 @@ static void blur_floats(const void *job, const pel_row_span *span) {
     const pel_blur *blur = job;
     const pel_window *window = &blur->window;
     float *columns = span->work, *sums = columns + span->padded_count;
-    memset(columns, 0, ((size_t)span->padded_count + span->count) * sizeof(float));
-    for (int32_t k = 0; k < window->height; k++)
-        pel_row_add_product(columns, span->rows[k], blur->taps[window->width + k],
-                            span->padded_count);
-    for (int32_t k = 0; k < window->width; k++)
-        pel_row_add_product(sums, columns + k * window->channels, blur->taps[k], span->count);
+    const void *const along = columns;
+    pel_row_sums(&(pel_row_kernel){span->rows, blur->taps + window->width, 1, window->height, 0, 0},
+                 columns, span->padded_count);
+    pel_row_sums(&(pel_row_kernel){&along, blur->taps, window->width, 1, window->channels, 0}, sums,
+                 span->count);
 
     const int32_t singles = single_count(blur, span);
     scale_singles(blur->scale, sums, singles);
     for (int32_t i = singles; i < span->count; i++)
         sums[i] = pel_blur_result_double(blur, sums[i]);
     pel_row_store(&blur->destination, span, sums);
-}
-
-PEL_INLINE void store_doubles(const pel_blur *blur, const pel_row_span *span, const double *sums) {
-    float *results = (float *)(sums + span->count);
-    const int32_t singles = single_count(blur, span);
-    for (int32_t i = 0; i < singles; i++)
-        results[i] = (float)sums[i];
-    scale_singles(blur->scale, results, singles);
-    for (int32_t i = singles; i < span->count; i++)
-        results[i] = pel_blur_result_double(blur, sums[i]);
-    pel_row_store(&blur->destination, span, results);
 }
 
 PEL_VECTORIZED static void blur_doubles(const void *job, const pel_row_span *span) {
@@ -106,48 +105,65 @@ PEL_VECTORIZED static void blur_doubles(const void *job, const pel_row_span *spa
         for (int32_t i = 0; i < span->count; i++)
             sums[i] += tap * shifted[i];
     }
-    store_doubles(blur, span, sums);
+    float *results = (float *)(sums + span->count);
+    const pel_blur local = *blur;
+    const int32_t singles = single_count(blur, span);
+    for (int32_t i = 0; i < singles; i++)
+        results[i] = pel_blur_result_single(&local.scale, (float)sums[i]);
+    for (int32_t i = singles; i < span->count; i++)
+        results[i] = pel_blur_result_double(&local, sums[i]);
+    pel_row_store(&blur->destination, span, results);
 }
 
-PEL_INLINE void add_row(int32_t *restrict columns, const float *row, int32_t sign, int32_t count) {
-    for (int32_t i = 0; i < count; i++)
-        columns[i] += sign * (int32_t)row[i];
+PEL_INLINE void add_row(int32_t *restrict columns, const void *row, pel_type type, int32_t sign,
+                        int32_t count) {
+    if (type == PEL_TYPE_U8)
+        for (int32_t i = 0; i < count; i++)
+            columns[i] += sign * ((const uint8_t *)row)[i];
+    else
+        for (int32_t i = 0; i < count; i++)
+            columns[i] += sign * (int32_t)((const float *)row)[i];
 }
 
-/* The column sums pass from one row to the next, without the row that leaves the window.
- * PEL_LARGEST_KERNEL_SIZE keeps them within 32 bits. */
+/* The column sums pass from one row to the next, without the row that leaves the window. */
 PEL_VECTORIZED static void blur_running(const void *job, const pel_row_span *span) {
     const pel_blur *blur = job;
     const pel_window *window = &blur->window;
-    const int32_t step = window->channels, reach = (window->width - 1) * step;
-    int32_t *columns = span->work;
-    double *sums = (double *)span->work + span->padded_count;
+    const ptrdiff_t step = window->channels, reach = (window->width - 1) * step,
+                    count = span->count;
+    int32_t *columns = span->work, *sums = columns + span->padded_count;
     if (!span->continues)
         memset(columns, 0, (size_t)span->padded_count * sizeof(int32_t));
     for (int32_t k = span->continues ? window->height - 1 : 0; k < window->height; k++)
-        add_row(columns, span->rows[k], 1, span->padded_count);
+        add_row(columns, span->rows[k], window->type, 1, span->padded_count);
 
-    for (int32_t channel = 0; channel < step; channel++) {
-        int64_t sum = 0;
-        for (int32_t i = channel; i < reach; i += step)
+    for (ptrdiff_t channel = 0; channel < step; channel++) {
+        int32_t sum = 0;
+        for (ptrdiff_t i = channel; i <= reach + channel; i += step)
             sum += columns[i];
-        for (int32_t i = channel; i < span->count; i += step) {
-            sum += columns[i + reach];
-            sums[i] = (double)sum;
-            sum -= columns[i];
-        }
+        sums[channel] = sum;
+        for (ptrdiff_t i = channel + step; i < count; i += step)
+            sums[i] = sum += columns[i + reach] - columns[i - step];
     }
-    add_row(columns, span->rows[0], -1, span->padded_count);
-    store_doubles(blur, span, sums);
+    add_row(columns, span->rows[0], window->type, -1, span->padded_count);
+
+    float *results = (float *)(sums + count);
+    const pel_blur_scale scale = blur->scale;
+    const int32_t singles = single_count(blur, span);
+    for (int32_t i = 0; i < singles; i++)
+        results[i] = pel_blur_result_single(&scale, (float)sums[i]);
+    for (int32_t i = singles; i < count; i++)
+        results[i] = pel_blur_result_double(blur, sums[i]);
+    pel_row_store(&blur->destination, span, results);
 }
 
 pel_status pel_blur_cpu(pel_queue *queue, const pel_blur *blur) {
     const pel_window *window = &blur->window;
+    const pel_type narrowest = window->type == PEL_TYPE_U8 ? PEL_TYPE_U8 : PEL_TYPE_F32;
     if (blur->is_small)
         return pel_window_run_cpu(queue, window, PEL_TYPE_U8, blur_small, blur);
-    pel_row_filter filter = blur->double_sums ? blur_doubles : blur_floats;
-    if (blur->flat && window->type != PEL_TYPE_F32 &&
-        window->width + window->height >= FEWEST_RUNNING_TAPS)
-        filter = blur_running;
-    return pel_window_run_cpu(queue, window, PEL_TYPE_F32, filter, blur);
+    if (blur->integer_box && window->width + window->height >= FEWEST_RUNNING_TAPS)
+        return pel_window_run_cpu(queue, window, narrowest, blur_running, blur);
+    return pel_window_run_cpu(queue, window, PEL_TYPE_F32,
+                              blur->double_sums ? blur_doubles : blur_floats, blur);
 }

@@ -29,7 +29,7 @@ typedef struct pel_blur {
     pel_window window;
     pel_image destination;
     const float *taps; /* window.width along the row, then window.height down the column */
-    bool flat;         /* every tap is 1 */
+    bool integer_box;  /* every tap is 1, and sums fit an int32_t */
     bool double_sums;  /* floats would lose digits */
     pel_blur_scale scale;
     bool is_small;

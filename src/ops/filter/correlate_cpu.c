@@ -1,24 +1,27 @@
 #include "ops/filter/correlate_math.h"
 
-PEL_VECTORIZED static void correlate_row(const void *context, const pel_row_span *span) {
+static float unfused_sum(const pel_row_kernel *kernel, int32_t i) {
+    const float *weight = kernel->weights;
+    float sum = kernel->start;
+    for (int32_t y = 0; y < kernel->height; y++) {
+        const float *values = (const float *)kernel->rows[y] + i;
+        for (int32_t x = 0; x < kernel->width; x++, weight++)
+            if (*weight != 0)
+                sum = pel_correlate_step(sum, *weight, values[x * kernel->step], false);
+    }
+    return sum;
+}
+
+static void correlate_row(const void *context, const pel_row_span *span) {
     const pel_correlation *job = context;
     const pel_window *window = &job->window;
+    const pel_row_kernel kernel = {span->rows,     job->weights,     window->width,
+                                   window->height, window->channels, job->offset};
     const int32_t fused = PEL_CLAMP(job->unfused_from - span->x, 0, span->count);
-    float *restrict sums = span->work;
-    for (int32_t i = 0; i < span->count; i++)
-        sums[i] = job->offset;
-
-    const float *weight = job->weights;
-    for (int32_t y = 0; y < window->height; y++) {
-        const float *values = span->rows[y];
-        for (int32_t x = 0; x < window->width; x++, weight++, values += window->channels) {
-            if (*weight == 0)
-                continue;
-            pel_row_add_product(sums, values, *weight, fused);
-            for (int32_t i = fused; i < span->count; i++)
-                sums[i] = pel_correlate_step(sums[i], *weight, values[i], false);
-        }
-    }
+    float *sums = span->work;
+    pel_row_sums(&kernel, sums, fused);
+    for (int32_t i = fused; i < span->count; i++)
+        sums[i] = unfused_sum(&kernel, i);
     pel_row_store(&job->destination, span, sums);
 }
 

@@ -41,8 +41,16 @@ pel_status pel_window_run_cpu(pel_queue *queue, const pel_window *window, pel_ty
 /* Rounds, saturates and stores the span's results. */
 void pel_row_store(const pel_image *destination, const pel_row_span *span, const float *values);
 
-/* sums += weight * values, rounded once. */
-void pel_row_add_product(float *sums, const float *values, float weight, int32_t count);
+/* Weights over rows of floats: weight (x, y) multiplies rows[y][i + x * step]. */
+typedef struct pel_row_kernel {
+    const void *const *rows;
+    const float *weights;
+    int32_t width, height, step;
+    float start; /* of each sum */
+} pel_row_kernel;
+
+/* Writes `count` sums, taking the weights that are not zero in order, by fused multiply-adds. */
+void pel_row_sums(const pel_row_kernel *kernel, float *sums, int32_t count);
 
 /* Precedes a loop that never reads what it writes, so that it is vectorised without checks. */
 #ifdef __clang__

@@ -55,15 +55,39 @@ void pel_row_store(const pel_image *destination, const pel_row_span *span, const
                 PEL_TYPE_F32, span->count);
 }
 
-/* Static, because a cloned function's symbol would be exported. */
-WITH_FMA static void add_product(float *restrict sums, const float *restrict values, float weight,
-                                 int32_t count) {
-    for (int32_t i = 0; i < count; i++)
-        sums[i] = fmaf(weight, values[i], sums[i]);
+/* Enough sums to keep the multipliers busy, and few enough to stay in registers. */
+enum { SUMS_AT_ONCE = 64 };
+
+PEL_INLINE void sum_block(const pel_row_kernel *kernel, float *sums, int32_t first, int count) {
+    float totals[SUMS_AT_ONCE];
+    for (int i = 0; i < count; i++)
+        totals[i] = kernel->start;
+    const float *weights = kernel->weights;
+    for (int32_t y = 0; y < kernel->height; y++) {
+        const float *values = (const float *)kernel->rows[y] + first;
+        for (int32_t x = 0; x < kernel->width; x++, values += kernel->step) {
+            const float weight = *weights++;
+            if (weight != 0)
+                for (int i = 0; i < count; i++)
+                    totals[i] = fmaf(weight, values[i], totals[i]);
+        }
+    }
+    for (int i = 0; i < count; i++)
+        sums[first + i] = totals[i];
 }
 
-void pel_row_add_product(float *sums, const float *values, float weight, int32_t count) {
-    add_product(sums, values, weight, count);
+/* Static, because a cloned function's symbol would be exported. */
+WITH_FMA static void sum_blocks(const pel_row_kernel *kernel, float *sums, int32_t count) {
+    if (count < SUMS_AT_ONCE) {
+        sum_block(kernel, sums, 0, count);
+        return;
+    }
+    for (int32_t first = 0; first < count; first += SUMS_AT_ONCE)
+        sum_block(kernel, sums, PEL_MIN(first, count - SUMS_AT_ONCE), SUMS_AT_ONCE);
+}
+
+void pel_row_sums(const pel_row_kernel *kernel, float *sums, int32_t count) {
+    sum_blocks(kernel, sums, count);
 }
 
 /* Pixels `begin` to `end` of a slot that starts at the view's pixel `first`. */
