@@ -13,3 +13,4 @@ function(isopel_example name)
 endfunction()
 
 isopel_example(blur_jpeg)
+isopel_example(prewitt)

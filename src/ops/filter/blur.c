@@ -112,6 +112,12 @@ static void plan_small(pel_blur *blur) {
     small->multiplier = PEL_CEIL_DIV(UINT32_C(1) << 24, total);
     small->addend = total / 2 * small->multiplier;
     small->narrow = total > 2 && total <= 256;
+    if (small->narrow) {
+        const int shift = 31 - __builtin_clz(total - 1);
+        small->half = total / 2;
+        small->reciprocal = PEL_CEIL_DIV(UINT32_C(1) << (16 + shift), total);
+        small->lowering = 1 << (16 - shift);
+    }
     window->left = window->top = radius;
     window->width = window->height = 2 * radius + 1;
 }

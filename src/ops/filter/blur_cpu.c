@@ -1,4 +1,5 @@
 #include "ops/filter/blur_math.h"
+#include "ops/spans.h"
 
 #include <string.h>
 
@@ -17,7 +18,7 @@ PEL_INLINE void small_row(const pel_blur *blur, const pel_row_span *span, int ra
     memcpy(rows, span->rows, (2 * radius + 1) * sizeof(rows[0]));
 
     uint16_t *columns = span->work;
-    PEL_INDEPENDENT
+    PEL_IN_PLACE_LOOP
     for (int32_t i = 0; i < padded_count; i++) {
         uint16_t sum = (uint16_t)small.y_taps[0] * rows[radius][i];
         for (int k = 1; k <= radius; k++)
@@ -25,20 +26,15 @@ PEL_INLINE void small_row(const pel_blur *blur, const pel_row_span *span, int ra
         columns[i] = sum;
     }
 
-    /* The same division in 16 bits, for twice the lanes: by the multiplier's leading bits, and then
-     * by the power of two that remains. */
-    const int spare = narrow ? __builtin_clz(small.multiplier) - 8 : 1;
-    const uint16_t reciprocal = PEL_CEIL_DIV(small.multiplier, 256u >> spare);
-    const uint16_t lowering = 65536 >> spare, half = small.addend / small.multiplier;
     const uint16_t *centre = columns + radius * step;
     uint8_t *out = pel_image_row(&blur->destination, span->y) + span->x;
-    PEL_INDEPENDENT
+    PEL_IN_PLACE_LOOP
     for (int32_t i = 0; i < count; i++) {
         uint32_t sum = small.x_taps[0] * centre[i];
         for (int k = 1; k <= radius; k++)
             sum += small.x_taps[k] * (centre[i - k * step] + centre[i + k * step]);
         if (narrow)
-            out[i] = high_half(high_half(sum + half, reciprocal), lowering);
+            out[i] = high_half(high_half(sum + small.half, small.reciprocal), small.lowering);
         else
             out[i] = (sum * small.multiplier + small.addend) >> 24;
     }

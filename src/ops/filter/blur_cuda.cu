@@ -5,11 +5,11 @@
 /* Bytes of column sums between the two kernels for large windows: they stay in the cache. */
 static const size_t band_size = 16 << 20;
 
-static __device__ __forceinline__ float add_product(float sum, float tap, float value) {
+PEL_DEVICE float add_product(float sum, float tap, float value) {
     return fmaf(tap, value, sum);
 }
 
-static __device__ __forceinline__ double add_product(double sum, double tap, double value) {
+PEL_DEVICE double add_product(double sum, double tap, double value) {
     return sum + tap * value;
 }
 
@@ -17,8 +17,7 @@ enum { SLIDE = 8 };
 
 /* SLIDE sums one below the other, which share their reads: read(row) is called once a row. */
 template <typename Sum, typename Read>
-static __device__ __forceinline__ void sum_down(Sum *sums, size_t stride, const float *taps,
-                                                int32_t count, Read read) {
+PEL_DEVICE void sum_down(Sum *sums, size_t stride, const float *taps, int32_t count, Read read) {
     Sum values[SLIDE], totals[SLIDE] = {};
 #pragma unroll
     for (int i = 0; i < SLIDE - 1; i++)
@@ -41,8 +40,8 @@ static __device__ __forceinline__ void sum_down(Sum *sums, size_t stride, const 
 }
 
 template <typename Sum, typename Stride>
-static __device__ __forceinline__ void sum_along(const pel_blur &blur, const column_run &run,
-                                                 const Sum *sums, Stride stride) {
+PEL_DEVICE void sum_along(const pel_blur &blur, const column_run &run, const Sum *sums,
+                          Stride stride) {
     Sum totals[RUN] = {};
     for (int32_t k = 0; k < blur.window.width; k++, sums += blur.window.channels) {
         const Sum tap = __ldg(blur.taps + k);

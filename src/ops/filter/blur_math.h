@@ -15,6 +15,9 @@ typedef struct pel_small_blur {
     uint32_t multiplier, addend;
     bool
         narrow; /* the sum over the whole window fits 16 bits, as a row's or column's always does */
+    /* The same division of a narrow sum, for 16-bit lanes: add `half`, then take the high half of
+     * the product with `reciprocal`, and of that with `lowering`. */
+    uint16_t half, reciprocal, lowering;
 } pel_small_blur;
 
 /* A result is (sum + bias) * factor. Sums of integers are exact, so their order does not matter. */

@@ -11,8 +11,8 @@ template <int RADIUS, bool NARROW> struct column_sums {
 };
 
 template <int RADIUS, bool NARROW>
-static __device__ __forceinline__ uint32_t push_row(column_sums<RADIUS, NARROW> &sums, int half,
-                                                    uint32_t pair, const uint32_t *taps) {
+PEL_DEVICE uint32_t push_row(column_sums<RADIUS, NARROW> &sums, int half, uint32_t pair,
+                             const uint32_t *taps) {
     uint32_t *partial = sums.partial[half], finished = 0;
 #pragma unroll
     for (int k = 0; k <= 2 * RADIUS; k++) {
@@ -25,8 +25,7 @@ static __device__ __forceinline__ uint32_t push_row(column_sums<RADIUS, NARROW> 
 }
 
 template <int CHANNELS, int RADIUS>
-static __device__ __forceinline__ uint32_t row_sum(const lane_bytes<LANE> &bytes, int column,
-                                                   const uint32_t *taps) {
+PEL_DEVICE uint32_t row_sum(const lane_bytes<LANE> &bytes, int column, const uint32_t *taps) {
     uint32_t sum = pair_at(bytes, column) * taps[0];
 #pragma unroll
     for (int k = 1; k <= RADIUS; k++)
@@ -36,10 +35,11 @@ static __device__ __forceinline__ uint32_t row_sum(const lane_bytes<LANE> &bytes
 }
 
 template <int CHANNELS, int RADIUS, bool NARROW>
-static __global__ void __launch_bounds__(BYTE_THREADS)
-    blur_small(pel_window window, pel_image destination, byte_grid grid, pel_small_blur blur) {
-    const lane_strip strip = load_strip<LANE>(window, grid, CHANNELS, RADIUS);
-    lane_writer writer = open_writer(destination, grid, strip, window.view.width * CHANNELS, 1);
+static __global__ void __launch_bounds__(BYTE_THREADS) blur_small(pel_blur job, byte_grid grid) {
+    const pel_small_blur &blur = job.small;
+    const lane_strip strip = load_strip<LANE>(job.window, grid, CHANNELS, RADIUS);
+    lane_writer writer =
+        open_writer(job.destination, grid, strip, job.window.view.width * CHANNELS, 1);
     column_sums<RADIUS, NARROW> sums[PAIRS] = {};
 
 #pragma unroll 1
@@ -67,21 +67,20 @@ static __global__ void __launch_bounds__(BYTE_THREADS)
 
 template <int CHANNELS, int RADIUS>
 static pel_status launch(pel_queue *queue, const pel_blur *blur) {
-    const byte_grid grid =
-        byte_grid_over<LANE>(queue, blur->window, rows_aligned(blur->destination));
-    return pel_launch(queue,
-                      blur->small.narrow ? blur_small<CHANNELS, RADIUS, true>
-                                         : blur_small<CHANNELS, RADIUS, false>,
-                      grid.tiles.count, BYTE_THREADS, byte_tile_size<LANE>(blur->window, grid),
-                      blur->window, blur->destination, grid, blur->small);
+    return launch_byte_tiles<LANE>(queue,
+                                   blur->small.narrow ? blur_small<CHANNELS, RADIUS, true>
+                                                      : blur_small<CHANNELS, RADIUS, false>,
+                                   *blur, rows_aligned(blur->destination));
+}
+
+template <int CHANNELS>
+static pel_status launch_any_radius(pel_queue *queue, const pel_blur *blur) {
+    const int32_t radius = blur->window.left;
+    return (radius == 1   ? launch<CHANNELS, 1>
+            : radius == 2 ? launch<CHANNELS, 2>
+                          : launch<CHANNELS, 3>)(queue, blur);
 }
 
 pel_status pel_small_blur_cuda(pel_queue *queue, const pel_blur *blur) {
-    static pel_status (*const launchers[4][PEL_SMALL_RADIUS])(pel_queue *, const pel_blur *) = {
-        {launch<1, 1>, launch<1, 2>, launch<1, 3>},
-        {launch<2, 1>, launch<2, 2>, launch<2, 3>},
-        {launch<3, 1>, launch<3, 2>, launch<3, 3>},
-        {launch<4, 1>, launch<4, 2>, launch<4, 3>},
-    };
-    return launchers[blur->window.channels - 1][blur->window.left - 1](queue, blur);
+    return PEL_FOR_CHANNELS(blur->window.channels, launch_any_radius, queue, blur);
 }

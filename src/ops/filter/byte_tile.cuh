@@ -5,7 +5,12 @@
 
 #include "ops/filter/tile.cuh"
 
-enum { BYTE_WARPS = 4, BYTE_THREADS = BYTE_WARPS * WARP, MOST_WARP_ROWS = 16 };
+enum {
+    BYTE_WARPS = 4,
+    BYTE_THREADS = BYTE_WARPS * WARP,
+    FEWEST_WARP_ROWS = 4,
+    MOST_WARP_ROWS = 16
+};
 
 struct byte_grid {
     tile_grid tiles;
@@ -18,23 +23,22 @@ static inline bool rows_aligned(const pel_image &image) {
     return !image.data || ((uintptr_t)image.data | image.pitch) % CHUNK == 0;
 }
 
-/* For `LANE` results in each lane. Small images get lower tiles, so as to fill the GPU. */
-template <int LANE>
-static byte_grid byte_grid_over(const pel_queue *queue, const pel_window &window, bool aligned) {
-    const int32_t columns = pel_window_columns(&window), rows = window.view.height;
-    const int32_t step = (aligned ? WARP : WARP - 1) * LANE;
-    int32_t warp_rows = MOST_WARP_ROWS;
-    while (warp_rows > 4 && tile_grid_over(columns, rows, step, BYTE_WARPS * warp_rows).count <
-                                4u * queue->gpu.multiprocessors)
-        warp_rows /= 2;
-    return {tile_grid_over(columns, rows, step, BYTE_WARPS * warp_rows), !aligned};
-}
-
-/* A chunk of neighbours lies on either side of a row's results. */
+/* A chunk of neighbours lies on either side of a row's results, of which a lane has LANE. */
 template <int LANE> constexpr int BYTE_STRIDE = WARP *LANE + 2 * CHUNK;
 
-template <int LANE> static size_t byte_tile_size(const pel_window &window, byte_grid grid) {
-    return (size_t)BYTE_STRIDE<LANE> * (grid.tiles.row_step + window.height - 1);
+/* Small images get lower tiles, so as to fill the GPU. */
+template <int LANE, typename Job>
+static pel_status launch_byte_tiles(const pel_queue *queue, void (*kernel)(Job, byte_grid),
+                                    const Job &job, bool aligned) {
+    const int32_t columns = pel_window_columns(&job.window), rows = job.window.view.height;
+    const int32_t step = (aligned ? WARP : WARP - 1) * LANE;
+    tile_grid tiles = tile_grid_over(columns, rows, step, BYTE_WARPS * MOST_WARP_ROWS);
+    while (tiles.row_step > BYTE_WARPS * FEWEST_WARP_ROWS &&
+           tiles.count < 4u * queue->gpu.multiprocessors)
+        tiles = tile_grid_over(columns, rows, step, tiles.row_step / 2);
+    const size_t shared_size = BYTE_STRIDE<LANE> * (tiles.row_step + job.window.height - 1);
+    return pel_launch(queue, kernel, tiles.count, BYTE_THREADS, shared_size, job,
+                      byte_grid{tiles, !aligned});
 }
 
 /* A lane's part of the tile. */
@@ -44,8 +48,8 @@ struct lane_strip {
 };
 
 template <int LANE>
-static __device__ __forceinline__ lane_strip load_strip(pel_window window, byte_grid grid,
-                                                        int32_t channels, int32_t radius) {
+PEL_DEVICE lane_strip load_strip(pel_window window, byte_grid grid, int32_t channels,
+                                 int32_t radius) {
     /* What the kernel was compiled for becomes constant in the loader too. */
     window.type = PEL_TYPE_U8;
     window.element_size = 1;
@@ -65,7 +69,7 @@ static __device__ __forceinline__ lane_strip load_strip(pel_window window, byte_
 /* A lane's bytes of one row, and as many again on either side. */
 template <int LANE> struct lane_bytes { uint32_t words[3 * LANE / 4]; };
 
-template <int LANE> static __device__ __forceinline__ lane_bytes<LANE> read_lane(const uint8_t *at);
+template <int LANE> PEL_DEVICE lane_bytes<LANE> read_lane(const uint8_t *at);
 
 template <> __device__ __forceinline__ lane_bytes<16> read_lane<16>(const uint8_t *at) {
     const uint4 *chunks = (const uint4 *)at;
@@ -80,8 +84,7 @@ template <> __device__ __forceinline__ lane_bytes<8> read_lane<8>(const uint8_t 
 }
 
 /* The bytes at `column` and the next, in the low and high halves. `column` is a constant. */
-template <int LANE>
-static __device__ __forceinline__ uint32_t pair_at(const lane_bytes<LANE> &bytes, int column) {
+template <int LANE> PEL_DEVICE uint32_t pair_at(const lane_bytes<LANE> &bytes, int column) {
     const int word = (LANE + column) / 4, byte = (LANE + column) % 4;
     if (byte < 3)
         return __byte_perm(bytes.words[word], 0, 0x4140 + 0x101 * byte);
@@ -89,7 +92,7 @@ static __device__ __forceinline__ uint32_t pair_at(const lane_bytes<LANE> &bytes
 }
 
 /* The low bytes of both halves of eight pairs. */
-static __device__ __forceinline__ uint4 pack_pairs(const uint32_t *pairs) {
+PEL_DEVICE uint4 pack_pairs(const uint32_t *pairs) {
     return make_uint4(
         __byte_perm(pairs[0], pairs[1], 0x6420), __byte_perm(pairs[2], pairs[3], 0x6420),
         __byte_perm(pairs[4], pairs[5], 0x6420), __byte_perm(pairs[6], pairs[7], 0x6420));
@@ -113,9 +116,8 @@ struct lane_writer {
     bool overlapped, repeats;
 };
 
-static __device__ __forceinline__ lane_writer open_writer(const pel_image &image, byte_grid grid,
-                                                          const lane_strip &strip, int32_t columns,
-                                                          int32_t element_size) {
+PEL_DEVICE lane_writer open_writer(const pel_image &image, byte_grid grid, const lane_strip &strip,
+                                   int32_t columns, int32_t element_size) {
     return {pel_image_row(&image, strip.y) + (int64_t)strip.x * element_size,
             image.pitch,
             min(strip.x, 2 * CHUNK) * element_size,
@@ -125,7 +127,7 @@ static __device__ __forceinline__ lane_writer open_writer(const pel_image &image
 }
 
 /* Stores a row and moves to the next. The whole warp calls it. */
-static __device__ __forceinline__ void write_chunk(lane_writer &writer, uint4 chunk) {
+PEL_DEVICE void write_chunk(lane_writer &writer, uint4 chunk) {
     const int32_t shift = writer.overlapped ? (uintptr_t)writer.at % CHUNK : 0;
     if (shift) {
         const uint4 previous = make_uint4(

@@ -2,8 +2,8 @@
 #include "ops/filter/float_tile.cuh"
 
 template <bool FUSED>
-static __device__ __forceinline__ void add_window(float *sums, const pel_correlation &job,
-                                                  const float *values, int32_t stride) {
+PEL_DEVICE void add_window(float *sums, const pel_correlation &job, const float *values,
+                           int32_t stride) {
     const float *weights = job.weights;
     for (int32_t y = 0; y < job.window.height; y++, values += stride) {
 #pragma unroll 1

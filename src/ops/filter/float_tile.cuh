@@ -30,7 +30,7 @@ struct column_run {
     int32_t x, y, rows;  /* of its results; threads outside the image have no rows */
 };
 
-static __device__ __forceinline__ column_run load_run(const pel_window &window, float_grid grid) {
+PEL_DEVICE column_run load_run(const pel_window &window, float_grid grid) {
     float *tile = (float *)pel_shared_memory();
     const tile_place place = place_tile(window, grid.tiles, TILE_COLUMNS, grid.lead, grid.chunks);
     load_tile(window, tile, grid.stride, place);
@@ -40,16 +40,14 @@ static __device__ __forceinline__ column_run load_run(const pel_window &window, 
 }
 
 template <pel_type TYPE>
-static __device__ __forceinline__ void store_run_as(const pel_image &image, const column_run &run,
-                                                    const float *values) {
+PEL_DEVICE void store_run_as(const pel_image &image, const column_run &run, const float *values) {
 #pragma unroll
     for (int i = 0; i < RUN; i++)
         if (i < run.rows)
             pel_element_set(pel_image_row(&image, run.y + i), run.x, TYPE, values[i]);
 }
 
-static __device__ __forceinline__ void store_run(const pel_image &image, const column_run &run,
-                                                 const float *values) {
+PEL_DEVICE void store_run(const pel_image &image, const column_run &run, const float *values) {
     if (image.type == PEL_TYPE_U8)
         store_run_as<PEL_TYPE_U8>(image, run, values);
     else if (image.type == PEL_TYPE_U16)

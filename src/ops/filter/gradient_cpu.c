@@ -1,4 +1,5 @@
 #include "ops/filter/gradient_math.h"
+#include "ops/spans.h"
 
 /* The span's place in an s16 destination, or work if that one is not wanted. */
 static int16_t *short_row(const pel_image *image, const pel_row_span *span, int slot) {
@@ -13,7 +14,7 @@ PEL_VECTORIZED static void gradient_shorts(const void *context, const pel_row_sp
     const ptrdiff_t middle = job->window.channels, right = 2 * middle, count = span->count;
     const int16_t side = (int16_t)job->side, centre = (int16_t)job->centre;
     int16_t *x = short_row(&job->x, span, 0), *y = short_row(&job->y, span, 1);
-    PEL_INDEPENDENT
+    PEL_IN_PLACE_LOOP
     for (ptrdiff_t i = 0; i < count; i++) {
         const int16_t falling = below[i + right] - above[i], rising = above[i + right] - below[i];
         x[i] = (falling + rising) * side + (level[i + right] - level[i]) * centre;
@@ -34,7 +35,7 @@ PEL_VECTORIZED static void gradient_floats(const void *context, const pel_row_sp
     const ptrdiff_t middle = job->window.channels, right = 2 * middle, count = span->count;
     const float side = (float)job->side, centre = (float)job->centre;
     float *x = span->work, *y = x + count, *derived = y + count;
-    PEL_INDEPENDENT
+    PEL_IN_PLACE_LOOP
     for (ptrdiff_t i = 0; i < count; i++) {
         x[i] = pel_gradient_smooth(above[i + right] - above[i], level[i + right] - level[i],
                                    below[i + right] - below[i], side, centre);

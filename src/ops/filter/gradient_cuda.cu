@@ -6,11 +6,11 @@ enum { LANE = 8, PAIRS = LANE / 2 };
 
 /* Pairs are added and multiplied as whole words, so a negative low half has borrowed from the high
  * one. Lifting both above zero pays it back. */
-static __device__ __forceinline__ uint32_t settle_signs(uint32_t pair) {
+PEL_DEVICE uint32_t settle_signs(uint32_t pair) {
     return (pair + 0x80008000) ^ 0x80008000;
 }
 
-static __device__ __forceinline__ uint32_t magnitude_pair(uint32_t x, uint32_t y, pel_norm norm) {
+PEL_DEVICE uint32_t magnitude_pair(uint32_t x, uint32_t y, pel_norm norm) {
     uint32_t halves[2];
 #pragma unroll
     for (int i = 0; i < 2; i++) {
@@ -21,10 +21,6 @@ static __device__ __forceinline__ uint32_t magnitude_pair(uint32_t x, uint32_t y
         halves[i] = __float_as_uint(magnitude + 8388608.0f);
     }
     return __byte_perm(halves[0], halves[1], 0x5410);
-}
-
-static __device__ __forceinline__ void write_pairs(lane_writer &writer, const uint32_t *pairs) {
-    write_chunk(writer, make_uint4(pairs[0], pairs[1], pairs[2], pairs[3]));
 }
 
 template <int CHANNELS>
@@ -58,20 +54,19 @@ static __global__ void __launch_bounds__(BYTE_THREADS)
         if (row < 2)
             continue;
         if (job.x.data)
-            write_pairs(x_writer, x);
+            write_chunk(x_writer, pel_pack_vector(x));
         if (job.y.data)
-            write_pairs(y_writer, y);
+            write_chunk(y_writer, pel_pack_vector(y));
         if (job.magnitude.data) {
 #pragma unroll
             for (int i = 0; i < PAIRS; i++)
                 x[i] = magnitude_pair(x[i], y[i], job.norm);
-            write_pairs(magnitude_writer, x);
+            write_chunk(magnitude_writer, pel_pack_vector(x));
         }
     }
 }
 
-static __device__ __forceinline__ void store_wanted(const pel_image &image, int32_t x, int32_t y,
-                                                    float value) {
+PEL_DEVICE void store_wanted(const pel_image &image, int32_t x, int32_t y, float value) {
     if (image.data)
         pel_element_set(pel_image_row(&image, y), x, image.type, value);
 }
@@ -104,19 +99,15 @@ static __global__ void __launch_bounds__(FLOAT_THREADS)
     }
 }
 
+template <int CHANNELS>
+static pel_status launch_shorts(pel_queue *queue, const pel_gradients &job) {
+    const bool aligned = rows_aligned(job.x) && rows_aligned(job.y) && rows_aligned(job.magnitude);
+    return launch_byte_tiles<LANE>(queue, gradient_shorts<CHANNELS>, job, aligned);
+}
+
 pel_status pel_gradient_cuda(pel_queue *queue, const pel_gradients *job) {
-    const pel_window &window = job->window;
-    if (job->shorts && window.channels != 2) {
-        const byte_grid grid = byte_grid_over<LANE>(queue, window,
-                                                    rows_aligned(job->x) && rows_aligned(job->y) &&
-                                                        rows_aligned(job->magnitude));
-        return pel_launch(queue,
-                          window.channels == 1   ? gradient_shorts<1>
-                          : window.channels == 3 ? gradient_shorts<3>
-                                                 : gradient_shorts<4>,
-                          grid.tiles.count, BYTE_THREADS, byte_tile_size<LANE>(window, grid), *job,
-                          grid);
-    }
-    const float_grid grid = float_grid_over(window);
+    if (job->shorts)
+        return PEL_FOR_CHANNELS(job->window.channels, launch_shorts, queue, *job);
+    const float_grid grid = float_grid_over(job->window);
     return pel_launch(queue, gradient_tile, grid.tiles.count, FLOAT_THREADS, grid.size, *job, grid);
 }

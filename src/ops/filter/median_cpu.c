@@ -1,4 +1,5 @@
 #include "ops/filter/median.h"
+#include "ops/spans.h"
 
 #include <string.h>
 
@@ -23,7 +24,7 @@
         const Value *rows[5];                                                                      \
         memcpy(rows, span->rows, size * sizeof(rows[0]));                                          \
         Value *ranks = span->work;                                                                 \
-        PEL_INDEPENDENT                                                                            \
+        PEL_IN_PLACE_LOOP                                                                          \
         for (ptrdiff_t i = 0; i < padded_count; i++) {                                             \
             Value column[5];                                                                       \
             for (int k = 0; k < size; k++)                                                         \
@@ -32,7 +33,7 @@
             for (int k = 0; k < size; k++)                                                         \
                 ranks[k * padded_count + i] = column[k];                                           \
         }                                                                                          \
-        PEL_INDEPENDENT                                                                            \
+        PEL_IN_PLACE_LOOP                                                                          \
         for (ptrdiff_t i = 0; i < count; i++) {                                                    \
             Value lines[25];                                                                       \
             _Pragma("GCC unroll 25") for (int k = 0; k < size * size; k++) lines[k] =              \

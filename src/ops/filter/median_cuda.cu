@@ -19,15 +19,14 @@ enum { LANE = 16, PAIRS = LANE / 2 };
 
 /* Drops the oldest line and adds the one that read(0) to read(SIZE - 1) give. */
 template <int SIZE, typename Value, typename Read>
-static __device__ __forceinline__ void push_line(Value *lines, Read read) {
+PEL_DEVICE void push_line(Value *lines, Read read) {
 #pragma unroll
     for (int k = 0; k < SIZE * SIZE; k++)
         lines[k] = k < SIZE * (SIZE - 1) ? lines[k + SIZE] : read(k % SIZE);
     sort_lines(lines + SIZE * (SIZE - 1), SIZE, 1);
 }
 
-template <int SIZE, typename Value>
-static __device__ __forceinline__ Value median_of(const Value *lines) {
+template <int SIZE, typename Value> PEL_DEVICE Value median_of(const Value *lines) {
     Value copy[SIZE * SIZE];
 #pragma unroll
     for (int k = 0; k < SIZE * SIZE; k++)
@@ -74,17 +73,15 @@ static __global__ void __launch_bounds__(FLOAT_THREADS)
     store_run(job.destination, run, medians);
 }
 
+template <int CHANNELS> static pel_status launch_bytes(pel_queue *queue, const pel_median &job) {
+    return launch_byte_tiles<LANE>(queue, median_bytes<CHANNELS>, job,
+                                   rows_aligned(job.destination));
+}
+
 pel_status pel_median_cuda(pel_queue *queue, const pel_median *job) {
     const pel_window &window = job->window;
-    if (window.type == PEL_TYPE_U8 && window.width == 3 && window.channels != 2) {
-        const byte_grid grid = byte_grid_over<LANE>(queue, window, rows_aligned(job->destination));
-        return pel_launch(queue,
-                          window.channels == 1   ? median_bytes<1>
-                          : window.channels == 3 ? median_bytes<3>
-                                                 : median_bytes<4>,
-                          grid.tiles.count, BYTE_THREADS, byte_tile_size<LANE>(window, grid), *job,
-                          grid);
-    }
+    if (window.type == PEL_TYPE_U8 && window.width == 3)
+        return PEL_FOR_CHANNELS(window.channels, launch_bytes, queue, *job);
     const float_grid grid = float_grid_over(window);
     return pel_launch(queue, window.width == 3 ? median_tile<3> : median_tile<5>, grid.tiles.count,
                       FLOAT_THREADS, grid.size, *job, grid);

@@ -5,8 +5,8 @@
  *
  * Include this once for each type, with MEDIAN_VALUE, MEDIAN_NAME(name), MEDIAN_MIN and MEDIAN_MAX
  * defined. `size` is a constant in every call. */
-#ifdef __CUDACC__
-#define MEDIAN_INLINE static __device__ __forceinline__
+#ifdef PEL_DEVICE
+#define MEDIAN_INLINE PEL_DEVICE
 #else
 #define MEDIAN_INLINE PEL_INLINE
 #endif

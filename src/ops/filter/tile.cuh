@@ -3,8 +3,8 @@
 #ifndef PEL_OPS_FILTER_TILE_CUH
 #define PEL_OPS_FILTER_TILE_CUH
 
-#include "core/launch.cuh"
 #include "ops/filter/window.h"
+#include "ops/runs.cuh"
 
 enum { CHUNK = 16, WARP = 32 };
 
@@ -26,9 +26,8 @@ static inline tile_grid tile_grid_over(int32_t columns, int32_t rows, int32_t co
     return {across, column_step, row_step, (uint32_t)across * PEL_CEIL_DIV(rows, row_step)};
 }
 
-static __device__ __forceinline__ tile_place place_tile(const pel_window &window, tile_grid grid,
-                                                        int32_t columns, int32_t lead,
-                                                        int32_t chunks) {
+PEL_DEVICE tile_place place_tile(const pel_window &window, tile_grid grid, int32_t columns,
+                                 int32_t lead, int32_t chunks) {
     const int32_t x = blockIdx.x % grid.across * grid.column_step;
     const int32_t y = blockIdx.x / grid.across * grid.row_step;
     return {x,
@@ -40,32 +39,22 @@ static __device__ __forceinline__ tile_place place_tile(const pel_window &window
 }
 
 /* Bytes `shift` to `shift` + 15 of two neighbouring chunks. */
-static __device__ __forceinline__ uint4 shift_chunks(uint4 low, uint4 high, uint32_t shift) {
-    uint32_t words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-#pragma unroll
-    for (int i = 0; i < 6; i++)
-        words[i] = shift & 8 ? words[i + 2] : words[i];
-#pragma unroll
-    for (int i = 0; i < 5; i++)
-        words[i] = shift & 4 ? words[i + 1] : words[i];
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        words[i] = __funnelshift_r(words[i], words[i + 1], shift * 8);
-    return make_uint4(words[0], words[1], words[2], words[3]);
+PEL_DEVICE uint4 shift_chunks(uint4 low, uint4 high, uint32_t shift) {
+    pel_run<CHUNK> run = {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}, (int)shift};
+    pel_align_run(run);
+    return pel_pack_vector(run.words);
 }
 
-static __device__ __forceinline__ void put_chunk(uint8_t *tile, int32_t index, uint4 chunk,
-                                                 pel_type) {
+PEL_DEVICE void put_chunk(uint8_t *tile, int32_t index, uint4 chunk, pel_type) {
     ((uint4 *)tile)[index] = chunk;
 }
 
 /* Two bytes of `word` as a float, by way of the mantissa: quicker than the converter. */
-static __device__ __forceinline__ float unpack_float(uint32_t word, uint32_t selector, float bias) {
+PEL_DEVICE float unpack_float(uint32_t word, uint32_t selector, float bias) {
     return __uint_as_float(__byte_perm(word, 0x4b000000, selector)) - (8388608.0f + bias);
 }
 
-static __device__ __forceinline__ void put_chunk(float *tile, int32_t index, uint4 chunk,
-                                                 pel_type type) {
+PEL_DEVICE void put_chunk(float *tile, int32_t index, uint4 chunk, pel_type type) {
     uint32_t words[4] = {chunk.x, chunk.y, chunk.z, chunk.w};
     if (type == PEL_TYPE_F32) {
         ((uint4 *)tile)[index] = chunk;
@@ -97,14 +86,14 @@ struct tile_source {
     uint32_t chunks, count;
 };
 
-static __device__ __forceinline__ bool in_row(const tile_source &source, int32_t offset) {
+PEL_DEVICE bool in_row(const tile_source &source, int32_t offset) {
     return offset + CHUNK > source.begin && offset < source.end;
 }
 
 /* A tile that is INSIDE its parent, here and below, needs no checks. */
 template <bool INSIDE>
-static __device__ __forceinline__ const uint8_t *
-row_of_chunk(const pel_window &window, const tile_source &source, uint32_t index) {
+PEL_DEVICE const uint8_t *row_of_chunk(const pel_window &window, const tile_source &source,
+                                       uint32_t index) {
     const int32_t y = source.y + (int32_t)(index / source.chunks);
     return INSIDE ? window.origin + (uint32_t)(window.view.y + y) * window.pitch
                   : pel_window_row(&window, y);
@@ -112,8 +101,7 @@ row_of_chunk(const pel_window &window, const tile_source &source, uint32_t index
 
 /* Needs no registers where the GPU can copy by itself, so that the whole tile is in flight. */
 template <bool INSIDE>
-static __device__ __forceinline__ void copy_aligned(const pel_window &window, uint4 *tile,
-                                                    const tile_source &source) {
+PEL_DEVICE void copy_aligned(const pel_window &window, uint4 *tile, const tile_source &source) {
 #pragma unroll 1
     for (uint32_t index = threadIdx.x; index < source.count; index += blockDim.x) {
         const uint8_t *row = row_of_chunk<INSIDE>(window, source, index);
@@ -135,8 +123,7 @@ static __device__ __forceinline__ void copy_aligned(const pel_window &window, ui
 
 /* Shifts and converts on the way. */
 template <bool INSIDE, typename Element>
-static __device__ __forceinline__ void copy_shifted(const pel_window &window, Element *tile,
-                                                    const tile_source &source) {
+PEL_DEVICE void copy_shifted(const pel_window &window, Element *tile, const tile_source &source) {
     constexpr int IN_FLIGHT = INSIDE ? 4 : 2;
     for (uint32_t base = threadIdx.x; base < source.count; base += IN_FLIGHT * blockDim.x) {
         uint4 low[IN_FLIGHT] = {}, high[IN_FLIGHT] = {};
@@ -163,8 +150,8 @@ static __device__ __forceinline__ void copy_shifted(const pel_window &window, El
 }
 
 template <typename Element>
-static __device__ __forceinline__ void copy_chunks(const pel_window &window, Element *tile,
-                                                   const tile_place &place, int32_t rows) {
+PEL_DEVICE void copy_chunks(const pel_window &window, Element *tile, const tile_place &place,
+                            int32_t rows) {
     const int32_t size = window.element_size, far = 1 << 24;
     const int32_t first = window.view.x * window.channels + place.x - place.lead;
     const tile_source source = {(int64_t)first * size,
@@ -190,9 +177,8 @@ static __device__ __forceinline__ void copy_chunks(const pel_window &window, Ele
 
 /* `area` counts from the first element that the tile's first result reads, at `corner`. */
 template <typename Element>
-static __device__ __forceinline__ void patch_area(const pel_window &window, Element *corner,
-                                                  int32_t stride, const tile_place &place,
-                                                  pel_rect area) {
+PEL_DEVICE void patch_area(const pel_window &window, Element *corner, int32_t stride,
+                           const tile_place &place, pel_rect area) {
     for (int32_t i = threadIdx.x; i < area.width * area.height; i += blockDim.x) {
         const int32_t x = area.x + i % area.width, y = area.y + i / area.width;
         const int32_t pixel = (place.x + x) / window.channels - window.left;
@@ -204,8 +190,8 @@ static __device__ __forceinline__ void patch_area(const pel_window &window, Elem
 
 /* Fills `tile` as bytes, from a u8 source, or as floats. `stride` is a row's count of them. */
 template <typename Element>
-static __device__ __forceinline__ void load_tile(const pel_window &window, Element *tile,
-                                                 int32_t stride, const tile_place &place) {
+PEL_DEVICE void load_tile(const pel_window &window, Element *tile, int32_t stride,
+                          const tile_place &place) {
     const int32_t columns = place.columns + (window.width - 1) * window.channels;
     const int32_t rows = place.rows + window.height - 1;
     copy_chunks(window, tile, place, rows);

@@ -11,14 +11,6 @@ static pel_status check_type(pel_type type, const char *name) {
                     pel_type_name(type));
 }
 
-static float representable(float value, pel_type type) {
-    if (type == PEL_TYPE_F32)
-        return value;
-    if (type == PEL_TYPE_S16)
-        return (float)pel_round_within(value, INT16_MIN, INT16_MAX);
-    return (float)pel_round_within(value, 0, type == PEL_TYPE_U8 ? UINT8_MAX : UINT16_MAX);
-}
-
 pel_status pel_window_open(pel_window *window, const pel_queue *queue, const pel_image *source,
                            const pel_border *border) {
     PEL_TRY(pel_check_source(queue, source, "source"));
@@ -39,7 +31,7 @@ pel_status pel_window_open(pel_window *window, const pel_queue *queue, const pel
         .mode = border->mode,
     };
     for (int32_t channel = 0; channel < window->channels; channel++)
-        window->constant[channel] = representable(border->value[channel], source->type);
+        window->constant[channel] = pel_nearest_element(border->value[channel], source->type);
     return PEL_OK;
 }
 

@@ -52,12 +52,5 @@ typedef struct pel_row_kernel {
 /* Writes `count` sums, taking the weights that are not zero in order, by fused multiply-adds. */
 void pel_row_sums(const pel_row_kernel *kernel, float *sums, int32_t count);
 
-/* Precedes a loop that never reads what it writes, so that it is vectorised without checks. */
-#ifdef __clang__
-#define PEL_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define PEL_INDEPENDENT _Pragma("GCC ivdep")
-#endif
-
 PEL_END_DECLS
 #endif

@@ -1,6 +1,7 @@
 /* Each thread walks down strips of its band of rows, and keeps the window's rows in a ring, with
  * their borders attached. A row filter therefore never meets an edge. */
 #include "ops/filter/window.h"
+#include "ops/spans.h"
 
 #include <string.h>
 
@@ -23,36 +24,10 @@ typedef struct walk {
     uint8_t *scratch;
 } walk;
 
-PEL_INLINE void convert(void *to, pel_type to_type, const void *from, pel_type from_type,
-                        int32_t count) {
-    PEL_INDEPENDENT
-    for (int32_t i = 0; i < count; i++)
-        pel_element_set(to, i, to_type, pel_element_get(from, i, from_type));
-}
-
-/* One of the types is f32, unless they are the same. */
-PEL_VECTORIZED static void convert_row(void *to, pel_type to_type, const void *from,
-                                       pel_type from_type, int32_t count) {
-    if (to_type == from_type)
-        memcpy(to, from, (size_t)count * pel_type_size(to_type));
-    else if (from_type == PEL_TYPE_U8)
-        convert(to, PEL_TYPE_F32, from, PEL_TYPE_U8, count);
-    else if (from_type == PEL_TYPE_U16)
-        convert(to, PEL_TYPE_F32, from, PEL_TYPE_U16, count);
-    else if (from_type == PEL_TYPE_S16)
-        convert(to, PEL_TYPE_F32, from, PEL_TYPE_S16, count);
-    else if (to_type == PEL_TYPE_U8)
-        convert(to, PEL_TYPE_U8, from, PEL_TYPE_F32, count);
-    else if (to_type == PEL_TYPE_U16)
-        convert(to, PEL_TYPE_U16, from, PEL_TYPE_F32, count);
-    else
-        convert(to, PEL_TYPE_S16, from, PEL_TYPE_F32, count);
-}
-
 void pel_row_store(const pel_image *destination, const pel_row_span *span, const float *values) {
     uint8_t *row = pel_image_row(destination, span->y);
-    convert_row(row + (size_t)span->x * pel_type_size(destination->type), destination->type, values,
-                PEL_TYPE_F32, span->count);
+    pel_span_from_floats(values, row + (size_t)span->x * pel_type_size(destination->type),
+                         destination->type, span->count);
 }
 
 /* Enough sums to keep the multipliers busy, and few enough to stay in registers. */
@@ -108,10 +83,15 @@ static void fill_slot(const walk *self, uint8_t *slot, int32_t y, int32_t first,
     const int32_t begin = row ? PEL_MAX(-x, 0) : pixels;
     const int32_t end = row ? PEL_MIN(window->parent_width - x, pixels) : pixels;
     fill_border(self, slot, row, first, 0, begin);
-    if (row)
-        convert_row(slot + (size_t)begin * window->channels * pel_type_size(self->type), self->type,
-                    row + (size_t)(x + begin) * window->channels * window->element_size,
-                    window->type, (end - begin) * window->channels);
+    if (row) {
+        const int32_t count = (end - begin) * window->channels;
+        const uint8_t *from = row + (size_t)(x + begin) * window->channels * window->element_size;
+        uint8_t *to = slot + (size_t)begin * window->channels * pel_type_size(self->type);
+        if (self->type == PEL_TYPE_U8)
+            memcpy(to, from, (size_t)count);
+        else
+            pel_span_to_floats(from, window->type, (float *)to, count);
+    }
     fill_border(self, slot, row, first, end, pixels);
 }
 

@@ -5,8 +5,7 @@
 
 #include "core/image.h"
 #include "ops/border_math.h"
-
-#include <math.h>
+#include "ops/element_math.h"
 
 /* A source with its parent and border, and the window that slides over it. Columns are counted in
  * elements unless they are called pixels. */
@@ -34,14 +33,6 @@ PEL_INLINE int32_t pel_window_tail(const pel_window *window, int32_t lanes) {
            window->view.x * window->channels;
 }
 
-/* Saturates, then rounds half to even by letting the addition push the fraction out. */
-PEL_INLINE int32_t pel_round_within(float value, float low, float high) {
-    const float no_fraction = 12582912.0f;
-    value = value > low ? value : low;
-    value = value < high ? value : high;
-    return (int32_t)(value + no_fraction) - (int32_t)no_fraction;
-}
-
 PEL_INLINE float pel_element_get(const void *row, int64_t column, pel_type type) {
     if (type == PEL_TYPE_U8)
         return ((const uint8_t *)row)[column];
@@ -54,11 +45,11 @@ PEL_INLINE float pel_element_get(const void *row, int64_t column, pel_type type)
 
 PEL_INLINE void pel_element_set(void *row, int64_t column, pel_type type, float value) {
     if (type == PEL_TYPE_U8)
-        ((uint8_t *)row)[column] = (uint8_t)pel_round_within(value, 0, UINT8_MAX);
+        ((uint8_t *)row)[column] = (uint8_t)pel_element_bits(value, PEL_TYPE_U8);
     else if (type == PEL_TYPE_U16)
-        ((uint16_t *)row)[column] = (uint16_t)pel_round_within(value, 0, UINT16_MAX);
+        ((uint16_t *)row)[column] = (uint16_t)pel_element_bits(value, PEL_TYPE_U16);
     else if (type == PEL_TYPE_S16)
-        ((int16_t *)row)[column] = (int16_t)pel_round_within(value, INT16_MIN, INT16_MAX);
+        ((uint16_t *)row)[column] = (uint16_t)pel_element_bits(value, PEL_TYPE_S16);
     else
         ((float *)row)[column] = value;
 }
