@@ -2,17 +2,18 @@
 #ifndef PEL_OPS_RESIZE_GROUP_CUH
 #define PEL_OPS_RESIZE_GROUP_CUH
 
-#include "core/launch.cuh"
 #include "ops/resize/resize_cuda.h"
 #include "ops/resize/resize_math.h"
+#include "ops/runs.cuh"
+
+enum { WARP = 32 };
 
 /* Tiles across and down. An image that fits in memory has fewer than 2^31 in all. */
 struct tiling {
     uint32_t across, down;
 };
 
-static __device__ __forceinline__ pel_resize_job job_of_block(const pel_resize_job &lone,
-                                                              const pel_resize_job *jobs) {
+PEL_DEVICE pel_resize_job job_of_block(const pel_resize_job &lone, const pel_resize_job *jobs) {
     pel_resize_job job = lone;
     if (jobs)
         job = jobs[blockIdx.y];

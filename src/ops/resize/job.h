@@ -21,6 +21,13 @@ typedef enum pel_blend {
     PEL_BLEND_FLOAT,
 } pel_blend;
 
+typedef enum pel_resize_kernel {
+    PEL_KERNEL_NEAREST,
+    PEL_KERNEL_STRIPS, /* up to 8 taps, where output rows share few source rows */
+    PEL_KERNEL_TILES,  /* up to 8 taps, where they share many */
+    PEL_KERNEL_PASSES, /* anything else */
+} pel_resize_kernel;
+
 typedef struct pel_resize_job {
     const uint8_t *source;
     uint8_t *destination;
@@ -36,9 +43,11 @@ typedef struct pel_resize_job {
     bool cut_blocks;      /* PEL_BLEND_MEAN: the edge cuts some blocks short */
     bool vertical_first;  /* these two for PEL_BLEND_PILLOW only */
     bool premultiplies;
-    uint8_t *between;  /* GPU, two passes: the first one's result, in packed rows */
-    int32_t tile_rows; /* GPU, tiles: output rows of each */
-    bool rows_apart;   /* GPU, tiles: output rows do not share their source rows */
+    /* The rest is the GPU's. */
+    pel_resize_kernel kernel;
+    int32_t piece_rows; /* output rows of a tile or a strip */
+    uint32_t pieces_across, pieces_down;
+    uint8_t *between; /* the first pass's result, in packed rows */
 } pel_resize_job;
 
 /* The resized picture, and the part of it that is wanted. */

@@ -3,7 +3,7 @@
 
 /* A thread makes RUN values that share their weights: in as many rows when it resamples across,
  * and a warp's width apart when it resamples down. */
-enum { WARP = 32, WARPS = 8, RUN = 4, NEAREST_RUN = 8, TABLE_THREADS = 128 };
+enum { WARPS = 8, RUN = 4, NEAREST_RUN = 8, TABLE_THREADS = 128 };
 
 struct pass {
     const uint8_t *source;
@@ -54,8 +54,7 @@ template <typename Value> struct taps {
 };
 
 template <typename Value>
-static __device__ __forceinline__ taps<Value> taps_of(const pel_resize_job &job, const pass &pass,
-                                                      int32_t x, int32_t y) {
+PEL_DEVICE taps<Value> taps_of(const pel_resize_job &job, const pass &pass, int32_t x, int32_t y) {
     const int32_t column = min(x, pass.values - 1), pixel = column / job.channels;
     const int32_t index = pass.down ? min(y, pass.rows - 1) : pixel;
     taps<Value> found;
@@ -74,8 +73,7 @@ static __device__ __forceinline__ taps<Value> taps_of(const pel_resize_job &job,
     return found;
 }
 
-template <typename Value>
-static __device__ __forceinline__ void sum_taps(const taps<Value> &taps, float sums[RUN]) {
+template <typename Value> PEL_DEVICE void sum_taps(const taps<Value> &taps, float sums[RUN]) {
     for (int32_t k = 0; k < taps.span.count; k++) {
         const size_t offset = taps.offset(k);
 #pragma unroll
@@ -84,8 +82,7 @@ static __device__ __forceinline__ void sum_taps(const taps<Value> &taps, float s
     }
 }
 
-template <typename Value>
-static __device__ __forceinline__ void sum_taps(const taps<Value> &taps, uint32_t sums[RUN]) {
+template <typename Value> PEL_DEVICE void sum_taps(const taps<Value> &taps, uint32_t sums[RUN]) {
     for (int32_t k = 0; k < taps.span.count; k++) {
         const size_t offset = taps.offset(k);
 #pragma unroll
@@ -94,8 +91,7 @@ static __device__ __forceinline__ void sum_taps(const taps<Value> &taps, uint32_
     }
 }
 
-static __device__ __forceinline__ void sum_premultiplied(const taps<uint8_t> &taps, int to_alpha,
-                                                         uint32_t sums[RUN]) {
+PEL_DEVICE void sum_premultiplied(const taps<uint8_t> &taps, int to_alpha, uint32_t sums[RUN]) {
 #pragma unroll 1
     for (int32_t k = 0; k < taps.span.count; k++) {
 #pragma unroll
@@ -108,9 +104,8 @@ static __device__ __forceinline__ void sum_premultiplied(const taps<uint8_t> &ta
 }
 
 /* The second pass of OpenCV's integer blends. */
-static __device__ __forceinline__ int32_t finish_opencv(const pel_resize_job &job,
-                                                        const taps<int32_t> &taps, int run,
-                                                        uint32_t sum, int32_t x, int32_t y) {
+PEL_DEVICE int32_t finish_opencv(const pel_resize_job &job, const taps<int32_t> &taps, int run,
+                                 uint32_t sum, int32_t x, int32_t y) {
     if (job.blend == PEL_BLEND_LINEAR)
         return pel_blend_linear(*taps.at(run, taps.offset(0)), *taps.at(run, taps.offset(1)),
                                 taps.weights[0].fixed, taps.weights[1].fixed);
@@ -131,25 +126,22 @@ static __device__ __forceinline__ int32_t finish_opencv(const pel_resize_job &jo
 
 /* Stores value `x` of row `y`, if the result has it. */
 template <typename Value>
-static __device__ __forceinline__ void finish(const pel_resize_job &job, const pass &pass,
-                                              bool second, const taps<Value> &, int, float sum,
-                                              int32_t x, int32_t y) {
+PEL_DEVICE void finish(const pel_resize_job &job, const pass &pass, bool second,
+                       const taps<Value> &, int, float sum, int32_t x, int32_t y) {
     if (x < pass.values && y < pass.rows)
         pel_store_blended(pass.destination + y * pass.destination_pitch, x,
                           second ? job.type : PEL_TYPE_F32, sum);
 }
 
-static __device__ __forceinline__ void finish(const pel_resize_job &job, const pass &pass, bool,
-                                              const taps<int32_t> &taps, int run, uint32_t sum,
-                                              int32_t x, int32_t y) {
+PEL_DEVICE void finish(const pel_resize_job &job, const pass &pass, bool, const taps<int32_t> &taps,
+                       int run, uint32_t sum, int32_t x, int32_t y) {
     if (x < pass.values && y < pass.rows)
         pass.destination[y * pass.destination_pitch + x] =
             (uint8_t)finish_opencv(job, taps, run, sum, x, y);
 }
 
-static __device__ __forceinline__ void finish(const pel_resize_job &job, const pass &pass,
-                                              bool second, const taps<uint8_t> &, int, uint32_t sum,
-                                              int32_t x, int32_t y) {
+PEL_DEVICE void finish(const pel_resize_job &job, const pass &pass, bool second,
+                       const taps<uint8_t> &, int, uint32_t sum, int32_t x, int32_t y) {
     int32_t value = pel_blend_between(job.blend, sum);
     if (second && job.premultiplies) {
         const uint32_t alpha_lane = threadIdx.x | (job.channels - 1);
@@ -166,14 +158,13 @@ static __device__ __forceinline__ void finish(const pel_resize_job &job, const p
 }
 
 template <typename Value, typename Sum>
-static __device__ __forceinline__ void sum_pass(const pel_resize_job &, const pass &, bool,
-                                                const taps<Value> &taps, int32_t, Sum sums[RUN]) {
+PEL_DEVICE void sum_pass(const pel_resize_job &, const pass &, bool, const taps<Value> &taps,
+                         int32_t, Sum sums[RUN]) {
     sum_taps(taps, sums);
 }
 
-static __device__ __forceinline__ void sum_pass(const pel_resize_job &job, const pass &pass,
-                                                bool second, const taps<uint8_t> &taps, int32_t x,
-                                                uint32_t sums[RUN]) {
+PEL_DEVICE void sum_pass(const pel_resize_job &job, const pass &pass, bool second,
+                         const taps<uint8_t> &taps, int32_t x, uint32_t sums[RUN]) {
     if (second || !job.premultiplies) {
         sum_taps(taps, sums);
         return;

@@ -13,11 +13,15 @@ typedef struct pel_resize_group {
     uint32_t count;
 } pel_resize_group;
 
-/* If a tile kernel serves the job, pads its taps to that kernel's and sets its tile_rows. */
-void pel_resize_plan_tiles(pel_resize_job *job);
+/* If a fused kernel serves the job, pads its taps to that kernel's. */
+bool pel_resize_fuse(pel_resize_job *job);
 
-/* Both passes in one kernel, through shared memory: for up to 8 taps. */
+/* Each cuts a fused job into its pieces, tiles only where they pay. A job is one of `count`. */
+bool pel_resize_plan_tiles(pel_resize_job *job);
+void pel_resize_plan_strips(const pel_queue *queue, pel_resize_job *job, size_t count);
+
 pel_status pel_resize_launch_tiles(const pel_queue *queue, pel_resize_group group);
+pel_status pel_resize_launch_strips(const pel_queue *queue, pel_resize_group group);
 
 /* A kernel for each pass, through `between`: for any job but a copy. */
 size_t pel_resize_between_size(const pel_resize_job *job);

@@ -16,28 +16,43 @@ typedef struct batch_part {
     uint8_t *staging, *device;
 } batch_part;
 
-static bool takes_passes(const pel_resize_job *job) {
-    return job->blend != PEL_BLEND_NONE && !job->tile_rows;
+static void choose_kernel(const pel_queue *queue, pel_resize_job *job, size_t count) {
+    if (job->blend == PEL_BLEND_NONE) {
+        job->kernel = PEL_KERNEL_NEAREST;
+    } else if (!pel_resize_fuse(job)) {
+        job->kernel = PEL_KERNEL_PASSES;
+    } else if (pel_resize_plan_tiles(job)) {
+        job->kernel = PEL_KERNEL_TILES;
+    } else {
+        job->kernel = PEL_KERNEL_STRIPS;
+        pel_resize_plan_strips(queue, job, count);
+    }
 }
 
 static bool same_kernel(const pel_resize_job *a, const pel_resize_job *b) {
-    if (a->blend != b->blend || a->type != b->type || !a->tile_rows != !b->tile_rows)
+    if (a->kernel != b->kernel || a->blend != b->blend || a->type != b->type)
         return false;
-    return !a->tile_rows || (a->channels == b->channels && a->x.taps == b->x.taps);
+    const bool fused = a->kernel == PEL_KERNEL_STRIPS || a->kernel == PEL_KERNEL_TILES;
+    return !fused || (a->channels == b->channels && a->x.taps == b->x.taps);
 }
 
 static pel_status launch_group(const pel_queue *queue, pel_resize_group group) {
-    if (group.jobs->tile_rows)
+    switch (group.jobs->kernel) {
+    case PEL_KERNEL_NEAREST:
+        return pel_resize_launch_nearest(queue, group);
+    case PEL_KERNEL_STRIPS:
+        return pel_resize_launch_strips(queue, group);
+    case PEL_KERNEL_TILES:
         return pel_resize_launch_tiles(queue, group);
-    if (takes_passes(group.jobs))
+    default:
         return pel_resize_launch_passes(queue, group);
-    return pel_resize_launch_nearest(queue, group);
+    }
 }
 
 static pel_status run_lone(pel_queue *queue, pel_resize_job *job) {
     PEL_TRY(pel_resize_use_cached_tables(queue, job));
     pel_block *between = NULL;
-    if (takes_passes(job)) {
+    if (job->kernel == PEL_KERNEL_PASSES) {
         PEL_TRY(
             pel_scratch_acquire(queue, PEL_MEMORY_DEVICE, pel_resize_between_size(job), &between));
         job->between = between->data;
@@ -48,7 +63,7 @@ static pel_status run_lone(pel_queue *queue, pel_resize_job *job) {
 }
 
 static size_t between_size(const pel_resize_job *job) {
-    return takes_passes(job) ? PEL_ROUND_UP(pel_resize_between_size(job), 16) : 0;
+    return job->kernel == PEL_KERNEL_PASSES ? PEL_ROUND_UP(pel_resize_between_size(job), 16) : 0;
 }
 
 static size_t staged_table_size(const pel_axis *axis) {
@@ -174,7 +189,7 @@ static pel_status run_part(pel_queue *queue, batch_part *part) {
 
 pel_status pel_resize_run_gpu(pel_queue *queue, pel_resize_job *jobs, size_t count) {
     for (size_t i = 0; i < count; i++)
-        pel_resize_plan_tiles(&jobs[i]);
+        choose_kernel(queue, &jobs[i], count);
     for (size_t done = 0; done < count;) {
         batch_part next = next_part(queue, jobs + done, count - done);
         PEL_TRY(run_part(queue, &next));

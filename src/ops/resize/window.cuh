@@ -1,5 +1,5 @@
-/* The horizontal pass of the tile kernels. A window is one thread's taps: it keeps their weights in
- * registers, and is applied to one source row after another. fetch() only loads, so that several
+/* The horizontal pass of the fused kernels. A window is one thread's taps: it keeps their weights
+ * in registers, and is applied to one source row after another. fetch() only loads, so that several
  * rows can be in flight before sum() waits for the first. */
 #ifndef PEL_OPS_RESIZE_WINDOW_CUH
 #define PEL_OPS_RESIZE_WINDOW_CUH
@@ -9,15 +9,13 @@
 template <int TAPS> struct alignas(TAPS < 4 ? 8 : 16) tap_weights { pel_weight of[TAPS]; };
 
 template <int TAPS>
-static __device__ __forceinline__ tap_weights<TAPS>
-load_weights(const pel_axis &axis, const pel_span *table, int32_t index) {
+PEL_DEVICE tap_weights<TAPS> load_weights(const pel_axis &axis, const pel_span *table,
+                                          int32_t index) {
     return ((const tap_weights<TAPS> *)pel_axis_weights(&axis, table, 0))[index];
 }
 
 /* Two signed 16-bit weights times the low or the high two unsigned bytes of a word. */
-template <bool HIGH>
-static __device__ __forceinline__ uint32_t add_pair(uint32_t sum, uint32_t weights,
-                                                    uint32_t bytes) {
+template <bool HIGH> PEL_DEVICE uint32_t add_pair(uint32_t sum, uint32_t weights, uint32_t bytes) {
 #ifdef PEL_EMULATED_GPU
     bytes >>= HIGH ? 16 : 0;
     return sum + (int16_t)weights * (uint8_t)bytes +
@@ -44,21 +42,22 @@ template <pel_blend BLEND_, int CHANNELS, int TAPS_> struct byte_window {
     };
 
     const uint8_t *origin;
+    uint32_t pitch;
     tap_weights<TAPS> weights;
 
     __device__ __forceinline__ byte_window(const pel_resize_job &job, int32_t pixel)
-        : origin(job.source + job.x_table[pixel].first * CHANNELS),
+        : origin(job.source + job.x_table[pixel].first * CHANNELS), pitch(job.source_pitch),
           weights(load_weights<TAPS>(job.x, job.x_table, pixel)) {}
 
-    __device__ __forceinline__ fetched fetch(size_t row_offset) const {
-        const uintptr_t address = (uintptr_t)origin + row_offset;
+    __device__ __forceinline__ fetched fetch(uint32_t y) const {
+        const uintptr_t address = (uintptr_t)origin + (size_t)y * pitch;
         const uint32_t *words = (const uint32_t *)(address & ~(uintptr_t)3);
         fetched row;
         row.misalignment = (uint32_t)address & 3;
 #pragma unroll
         for (int i = 0; i < WORDS; i++)
             row.words[i] = __ldg(words + i);
-        row.words[WORDS] = row.misalignment + BYTES > 4 * WORDS ? __ldg(words + WORDS) : 0;
+        row.words[WORDS] = row.misalignment > 4 * WORDS - BYTES ? __ldg(words + WORDS) : 0;
         return row;
     }
 
@@ -136,18 +135,19 @@ template <typename Value, int TAPS_> struct value_window {
     };
 
     const Value *origin;
+    uint32_t pitch;
     int32_t channels;
     tap_weights<TAPS> weights;
 
     __device__ __forceinline__ value_window(const pel_resize_job &job, int32_t index)
-        : channels(job.channels) {
+        : pitch(job.source_pitch), channels(job.channels) {
         const int32_t pixel = (uint32_t)index / (uint32_t)channels;
         origin = (const Value *)job.source + index + (job.x_table[pixel].first - pixel) * channels;
         weights = load_weights<TAPS>(job.x, job.x_table, pixel);
     }
 
-    __device__ __forceinline__ fetched fetch(size_t row_offset) const {
-        const Value *values = (const Value *)((const uint8_t *)origin + row_offset);
+    __device__ __forceinline__ fetched fetch(uint32_t y) const {
+        const Value *values = (const Value *)((const uint8_t *)origin + (size_t)y * pitch);
         fetched row;
 #pragma unroll
         for (int k = 0; k < TAPS; k++)
