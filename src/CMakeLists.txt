@@ -39,3 +39,5 @@ endforeach()
 set_target_properties(isopel PROPERTIES VERSION ${PROJECT_VERSION}
                                         SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_options(isopel PRIVATE LINKER:--exclude-libs,ALL)
+
+include(Optional.cmake)

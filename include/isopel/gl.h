@@ -1,4 +1,4 @@
-/* Images into OpenGL textures and buffers: libisopel-gl. It needs OpenGL 3.0, through EGL or GLX.
+/* Images into OpenGL textures and buffers: libisopel-gl. It needs OpenGL 3.2, through EGL or GLX.
  *
  * OpenGL commands issued after a call see the pixels, and the caller never waits. Bindings and
  * pixel-store state are left as they were. */

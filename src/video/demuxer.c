@@ -1,0 +1,236 @@
+#include "video/demuxer.h"
+
+#include "video/index.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/opt.h>
+
+enum { BUFFER_SIZE = 1 << 16 };
+
+/* Containers that hold their own video. Playlists and scripts, which name other files, are not. */
+static const char containers[] = "mov,matroska,mpegts,mpeg,avi,flv,asf,ogg,mxf,nut,ivf,"
+                                 "yuv4mpegpipe,gif,h264,hevc,mpegvideo,m4v,obu,av1";
+
+static int read_bytes(void *opaque, uint8_t *buffer, int size) {
+    pel_demuxer *demuxer = opaque;
+    const int count = pel_source_read(demuxer->source, demuxer->offset, buffer, size);
+    if (count < 0) {
+        demuxer->read_error = -count;
+        return AVERROR(-count);
+    }
+    demuxer->offset += count;
+    return count ? count : AVERROR_EOF;
+}
+
+static int64_t seek_bytes(void *opaque, int64_t offset, int whence) {
+    pel_demuxer *demuxer = opaque;
+    if (whence == AVSEEK_SIZE)
+        return demuxer->source->size;
+    if (whence != SEEK_SET || offset < 0)
+        return AVERROR(EINVAL);
+    return demuxer->offset = offset;
+}
+
+static int refuse_to_open(AVFormatContext *format, AVIOContext **io, const char *url, int flags,
+                          AVDictionary **options) {
+    (void)format, (void)io, (void)url, (void)flags, (void)options;
+    return AVERROR(EPERM);
+}
+
+/* FFmpeg's one log level is the only way to keep its demuxers from printing. A level that the
+ * program has chosen for itself is left alone. */
+static void silence_ffmpeg(void) {
+    if (av_log_get_level() == AV_LOG_INFO)
+        av_log_set_level(getenv("ISOPEL_FFMPEG_LOG") ? AV_LOG_VERBOSE : AV_LOG_QUIET);
+}
+
+/* The errors that lie with the machine and not with the file's contents. */
+static pel_status system_status(const pel_demuxer *demuxer, int result) {
+    if (demuxer->read_error)
+        return pel_fail(PEL_ERROR_FILE, "%s", strerror(demuxer->read_error));
+    return result == AVERROR(ENOMEM) ? pel_out_of_memory() : PEL_OK;
+}
+
+static pel_status open_container(pel_demuxer *demuxer) {
+    const AVInputFormat *kind = NULL;
+    int result = av_probe_input_buffer2(demuxer->io, &kind, "", NULL, 0, 0);
+    PEL_TRY(system_status(demuxer, result));
+    if (result < 0)
+        return pel_fail(PEL_ERROR_DATA, "not a video in any known format");
+    if (av_match_list(kind->name, containers, ',') <= 0)
+        return pel_fail(PEL_ERROR_DATA,
+                        "its format, %s, is not one of the video containers that are read "
+                        "(playlists are never followed)",
+                        kind->name);
+
+    demuxer->format = avformat_alloc_context();
+    if (!demuxer->format || av_opt_set(demuxer->format, "protocol_whitelist", "none", 0) < 0)
+        return pel_out_of_memory();
+    demuxer->format->pb = demuxer->io;
+    demuxer->format->io_open = refuse_to_open;
+    result = avformat_open_input(&demuxer->format, "", kind, NULL);
+    PEL_TRY(system_status(demuxer, result));
+    if (result < 0)
+        return pel_fail(PEL_ERROR_DATA, "the video's header (%s) is damaged or missing%s",
+                        kind->name,
+                        av_match_name("mp4", kind->name)
+                            ? "; an MP4 file that is cut short loses it, unless it comes first"
+                            : "");
+    return PEL_OK;
+}
+
+static AVStream *best_stream(AVFormatContext *format) {
+    const int found = av_find_best_stream(format, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
+    if (found < 0 || format->streams[found]->disposition & AV_DISPOSITION_ATTACHED_PIC)
+        return NULL;
+    return format->streams[found];
+}
+
+static pel_status choose_stream(pel_demuxer *demuxer) {
+    AVFormatContext *format = demuxer->format;
+    demuxer->stream = best_stream(format);
+    /* Looking into the streams decodes frames on the host, so it is left out where it can be. */
+    const AVCodecParameters *known = demuxer->stream ? demuxer->stream->codecpar : NULL;
+    if (!known || (!known->width && !pel_has_parameter_sets(known->codec_id)) ||
+        format->ctx_flags & AVFMTCTX_NOHEADER) {
+        PEL_TRY(system_status(demuxer, avformat_find_stream_info(format, NULL)));
+        demuxer->stream = best_stream(format);
+    }
+    if (!demuxer->stream)
+        return pel_fail(PEL_ERROR_DATA, "the file has no video stream");
+    for (unsigned i = 0; i < format->nb_streams; i++)
+        if (format->streams[i] != demuxer->stream)
+            format->streams[i]->discard = AVDISCARD_ALL;
+    return PEL_OK;
+}
+
+pel_status pel_demuxer_open(pel_demuxer *demuxer, const pel_source *source) {
+    silence_ffmpeg();
+    *demuxer = (pel_demuxer){.source = source};
+    if (source->size == 0)
+        return pel_fail(PEL_ERROR_DATA, "the file is empty");
+    uint8_t *buffer = av_malloc(BUFFER_SIZE);
+    if (buffer)
+        demuxer->io =
+            avio_alloc_context(buffer, BUFFER_SIZE, 0, demuxer, read_bytes, NULL, seek_bytes);
+    if (!demuxer->io)
+        av_free(buffer);
+    demuxer->packet = av_packet_alloc();
+    if (!demuxer->io || !demuxer->packet)
+        return pel_out_of_memory();
+    PEL_TRY(open_container(demuxer));
+    return choose_stream(demuxer);
+}
+
+void pel_demuxer_close(pel_demuxer *demuxer) {
+    av_packet_free(&demuxer->packet);
+    avformat_close_input(&demuxer->format);
+    if (demuxer->io)
+        av_freep(&demuxer->io->buffer);
+    avio_context_free(&demuxer->io);
+    demuxer->stream = NULL;
+}
+
+pel_status pel_demuxer_read(pel_demuxer *demuxer) {
+    AVPacket *packet = demuxer->packet;
+    while (!demuxer->unread) {
+        av_packet_unref(packet);
+        const int result = av_read_frame(demuxer->format, packet);
+        PEL_TRY(system_status(demuxer, result));
+        if (result < 0 && result != AVERROR(EAGAIN))
+            return PEL_END;
+        demuxer->unread = packet->size > 0 && packet->stream_index == demuxer->stream->index;
+    }
+    demuxer->unread = false;
+    demuxer->next++;
+    return PEL_OK;
+}
+
+/* Containers with a table of contents seek by time, and bare streams by position. Either is only
+ * approximate. */
+static bool seek_near(pel_demuxer *demuxer, const pel_packet *target) {
+    AVFormatContext *format = demuxer->format;
+    const int stream = demuxer->stream->index;
+    const int64_t time = target->pts != AV_NOPTS_VALUE ? target->pts : target->dts;
+    demuxer->unread = false;
+    if (format->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS))
+        return av_seek_frame(format, stream, target->position, AVSEEK_FLAG_BYTE) >= 0;
+    return time != AV_NOPTS_VALUE && av_seek_frame(format, stream, time, AVSEEK_FLAG_BACKWARD) >= 0;
+}
+
+/* Reads on until it recognises packet `number`. PEL_END if that lies behind. */
+static pel_status find_packet(pel_demuxer *demuxer, const pel_index *index, int32_t number) {
+    const pel_packet *target = &index->packets[number];
+    /* An edit list can show the same bytes twice. */
+    const bool timed = av_match_name("mp4", demuxer->format->iformat->name);
+    for (;;) {
+        const pel_status status = pel_demuxer_read(demuxer);
+        const AVPacket *packet = demuxer->packet;
+        if (status != PEL_OK)
+            return status;
+        if (packet->pos > target->position)
+            return PEL_END;
+        if (packet->pos == target->position && packet->size == target->size &&
+            (!timed || packet->pts == target->pts))
+            break;
+    }
+    demuxer->unread = true;
+    demuxer->next = number;
+    return PEL_OK;
+}
+
+/* Lands at or before the run's first packet, backing off until it knows where it is. */
+static pel_status seek_before(pel_demuxer *demuxer, const pel_index *index, int32_t run) {
+    int32_t known = index->runs[run].packet;
+    while (known > 0 && index->packets[known].position < 0)
+        known--;
+    for (int64_t back = 0; back <= run; back = 2 * back + 1) {
+        const int32_t start = PEL_MIN(known, index->runs[run - back].packet);
+        if (index->packets[start].position < 0 || !seek_near(demuxer, &index->packets[start]))
+            continue;
+        const pel_status status = find_packet(demuxer, index, known);
+        if (status != PEL_END)
+            return status;
+    }
+    pel_demuxer_close(demuxer);
+    return pel_demuxer_open(demuxer, demuxer->source);
+}
+
+pel_status pel_demuxer_seek(pel_demuxer *demuxer, const pel_index *index, int32_t run) {
+    const int32_t target = index->runs[run].packet;
+    if (demuxer->next != target)
+        PEL_TRY(seek_before(demuxer, index, run));
+    while (demuxer->next < target) {
+        const pel_status status = pel_demuxer_read(demuxer);
+        if (status == PEL_END)
+            return pel_fail(PEL_ERROR_FILE, "the file has changed since it was opened");
+        PEL_TRY(status);
+    }
+    return PEL_OK;
+}
+
+/* Where the Matroska element at `offset` ends, or -1 if it does not say. Its name is 4 bytes long,
+ * and the leading zeros of its size tell how many further bytes that has. */
+static int64_t element_end(const pel_source *source, int64_t offset) {
+    uint8_t bytes[8];
+    if (offset < 0 || pel_source_read(source, offset + 4, bytes, 8) != 8 || !bytes[0])
+        return -1;
+    const int length = 8 - av_log2(bytes[0]);
+    const uint64_t unknown = (UINT64_C(1) << 7 * length) - 1;
+    uint64_t size = 0;
+    for (int i = 0; i < length; i++)
+        size = (size << 8 | bytes[i]) & unknown;
+    return size == unknown ? -1 : offset + 4 + length + (int64_t)size;
+}
+
+bool pel_demuxer_truncated(const pel_demuxer *demuxer) {
+    const pel_source *source = demuxer->source;
+    if (av_match_name("matroska", demuxer->format->iformat->name))
+        return element_end(source, element_end(source, 0)) > source->size;
+    int64_t cell = 0;
+    if (av_opt_get_int(demuxer->format, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &cell) >= 0)
+        return cell > 0 && source->size % cell != 0;
+    const int entries = avformat_index_get_entries_count(demuxer->stream);
+    const AVIndexEntry *last = avformat_index_get_entry(demuxer->stream, entries - 1);
+    return last && last->pos > source->size - last->size;
+}

@@ -1,0 +1,51 @@
+/* FFmpeg's headers, its errors as statuses, and what differs from release 5.1 to 8. */
+#ifndef PEL_VIDEO_FFMPEG_H
+#define PEL_VIDEO_FFMPEG_H
+
+#include "core/common.h"
+
+#include <isopel/video.h>
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+#include <libavutil/pixdesc.h>
+
+#define pel_out_of_memory() pel_fail(PEL_ERROR_MEMORY, "out of memory while reading the video")
+
+static inline pel_status pel_ffmpeg_status(int result, const char *action) {
+    if (result >= 0)
+        return PEL_OK;
+    if (result == AVERROR(ENOMEM))
+        return pel_out_of_memory();
+    return pel_fail(PEL_ERROR_DATA, "cannot %s: %s", action, av_err2str(result));
+}
+
+static inline bool pel_has_parameter_sets(enum AVCodecID codec) {
+    return codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC;
+}
+
+#ifdef AV_FRAME_FLAG_KEY
+#define PEL_IS_KEYFRAME(frame) (((frame)->flags & AV_FRAME_FLAG_KEY) != 0)
+#define PEL_IS_INTERLACED(frame) (((frame)->flags & AV_FRAME_FLAG_INTERLACED) != 0)
+#define PEL_IS_TOP_FIELD_FIRST(frame) (((frame)->flags & AV_FRAME_FLAG_TOP_FIELD_FIRST) != 0)
+#else
+#define PEL_IS_KEYFRAME(frame) ((frame)->key_frame != 0)
+#define PEL_IS_INTERLACED(frame) ((frame)->interlaced_frame != 0)
+#define PEL_IS_TOP_FIELD_FIRST(frame) ((frame)->top_field_first != 0)
+#endif
+
+/* Nine values, or NULL. */
+static inline const int32_t *pel_display_matrix(const AVStream *stream) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 30, 100)
+    const AVPacketSideData *side =
+        av_packet_side_data_get(stream->codecpar->coded_side_data,
+                                stream->codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
+    const size_t size = side ? side->size : 0;
+    const void *data = side ? side->data : NULL;
+#else
+    size_t size = 0;
+    const void *data = av_stream_get_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, &size);
+#endif
+    return size >= 9 * sizeof(int32_t) ? data : NULL;
+}
+
+#endif

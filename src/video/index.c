@@ -1,0 +1,131 @@
+#include "video/index.h"
+
+/* Pictures that would be shown before the decoder's first lack what they refer to. */
+static void hide_undecodable(pel_index *index, int32_t first_decoded) {
+    const pel_packet first = index->packets[first_decoded];
+    for (int32_t i = 0; i < first_decoded; i++) {
+        pel_packet *packet = &index->packets[i];
+        packet->shown &= packet->run == first.run && packet->order >= first.order;
+    }
+    const int32_t end =
+        first.run + 1 < index->run_count ? index->runs[first.run + 1].packet : index->packet_count;
+    for (int32_t i = first_decoded + 1; i < end; i++) {
+        pel_packet *packet = &index->packets[i];
+        if (packet->shown && packet->order >= first.order)
+            break;
+        packet->shown = false;
+    }
+}
+
+static void number_pictures(pel_index *index) {
+    for (int32_t i = 0; i < index->packet_count; i++)
+        if (index->packets[i].shown)
+            index->runs[index->packets[i].run].first++;
+    for (int32_t i = 0; i < index->run_count; i++) {
+        const int32_t length = index->runs[i].first;
+        index->runs[i].first = index->picture_count;
+        index->picture_count += length;
+    }
+}
+
+static int compare_times(const void *a, const void *b) {
+    const double first = *(const double *)a, second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+/* Lists the presentation or the decoding times, sorted from keyframe to keyframe only, since joined
+ * files start their clock again. Says whether every picture has one. */
+static bool list_times(pel_index *index, AVRational time_base, bool presentation) {
+    double *times = index->times;
+    for (int32_t run = 0; run < index->run_count; run++) {
+        const int32_t end =
+            run + 1 < index->run_count ? index->runs[run + 1].packet : index->packet_count;
+        size_t count = 0;
+        for (int32_t i = index->runs[run].packet; i < end; i++) {
+            const pel_packet *packet = &index->packets[i];
+            const int64_t time = presentation ? packet->pts : packet->dts;
+            if (packet->shown && time == AV_NOPTS_VALUE)
+                return false;
+            if (packet->shown)
+                times[count++] = (double)time * time_base.num / time_base.den;
+        }
+        qsort(times, count, sizeof *times, compare_times);
+        times += count;
+    }
+    return true;
+}
+
+/* Where the clock stands still or jumps back, it is moved to go on one frame later. */
+static void make_increasing(double *times, int32_t count, double period) {
+    double offset = 0;
+    for (int32_t i = 1; i < count; i++) {
+        if (times[i] + offset <= times[i - 1] + 1e-9)
+            offset = times[i - 1] + period - times[i];
+        times[i] += offset;
+    }
+}
+
+static void time_pictures(pel_index *index, int32_t first_decoded, AVRational time_base,
+                          double period) {
+    double *times = index->times;
+    const int32_t count = index->picture_count;
+    if (!list_times(index, time_base, true)) {
+        if (!list_times(index, time_base, false))
+            for (int32_t i = 0; i < count; i++)
+                times[i] = i * period;
+        const int64_t start = index->packets[first_decoded].pts;
+        const double delay =
+            start == AV_NOPTS_VALUE ? 0 : (double)start * av_q2d(time_base) - times[0];
+        for (int32_t i = 0; i < count; i++)
+            times[i] += delay;
+    }
+    make_increasing(times, count, period);
+    /* The last picture lasts as long as the one before. */
+    const double last = times[count - 1];
+    times[count] = last + (count > 1 ? last - times[count - 2] : period);
+}
+
+pel_status pel_index_finish(pel_index *index, int32_t first_decoded, AVRational time_base,
+                            double frame_rate) {
+    hide_undecodable(index, first_decoded);
+    number_pictures(index);
+    if (index->picture_count == 0)
+        return pel_fail(PEL_ERROR_DATA, "the video has no frames to show");
+    index->times = av_calloc(index->picture_count + 1, sizeof *index->times);
+    if (!index->times)
+        return pel_out_of_memory();
+    time_pictures(index, first_decoded, time_base, 1 / frame_rate);
+    return PEL_OK;
+}
+
+void pel_index_free(pel_index *index) {
+    for (int32_t i = 0; i < index->header_count; i++)
+        av_buffer_unref(&index->headers[i]);
+    av_free(index->headers);
+    av_free(index->packets);
+    av_free(index->runs);
+    av_free(index->times);
+    *index = (pel_index){0};
+}
+
+int32_t pel_index_find_run(const pel_index *index, int32_t picture) {
+    int32_t low = 0, high = index->run_count;
+    while (high - low > 1) {
+        const int32_t middle = low + (high - low) / 2;
+        *(index->runs[middle].first <= picture ? &low : &high) = middle;
+    }
+    return low;
+}
+
+int32_t pel_index_run_end(const pel_index *index, int32_t run) {
+    return run + 1 < index->run_count ? index->runs[run + 1].first : index->picture_count;
+}
+
+int32_t pel_index_find_time(const pel_index *index, double time) {
+    int32_t low = 0, high = index->picture_count;
+    while (high - low > 1) {
+        const int32_t middle = low + (high - low) / 2;
+        *(index->times[middle] <= time ? &low : &high) = middle;
+    }
+    return low;
+}

@@ -1,0 +1,64 @@
+#include "video/nvdec.h"
+
+/* These stand in for cuda.h, of which FFmpeg's header needs no more. */
+#define CUDA_VERSION 12000
+typedef void *CUcontext;
+typedef void *CUstream;
+#include <libavutil/hwcontext.h>
+#include <libavutil/hwcontext_cuda.h>
+
+static bool can_use_cuda(const AVCodec *decoder) {
+    const AVCodecHWConfig *config;
+    for (int i = 0; (config = avcodec_get_hw_config(decoder, i)); i++)
+        if (config->device_type == AV_HWDEVICE_TYPE_CUDA)
+            return true;
+    return false;
+}
+
+const AVCodec *pel_nvdec_find_decoder(enum AVCodecID codec) {
+    if (codec != AV_CODEC_ID_H264 && codec != AV_CODEC_ID_HEVC && codec != AV_CODEC_ID_VP9 &&
+        codec != AV_CODEC_ID_AV1 && codec != AV_CODEC_ID_MPEG2VIDEO)
+        return NULL;
+    /* FFmpeg's own decoders bear the codec's name; others, such as libdav1d, may be its default. */
+    const AVCodec *decoder = avcodec_find_decoder_by_name(avcodec_get_name(codec));
+    return decoder && can_use_cuda(decoder) ? decoder : NULL;
+}
+
+/* av_hwdevice_ctx_create() would make a context of its own, or set the primary one's flags. */
+AVBufferRef *pel_nvdec_create_device(void *context, void *stream) {
+    AVBufferRef *device = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA);
+    if (!device)
+        return NULL;
+    AVCUDADeviceContext *cuda = ((AVHWDeviceContext *)device->data)->hwctx;
+    cuda->cuda_ctx = context;
+    cuda->stream = stream;
+    if (av_hwdevice_ctx_init(device) < 0)
+        av_buffer_unref(&device);
+    return device;
+}
+
+bool pel_nvdec_is_exact(const AVCodecContext *codec) {
+    const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(codec->sw_pix_fmt);
+    /* Its surfaces have even sizes, and FFmpeg's releases differ on where odd planes then lie. */
+    return format && format->nb_components == 3 && !(format->flags & AV_PIX_FMT_FLAG_RGB) &&
+           format->log2_chroma_w == format->log2_chroma_h && codec->coded_width % 2 == 0 &&
+           codec->coded_height % 2 == 0;
+}
+
+/* Neither CUDA's runtime nor FFmpeg tells, so this goes by generation. Sessions beyond the engines
+ * share them, and cost only memory. */
+int pel_nvdec_engines(const pel_queue *queue) {
+    pel_device_info card;
+    if (pel_device_get_info(pel_queue_device(queue), &card) < 0)
+        return 1;
+    switch (card.capability) {
+    case 80:
+        return 5;
+    case 90:
+    case 100:
+    case 103:
+        return 7;
+    default:
+        return card.capability >= 89 ? 4 : 2;
+    }
+}

@@ -1,0 +1,251 @@
+/* Opening, describing and closing a video. */
+#include "video/nvdec.h"
+#include "video/video.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#define DEFAULT_LOOKAHEAD_MEMORY ((size_t)2 << 30)
+
+pel_status pel_video_name_file(const char *path, pel_status status) {
+    if (path && (status < 0 || status == PEL_WARNING))
+        pel_set_last_error("%s: %s", path, pel_last_error());
+    return status;
+}
+
+pel_status pel_video_check(const pel_video *video) {
+    if (!video)
+        return pel_fail(PEL_ERROR_ARGUMENT, "video is NULL: open one with pel_video_open()");
+    if (video->process != getpid())
+        return pel_fail(PEL_ERROR_DEVICE,
+                        "a video does not survive fork(): open it in the child process");
+    return PEL_OK;
+}
+
+static pel_status check_options(const pel_video_options *options) {
+    PEL_TRY(PEL_CHECK_RESERVED(options));
+    const pel_layout layout = options->layout;
+    if (layout != PEL_LAYOUT_DEFAULT && layout != PEL_LAYOUT_GRAY &&
+        (layout < PEL_LAYOUT_RGB || layout > PEL_LAYOUT_BGRA))
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "options.layout is %s: use gray, rgb, bgr, rgba or bgra, or read planes",
+                        pel_layout_name(layout) ? pel_layout_name(layout) : "unknown");
+    if (options->engines < PEL_VIDEO_ALL_ENGINES || options->engines > PEL_VIDEO_MAX_ENGINES)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "options.engines is %d: use 1 to %d, or %d for all that the card has",
+                        options->engines, PEL_VIDEO_MAX_ENGINES, PEL_VIDEO_ALL_ENGINES);
+    return PEL_OK;
+}
+
+/* The matrix sends (x, y) to (a x + c y, b x + d y). Other angles go to the nearest right one. */
+static int32_t orientation_of(const int32_t *matrix) {
+    if (!matrix)
+        return 1;
+    const int64_t a = matrix[0], b = matrix[1], c = matrix[3], d = matrix[4];
+    if (llabs(a) >= llabs(b))
+        return a < 0 ? (d < 0 ? 3 : 2) : (d < 0 ? 4 : 1);
+    return b > 0 ? (c > 0 ? 5 : 6) : (c < 0 ? 7 : 8);
+}
+
+static double time_of(const pel_video *video, int64_t index) {
+    const int fields = video->clip.fields;
+    const double *times = &video->clip.index.times[index / fields];
+    return index % fields ? (times[0] + times[1]) / 2 : times[0];
+}
+
+pel_frame_info pel_video_describe(const pel_video *video, const pel_picture *picture,
+                                  int64_t index) {
+    pel_frame_info info = picture->info;
+    info.index = index;
+    info.time = time_of(video, index);
+    info.duration = time_of(video, index + 1) - info.time;
+    if (video->orientation >= 5)
+        FFSWAP(int32_t, info.width, info.height);
+    return info;
+}
+
+/* Timestamps are rounded, so the container's own figure is better where the two agree. */
+static double average_frame_rate(const pel_index *index, AVRational stated) {
+    const double measured =
+        index->picture_count / (index->times[index->picture_count] - index->times[0]);
+    return stated.den && fabs(av_q2d(stated) / measured - 1) < 0.005 ? av_q2d(stated) : measured;
+}
+
+static pel_status describe_video(pel_video *video, pel_reader *reader) {
+    const AVFrame *frame = NULL;
+    pel_picture first = {0};
+    PEL_TRY(pel_reader_fetch(reader, 0, &frame));
+    PEL_TRY(pel_picture_describe(&first, reader, frame));
+
+    const pel_index *index = &video->clip.index;
+    AVStream *stream = reader->demuxer.stream;
+    const bool interlaced =
+        first.info.interlaced || stream->codecpar->field_order > AV_FIELD_PROGRESSIVE;
+    const int fields = video->clip.fields = video->options.field_rate && interlaced ? 2 : 1;
+    const AVRational aspect =
+        stream->sample_aspect_ratio.num ? stream->sample_aspect_ratio : frame->sample_aspect_ratio;
+
+    pel_video_info *info = &video->info;
+    *info = (pel_video_info){
+        .frames = (int64_t)index->picture_count * fields,
+        .duration = index->times[index->picture_count] - index->times[0],
+        .frame_rate = average_frame_rate(index, stream->avg_frame_rate) * fields,
+        .pixel_aspect = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1,
+        .orientation = orientation_of(pel_display_matrix(stream)),
+        .truncated = index->truncated,
+    };
+    video->orientation = video->options.ignore_orientation ? 1 : info->orientation;
+    if (video->orientation >= 5)
+        info->pixel_aspect = 1 / info->pixel_aspect;
+    info->first = pel_video_describe(video, &first, 0);
+
+    const char *names = reader->demuxer.format->iformat->name;
+    const bool nvdec = first.info.route == PEL_ROUTE_GPU;
+    snprintf(info->container, sizeof info->container, "%.*s", (int)strcspn(names, ","), names);
+    snprintf(info->codec, sizeof info->codec, "%s", avcodec_get_name(stream->codecpar->codec_id));
+    snprintf(info->pixel_format, sizeof info->pixel_format, "%s",
+             av_get_pix_fmt_name(nvdec ? reader->codec->sw_pix_fmt : frame->format));
+    return PEL_OK;
+}
+
+static pel_status check_stated_size(const AVCodecParameters *stated, uint64_t max_pixels) {
+    if ((uint64_t)stated->width * stated->height > max_pixels)
+        return pel_fail(PEL_ERROR_LIMIT,
+                        "the video's %dx%d is past the limit of %" PRIu64 " pixels (max_pixels)",
+                        stated->width, stated->height, max_pixels);
+    return PEL_OK;
+}
+
+static pel_status prepare(pel_video *video) {
+    pel_video_options *options = &video->options;
+    pel_clip *clip = &video->clip;
+    clip->max_pixels = options->max_pixels ? options->max_pixels : PEL_DEFAULT_MAX_PIXELS;
+    clip->threads = PEL_CEIL_DIV(pel_queue_threads(video->queue), PEL_MAX(options->engines, 1));
+    clip->fields = 1;
+    if (!options->software && pel_driver_open(&video->driver, video->queue))
+        clip->cuda_context = video->driver.context;
+
+    pel_reader *reader;
+    PEL_TRY(pel_engine_create(&video->engines[0], clip, video->queue, 0));
+    PEL_TRY(pel_engine_reader(video->engines[0], &reader));
+    PEL_TRY(check_stated_size(reader->demuxer.stream->codecpar, clip->max_pixels));
+    PEL_TRY(pel_reader_build_index(reader, &clip->index));
+    PEL_TRY(describe_video(video, reader));
+
+    /* A software decoder has all the threads already. */
+    if (options->engines == PEL_VIDEO_ALL_ENGINES && video->info.first.route == PEL_ROUTE_GPU)
+        options->engines = pel_nvdec_engines(video->queue);
+    options->engines = PEL_MAX(options->engines, 1);
+    if (!options->lookahead_memory)
+        options->lookahead_memory = DEFAULT_LOOKAHEAD_MEMORY;
+    video->selection = (pel_selection){.step = 1, .count = video->info.frames};
+    if (video->info.truncated)
+        return pel_fail(options->strict ? PEL_ERROR_DATA : PEL_WARNING,
+                        "the file is truncated; %" PRId64 " frames are there", video->info.frames);
+    return PEL_OK;
+}
+
+static pel_status open_video(pel_video **video, pel_queue *queue, const char *path, pel_bytes file,
+                             const pel_video_options *options) {
+    if (!queue)
+        return pel_fail(PEL_ERROR_ARGUMENT, "queue is NULL: make one with pel_queue_create()");
+    if (options)
+        PEL_TRY(check_options(options));
+    pel_video *self = av_mallocz(sizeof *self);
+    if (!self)
+        return pel_out_of_memory();
+    *self = (pel_video){.queue = queue, .process = getpid(), .clip.source = pel_source_wrap(file)};
+    if (options)
+        self->options = *options;
+    pel_status status = PEL_OK;
+    if (path) {
+        self->path = av_strdup(path);
+        status = self->path ? pel_source_open(&self->clip.source, path) : pel_out_of_memory();
+    }
+    if (status >= 0)
+        status = prepare(self);
+    if (status < 0)
+        pel_video_close(&self);
+    *video = self;
+    return pel_video_name_file(path, status);
+}
+
+pel_status pel_video_open(pel_video **video, pel_queue *queue, const char *path,
+                          const pel_video_options *options) {
+    if (video)
+        *video = NULL;
+    if (!video || !path)
+        return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", video ? "path" : "video");
+    return open_video(video, queue, path, (pel_bytes){0}, options);
+}
+
+pel_status pel_video_open_bytes(pel_video **video, pel_queue *queue, pel_bytes file,
+                                const pel_video_options *options) {
+    if (video)
+        *video = NULL;
+    if (!video || (!file.data && file.size))
+        return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", video ? "file.data" : "video");
+    return open_video(video, queue, NULL, file, options);
+}
+
+pel_status pel_video_probe(const char *path) {
+    if (!path)
+        return pel_fail(PEL_ERROR_ARGUMENT, "path is NULL");
+    pel_source source;
+    pel_demuxer demuxer = {0};
+    pel_status status = pel_source_open(&source, path);
+    if (status >= 0)
+        status = pel_demuxer_open(&demuxer, &source);
+    pel_demuxer_close(&demuxer);
+    pel_source_close(&source);
+    return pel_video_name_file(path, status);
+}
+
+void pel_video_close(pel_video **video) {
+    pel_video *self = video ? *video : NULL;
+    if (!self)
+        return;
+    *video = NULL;
+    /* A forked child has none of the threads, and their locks may be held. */
+    if (self->process != getpid())
+        return;
+    pel_video_stop(self);
+    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES; i++)
+        pel_engine_destroy(&self->engines[i]);
+    pel_index_free(&self->clip.index);
+    pel_source_close(&self->clip.source);
+    pel_driver_close(&self->driver);
+    av_free(self->path);
+    av_free(self);
+}
+
+pel_status pel_video_get_info(const pel_video *video, pel_video_info *info) {
+    PEL_TRY(pel_video_check(video));
+    if (!info)
+        return pel_fail(PEL_ERROR_ARGUMENT, "info is NULL");
+    *info = video->info;
+    return PEL_OK;
+}
+
+pel_status pel_video_get_time(const pel_video *video, int64_t index, double *time) {
+    PEL_TRY(pel_video_check(video));
+    if (!time)
+        return pel_fail(PEL_ERROR_ARGUMENT, "time is NULL");
+    if (index < 0 || index >= video->info.frames)
+        return pel_fail(PEL_ERROR_ARGUMENT, "index is %" PRId64 ": use 0 to %" PRId64, index,
+                        video->info.frames - 1);
+    *time = time_of(video, index);
+    return PEL_OK;
+}
+
+pel_status pel_video_get_index(const pel_video *video, double time, int64_t *index) {
+    PEL_TRY(pel_video_check(video));
+    if (!index || isnan(time))
+        return pel_fail(PEL_ERROR_ARGUMENT, index ? "time is not a number" : "index is NULL");
+    /* A frame's time, computed another way or printed to six places, still means that frame. */
+    time += 1e-6;
+    *index = (int64_t)pel_index_find_time(&video->clip.index, time) * video->clip.fields;
+    if (video->clip.fields == 2 && time_of(video, *index + 1) <= time)
+        ++*index;
+    return PEL_OK;
+}

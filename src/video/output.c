@@ -1,0 +1,113 @@
+/* From a stored picture to the image or the planes that the caller asked for. */
+#include "video/picture.h"
+
+#include <isopel/pixel.h>
+
+enum { UPRIGHT = 1 };
+
+/* Whether an operation can write there, or else a copy must. */
+static bool is_writable(const pel_queue *queue, const pel_image *image) {
+    const bool gpu = pel_queue_backend(queue) == PEL_BACKEND_CUDA;
+    return image->memory == PEL_MEMORY_DEFAULT ||
+           image->memory == (gpu ? PEL_MEMORY_DEVICE : PEL_MEMORY_HOST);
+}
+
+static pel_status deliver(pel_queue *queue, const pel_image *source, pel_image *destination,
+                          int32_t orientation) {
+    if (orientation == UPRIGHT)
+        return pel_copy(queue, source, destination);
+    if (is_writable(queue, destination))
+        return pel_orient(queue, source, destination, orientation);
+    pel_image upright = {0};
+    pel_status status = pel_orient(queue, source, &upright, orientation);
+    if (status >= 0)
+        status = pel_copy(queue, &upright, destination);
+    pel_image_free(&upright);
+    return status;
+}
+
+static pel_status merge_rgb(const pel_picture *picture, pel_queue *queue, pel_image *image,
+                            pel_layout layout) {
+    const pel_type_options narrow = {.type = PEL_TYPE_U8,
+                                     .scale = 255.0 / ((1 << picture->info.bits) - 1)};
+    pel_image merged = {0}, bytes = {0};
+    pel_status status = pel_merge(queue, picture->planes, 3, &merged, PEL_LAYOUT_RGB);
+    if (status >= 0)
+        status = pel_convert_type(queue, &merged, &bytes, &narrow);
+    if (status >= 0)
+        status = pel_convert_color(queue, &bytes, image, &(pel_color_options){.layout = layout});
+    pel_image_free(&merged);
+    pel_image_free(&bytes);
+    return status;
+}
+
+static pel_status convert(const pel_picture *picture, pel_queue *queue, pel_image *image,
+                          pel_layout layout) {
+    if (picture->info.color_space == PEL_LAYOUT_RGB)
+        return merge_rgb(picture, queue, image, layout);
+    if (!picture->known_matrix)
+        return pel_fail(PEL_ERROR_UNSUPPORTED,
+                        "the video's colour matrix is not BT.601, BT.709 or BT.2020: read its "
+                        "planes instead");
+    const pel_yuv_options options = {.layout = layout,
+                                     .matrix = picture->info.matrix,
+                                     .range = picture->info.range,
+                                     .bits = picture->info.bits,
+                                     .high_bits = picture->high_bits,
+                                     .below_black = true};
+    return pel_convert_yuv(queue, picture->planes, picture->plane_count, image, &options);
+}
+
+pel_status pel_picture_to_image(const pel_picture *picture, pel_queue *queue, pel_image *image,
+                                pel_layout layout, int32_t orientation) {
+    if (layout == PEL_LAYOUT_DEFAULT && image->data)
+        layout = image->layout;
+    if (layout == PEL_LAYOUT_DEFAULT)
+        layout = picture->plane_count == 1 ? PEL_LAYOUT_GRAY : PEL_LAYOUT_RGB;
+    if (orientation == UPRIGHT && is_writable(queue, image))
+        return convert(picture, queue, image, layout);
+    pel_image stored = {0};
+    pel_status status = convert(picture, queue, &stored, layout);
+    if (status >= 0)
+        status = deliver(queue, &stored, image, orientation);
+    pel_image_free(&stored);
+    return status;
+}
+
+static pel_status deliver_plane(const pel_picture *picture, pel_queue *queue,
+                                const pel_image *source, pel_image *plane, int32_t orientation) {
+    if (!picture->high_bits)
+        return deliver(queue, source, plane, orientation);
+    const pel_type_options shift = {.scale = 1.0 / (1 << (16 - picture->info.bits))};
+    pel_image lowered = {0};
+    pel_status status = pel_convert_type(queue, source, &lowered, &shift);
+    if (status >= 0)
+        status = deliver(queue, &lowered, plane, orientation);
+    pel_image_free(&lowered);
+    return status;
+}
+
+pel_status pel_picture_to_planes(const pel_picture *picture, pel_queue *queue, pel_image *planes,
+                                 int32_t orientation) {
+    const bool shared = picture->plane_count == 2;
+    pel_image chroma[2] = {{0}};
+    if (shared)
+        PEL_TRY(pel_split(queue, &picture->planes[1], chroma, 2));
+
+    pel_image results[PEL_VIDEO_PLANES];
+    memcpy(results, planes, sizeof results);
+    pel_status status = PEL_OK;
+    for (int i = 0; status >= 0 && i < picture->plane_count + shared; i++) {
+        const pel_image *source = shared && i ? &chroma[i - 1] : &picture->planes[i];
+        status = deliver_plane(picture, queue, source, &results[i], orientation);
+    }
+    for (int i = 0; i < PEL_VIDEO_PLANES; i++) {
+        if (status >= 0)
+            planes[i] = results[i];
+        else if (!planes[i].data)
+            pel_image_free(&results[i]);
+    }
+    pel_image_free(&chroma[0]);
+    pel_image_free(&chroma[1]);
+    return status;
+}

@@ -1,0 +1,190 @@
+/* From libavcodec's frames, which go back to the decoder, to pictures of our own. */
+#include "video/picture.h"
+
+#include <libavutil/hwcontext.h>
+
+static bool on_gpu(const AVFrame *frame) {
+    return frame->format == AV_PIX_FMT_CUDA;
+}
+
+static const AVPixFmtDescriptor *format_of(const AVFrame *frame) {
+    return av_pix_fmt_desc_get(
+        on_gpu(frame) ? ((const AVHWFramesContext *)frame->hw_frames_ctx->data)->sw_format
+                      : frame->format);
+}
+
+static bool is_supported(const AVPixFmtDescriptor *format) {
+    const uint64_t refused = AV_PIX_FMT_FLAG_PAL | AV_PIX_FMT_FLAG_BAYER | AV_PIX_FMT_FLAG_FLOAT |
+                             AV_PIX_FMT_FLAG_HWACCEL;
+    const int depth = format->comp[0].depth;
+    return !(format->flags & refused) && depth >= 8 && depth <= 16 &&
+           (format->nb_components < 3 || format->comp[1].depth == depth);
+}
+
+/* A stream that does not say is BT.601, as in FFmpeg and OpenCV. */
+static bool find_matrix(enum AVColorSpace space, pel_yuv_matrix *matrix) {
+    switch (space) {
+    case AVCOL_SPC_BT709:
+    case AVCOL_SPC_SMPTE240M:
+        *matrix = PEL_YUV_BT709;
+        return true;
+    case AVCOL_SPC_BT2020_NCL:
+    case AVCOL_SPC_BT2020_CL:
+        *matrix = PEL_YUV_BT2020;
+        return true;
+    default:
+        *matrix = PEL_YUV_BT601;
+        return space < AVCOL_SPC_YCGCO;
+    }
+}
+
+static bool is_full_range(const AVFrame *frame, const AVPixFmtDescriptor *format) {
+    if (frame->color_range != AVCOL_RANGE_UNSPECIFIED)
+        return frame->color_range == AVCOL_RANGE_JPEG;
+    return format->nb_components < 3 || strncmp(format->name, "yuvj", 4) == 0;
+}
+
+pel_status pel_picture_describe(pel_picture *picture, const pel_reader *reader,
+                                const AVFrame *frame) {
+    const AVPixFmtDescriptor *format = format_of(frame);
+    if (!is_supported(format))
+        return pel_fail(PEL_ERROR_UNSUPPORTED,
+                        "the video's pixel format, %s, is not YUV, RGB or gray of 8 to 16 bits",
+                        format->name);
+    const bool rgb = format->flags & AV_PIX_FMT_FLAG_RGB, gray = format->nb_components < 3;
+    pel_frame_info *info = &picture->info;
+    *info = (pel_frame_info){
+        .width = frame->width - (int32_t)(frame->crop_left + frame->crop_right),
+        .height = frame->height - (int32_t)(frame->crop_top + frame->crop_bottom),
+        .route = on_gpu(frame) ? PEL_ROUTE_GPU : PEL_ROUTE_CPU,
+        .keyframe = PEL_IS_KEYFRAME(frame),
+        .interlaced = PEL_IS_INTERLACED(frame),
+        .color_space = gray ? PEL_LAYOUT_GRAY : (rgb ? PEL_LAYOUT_RGB : PEL_LAYOUT_YUV),
+        .bits = format->comp[0].depth,
+        .range = rgb || is_full_range(frame, format) ? PEL_YUV_FULL : PEL_YUV_LIMITED,
+    };
+    /* NVDEC's 16-bit surfaces hold 10 or 12. */
+    if (on_gpu(frame) && info->bits == 16)
+        info->bits = av_pix_fmt_desc_get(reader->codec->sw_pix_fmt)->comp[0].depth;
+    picture->high_bits = on_gpu(frame) && info->bits > 8;
+    picture->known_matrix = find_matrix(frame->colorspace, &info->matrix) || gray;
+    picture->plane_count = gray ? 1 : (on_gpu(frame) ? format->comp[2].plane + 1 : 3);
+    if ((uint64_t)info->width * info->height > reader->clip->max_pixels)
+        return pel_fail(PEL_ERROR_LIMIT,
+                        "a frame of %dx%d is past the limit of %" PRIu64 " pixels (max_pixels)",
+                        info->width, info->height, reader->clip->max_pixels);
+    return PEL_OK;
+}
+
+/* The part of a component's plane that is displayed. */
+static pel_rect visible_part(const pel_picture *picture, const AVFrame *frame, int component) {
+    const AVPixFmtDescriptor *format = format_of(frame);
+    const int x_shift = component ? format->log2_chroma_w : 0;
+    const int y_shift = component ? format->log2_chroma_h : 0;
+    return (pel_rect){(int32_t)frame->crop_left >> x_shift, (int32_t)frame->crop_top >> y_shift,
+                      PEL_CEIL_DIV(picture->info.width, 1 << x_shift),
+                      PEL_CEIL_DIV(picture->info.height, 1 << y_shift)};
+}
+
+/* For packed, big-endian and bottom-up frames, which are rare. */
+static pel_status unpack(const AVFrame *frame, int component, pel_rect part, pel_image *plane) {
+    plane->pitch = pel_image_row_size(plane);
+    plane->data = av_malloc_array(part.height, plane->pitch);
+    uint16_t *samples = av_malloc_array(part.width, sizeof *samples);
+    for (int32_t y = 0; plane->data && samples && y < part.height; y++) {
+        uint8_t *row = (uint8_t *)plane->data + y * plane->pitch;
+        av_read_image_line(samples, (const uint8_t **)frame->data, frame->linesize,
+                           format_of(frame), part.x, part.y + y, component, part.width, 0);
+        if (plane->type == PEL_TYPE_U16)
+            memcpy(row, samples, plane->pitch);
+        else
+            for (int32_t x = 0; x < part.width; x++)
+                row[x] = (uint8_t)samples[x];
+    }
+    const bool complete = plane->data && samples;
+    av_free(samples);
+    return complete ? PEL_OK : pel_out_of_memory();
+}
+
+static pel_image every_second_row(const pel_image *image, int first) {
+    return (pel_image){.data = (uint8_t *)image->data + first * image->pitch,
+                       .width = image->width,
+                       .height = (image->height + 1 - first) / 2,
+                       .pitch = 2 * image->pitch,
+                       .type = image->type,
+                       .layout = image->layout,
+                       .memory = image->memory,
+                       .device = image->device};
+}
+
+/* `parity` is -1 for the whole plane, else that of the rows to double. */
+static pel_status copy_plane(pel_queue *queue, const pel_image *source, pel_image *plane,
+                             int parity) {
+    if (plane->width != source->width || plane->height != source->height ||
+        plane->type != source->type || plane->layout != source->layout)
+        pel_image_free(plane);
+    /* With an odd height one field is a row short, and the whole plane supplies that row. */
+    if (parity < 0 || !plane->data || source->height % 2)
+        PEL_TRY(pel_copy(queue, source, plane));
+    for (int half = 0; parity >= 0 && source->height > 1 && half < 2; half++) {
+        pel_image field = every_second_row(source, parity), rows = every_second_row(plane, half);
+        field.height = rows.height = PEL_MIN(field.height, rows.height);
+        PEL_TRY(pel_copy(queue, &field, &rows));
+    }
+    return PEL_OK;
+}
+
+static pel_status store_plane(pel_picture *picture, pel_queue *queue, const AVFrame *frame,
+                              int component, int parity) {
+    const AVPixFmtDescriptor *format = format_of(frame);
+    const AVComponentDescriptor *place = &format->comp[component];
+    const pel_rect part = visible_part(picture, frame, component);
+    pel_image source = {
+        .width = part.width,
+        .height = part.height,
+        .type = picture->info.bits > 8 ? PEL_TYPE_U16 : PEL_TYPE_U8,
+        .layout = component && picture->plane_count == 2 ? PEL_LAYOUT_UV : PEL_LAYOUT_GRAY,
+        .memory = on_gpu(frame) ? PEL_MEMORY_DEVICE : PEL_MEMORY_HOST,
+        .device = on_gpu(frame) ? pel_queue_device(queue) : 0,
+    };
+    const int pitch = frame->linesize[place->plane];
+    if (on_gpu(frame) || (place->step == (int)pel_type_size(source.type) && !place->shift &&
+                          pitch > 0 && !(format->flags & AV_PIX_FMT_FLAG_BE))) {
+        source.pitch = pitch;
+        source.data = frame->data[place->plane] + part.y * source.pitch + part.x * place->step;
+        return copy_plane(queue, &source, &picture->planes[component], parity);
+    }
+    pel_status status = unpack(frame, component, part, &source);
+    if (status >= 0)
+        status = copy_plane(queue, &source, &picture->planes[component], parity);
+    av_free(source.data);
+    return status;
+}
+
+pel_status pel_picture_store(pel_picture *picture, pel_queue *queue, const pel_reader *reader,
+                             const AVFrame *frame, int field) {
+    PEL_TRY(pel_picture_describe(picture, reader, frame));
+    const bool split = reader->clip->fields == 2 && picture->info.interlaced;
+    const int parity = split ? field ^ !PEL_IS_TOP_FIELD_FIRST(frame) : -1;
+    picture->info.keyframe &= field == 0;
+    for (int i = picture->plane_count; i < PEL_VIDEO_PLANES; i++)
+        pel_image_free(&picture->planes[i]);
+    pel_status status = PEL_OK;
+    for (int i = 0; status >= 0 && i < picture->plane_count; i++)
+        status = store_plane(picture, queue, frame, i, parity);
+    /* Giving a surface back to NVDEC is not ordered with the stream. */
+    PEL_TRY(pel_queue_wait(queue));
+    return status;
+}
+
+size_t pel_picture_size(const pel_picture *picture) {
+    size_t size = 0;
+    for (int i = 0; i < picture->plane_count; i++)
+        size += picture->planes[i].pitch * picture->planes[i].height;
+    return size;
+}
+
+void pel_picture_free(pel_picture *picture) {
+    for (int i = 0; i < PEL_VIDEO_PLANES; i++)
+        pel_image_free(&picture->planes[i]);
+}

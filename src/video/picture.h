@@ -1,0 +1,33 @@
+/* A decoded picture in pooled memory where the queue computes, and its way to the caller. */
+#ifndef PEL_VIDEO_PICTURE_H
+#define PEL_VIDEO_PICTURE_H
+
+#include "video/reader.h"
+
+typedef struct pel_picture {
+    pel_image planes[PEL_VIDEO_PLANES]; /* as the decoder has them, so U and V may share one */
+    int plane_count;
+    bool high_bits;      /* samples fill a u16 from the top */
+    bool known_matrix;   /* else only the planes can be had */
+    pel_frame_info info; /* the size is as stored; the index and the times are not set */
+} pel_picture;
+
+/* Sets all but the planes' images. */
+pel_status pel_picture_describe(pel_picture *picture, const pel_reader *reader,
+                                const AVFrame *frame);
+
+/* Copies the frame, reusing the picture's memory. At field rate, `field` is 0 for the earlier one
+ * and 1 for the later. The frame is no longer needed on return. */
+pel_status pel_picture_store(pel_picture *picture, pel_queue *queue, const pel_reader *reader,
+                             const AVFrame *frame, int field);
+
+size_t pel_picture_size(const pel_picture *picture);
+void pel_picture_free(pel_picture *picture);
+
+/* `orientation` is EXIF's. */
+pel_status pel_picture_to_image(const pel_picture *picture, pel_queue *queue, pel_image *image,
+                                pel_layout layout, int32_t orientation);
+pel_status pel_picture_to_planes(const pel_picture *picture, pel_queue *queue, pel_image *planes,
+                                 int32_t orientation);
+
+#endif
