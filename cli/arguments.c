@@ -165,6 +165,8 @@ static const setting settings[] = {
      FLAG(decode.strict)},
     {"frames", 0, TAKES_FRAMES, "FIRST:END[:STEP]", "which frames of a video, as a Python slice",
      parse_frames, 0},
+    {"field-rate", 0, TAKES_DECODING, NULL, "a frame for each field of interlaced video",
+     FLAG(field_rate)},
     {"max-pixels", 0, TAKES_DECODING, "N",
      "refuse a larger input, or result of a step (default: 1073741824)", parse_max_pixels, 0},
     {"max-scans", 0, TAKES_DECODING, "N", "refuse a JPEG with more scans (default: 500)",

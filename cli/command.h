@@ -36,6 +36,7 @@ typedef struct arguments {
     pel_decode_options decode; /* max_pixels is never 0 */
     pel_encode_options encode; /* format is that of --to */
     frame_slice frames;
+    bool field_rate;
     step_list steps;
     bool json, verbose, help;
 } arguments;
@@ -51,6 +52,7 @@ typedef struct command {
 
 extern const command convert_command;
 extern const command info_command;
+extern const command view_command;
 extern const command devices_command;
 
 /* argv[0] is the command's name. Free the arguments whatever the outcome. */

@@ -10,6 +10,7 @@
 static const command *const commands[] = {
     &convert_command,
     &info_command,
+    &view_command,
     &devices_command,
 };
 

@@ -1,4 +1,4 @@
-/* What the commands need of video: video/ where FFmpeg is found, and video_absent.c elsewhere. */
+/* What the commands need of video. modules.c loads it from video/, or says what to install. */
 #ifndef CLI_VIDEO_H
 #define CLI_VIDEO_H
 

@@ -14,3 +14,4 @@ STEP(border)
 STEP(max_kernel)
 
 /* Video */
+STEP(diff)

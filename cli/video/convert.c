@@ -1,0 +1,205 @@
+/* A video through the steps, into one NPY file, a file for each frame, or standard output. */
+#include "frames.h"
+
+#include "report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Frames are encoded in batches, so that all threads or the whole GPU work on them. */
+enum { BATCH_IMAGES = 24, BATCH_BYTES = 256 << 20 };
+
+typedef struct conversion {
+    pel_queue *queue;
+    const job *work;
+    const arguments *args;
+    pel_video *video;
+    pipeline steps;
+    int64_t total, done, damaged;
+
+    pel_image images[BATCH_IMAGES];
+    pel_buffer files[BATCH_IMAGES];
+    int64_t indexes[BATCH_IMAGES];
+    size_t count, bytes;
+
+    pel_writer *stack; /* the NPY file that takes all frames */
+    pel_image shape;   /* of its frames */
+    bool resized;
+} conversion;
+
+/* Python's rules for one end of a slice. */
+static int64_t slice_end(bool given, int64_t value, int64_t fallback, int64_t frames,
+                         bool backwards) {
+    if (!given)
+        return fallback;
+    return PEL_CLAMP(value < 0 ? value + frames : value, -(int64_t)backwards, frames - backwards);
+}
+
+static pel_status select_frames(conversion *self, int64_t frames) {
+    const frame_slice *slice = &self->args->frames;
+    const int64_t stride = slice->given ? PEL_CLAMP(slice->step, -frames, frames) : 1;
+    const bool back = stride < 0;
+    const int64_t first =
+        slice_end(slice->has_first, slice->first, back ? frames - 1 : 0, frames, back);
+    const int64_t end = slice_end(slice->has_end, slice->end, back ? -1 : frames, frames, back);
+    const int64_t span = back ? first - end : end - first;
+    if (span <= 0)
+        return pel_fail(PEL_ERROR_ARGUMENT, "--frames selects none of its %" PRId64 " frames",
+                        frames);
+    self->total = PEL_CEIL_DIV(span, llabs(stride));
+    return pel_video_select(self->video, first, end, stride);
+}
+
+static pel_status prepare_output(conversion *self) {
+    const job *work = self->work;
+    if (work->output_kind != OUTPUT_FILE)
+        return PEL_OK;
+    if (work->output_format == PEL_FORMAT_NPY)
+        return pel_writer_create(&self->stack, work->output);
+    if (self->total > 1)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "%s holds one picture, not %" PRId64 " frames: choose one with --frames "
+                        "N:N+1, or write to a folder or an .npy file",
+                        work->output, self->total);
+    return PEL_OK;
+}
+
+static pel_status start_stack(conversion *self, const pel_image *frame) {
+    uint8_t header[PEL_NPY_HEADER_SIZE];
+    self->shape = (pel_image){.width = frame->width,
+                              .height = frame->height,
+                              .type = frame->type,
+                              .layout = frame->layout};
+    PEL_TRY(pel_get_npy_header(frame, (uint64_t)self->total, header));
+    return pel_writer_append(self->stack, (pel_bytes){header, sizeof header});
+}
+
+/* An array has one shape, so frames of another size are brought to the first one's. */
+static pel_status fit_to_stack(conversion *self, pel_image *frame, int64_t index) {
+    if (!self->shape.width)
+        return start_stack(self, frame);
+    const pel_image *shape = &self->shape;
+    if (frame->type != shape->type || frame->layout != shape->layout)
+        return pel_fail(PEL_ERROR_DATA,
+                        "frame %" PRId64 " has other channels or another type than the first: add "
+                        "--format rgb, or write to a folder",
+                        index);
+    if (frame->width == shape->width && frame->height == shape->height)
+        return PEL_OK;
+    if (!self->resized) {
+        const pel_status status = pel_fail(
+            self->args->decode.strict ? PEL_ERROR_DATA : PEL_WARNING,
+            "the size changes to %dx%d at frame %" PRId64 ", and an array needs all frames resized "
+            "to the first one's %dx%d: choose a size with --resize, or write to a folder",
+            frame->width, frame->height, index, shape->width, shape->height);
+        PEL_TRY(status);
+        self->resized = report_status(self->work->input, status, pel_last_error());
+    }
+    pel_image fitted = {0};
+    PEL_TRY(pel_resize(self->queue, frame, &fitted,
+                       &(pel_resize_options){.width = shape->width, .height = shape->height}));
+    pel_image_free(frame);
+    *frame = fitted;
+    return PEL_OK;
+}
+
+static pel_status write_file(conversion *self, const pel_buffer *file, int64_t index) {
+    if (self->stack)
+        return pel_writer_append(self->stack, (pel_bytes){file->data, file->size});
+    if (self->work->output_kind != OUTPUT_FRAMES)
+        return write_output(self->work->output, file);
+    char *path = NULL;
+    PEL_TRY(job_frame_path(self->work, index, &path));
+    const pel_status status = write_output(path, file);
+    free(path);
+    return status;
+}
+
+static pel_status write_batch(conversion *self) {
+    const size_t count = self->count;
+    self->count = self->bytes = 0;
+    pel_encode_options options = self->args->encode;
+    options.format = self->stack ? PEL_FORMAT_RAW : self->work->output_format;
+    pel_status status =
+        count ? pel_encode_batch(self->queue, self->images, count, self->files, NULL, &options)
+              : PEL_OK;
+    for (size_t i = 0; i < count; i++) {
+        pel_image_free(&self->images[i]);
+        if (status >= 0)
+            status = write_file(self, &self->files[i], self->indexes[i]);
+    }
+    return status;
+}
+
+/* Only the first damaged frame gets a line of its own. */
+static pel_status note_damage(conversion *self, pel_status status) {
+    if (status == PEL_WARNING && self->damaged++ == 0)
+        report_status(self->work->input, status, pel_last_error());
+    return status;
+}
+
+static pel_status add_frame(conversion *self) {
+    pel_image *image = &self->images[self->count];
+    pel_frame_info info;
+    PEL_TRY(note_damage(self, frames_read(self->video, self->queue, self->args, image, &info)));
+    PEL_TRY(pipeline_apply(&self->steps, image));
+    if (self->stack)
+        PEL_TRY(fit_to_stack(self, image, info.index));
+    self->indexes[self->count++] = info.index;
+    self->bytes += image->pitch * image->height;
+    return PEL_OK;
+}
+
+/* With no step to apply, raw native output is the planes one after another, as FFmpeg writes it. */
+static bool writes_planes(const conversion *self) {
+    return self->args->decode.layout == PEL_LAYOUT_NATIVE && self->args->steps.count == 0 &&
+           self->work->output_kind == OUTPUT_STDOUT;
+}
+
+static pel_status add_planes(conversion *self) {
+    pel_image *planes = &self->images[self->count];
+    PEL_TRY(note_damage(self, pel_video_read_planes(self->video, planes, NULL)));
+    for (int i = 0; i < PEL_VIDEO_PLANES && planes[i].data; i++) {
+        self->count++;
+        self->bytes += planes[i].pitch * planes[i].height;
+    }
+    return PEL_OK;
+}
+
+static pel_status convert(conversion *self) {
+    pel_video_info info;
+    PEL_TRY(frames_open(&self->video, &info, self->queue, self->work->input, self->args,
+                        PEL_VIDEO_ALL_ENGINES));
+    PEL_TRY(select_frames(self, info.frames));
+    PEL_TRY(prepare_output(self));
+    for (; self->done < self->total; self->done++) {
+        if (interrupted())
+            return pel_fail(PEL_ERROR_FILE, "interrupted");
+        PEL_TRY(writes_planes(self) ? add_planes(self) : add_frame(self));
+        if (self->count + PEL_VIDEO_PLANES > BATCH_IMAGES || self->bytes >= BATCH_BYTES)
+            PEL_TRY(write_batch(self));
+        progress_show(self->done + 1, self->total, "frames");
+    }
+    PEL_TRY(write_batch(self));
+    if (self->stack)
+        PEL_TRY(pel_writer_commit(self->stack));
+    if (self->damaged > 1)
+        return pel_fail(PEL_WARNING, "%" PRId64 " frames are damaged in all", self->damaged);
+    return PEL_OK;
+}
+
+pel_status frames_convert(pel_queue *queue, const job *work, const arguments *args) {
+    conversion self = {.queue = queue,
+                       .work = work,
+                       .args = args,
+                       .steps = {.steps = &args->steps, .queue = queue}};
+    const pel_status status = convert(&self);
+    for (size_t i = 0; i < BATCH_IMAGES; i++) {
+        pel_image_free(&self.images[i]);
+        pel_buffer_free(&self.files[i]);
+    }
+    pel_writer_destroy(&self.stack);
+    pipeline_reset(&self.steps);
+    pel_video_close(&self.video);
+    return status;
+}

@@ -1,0 +1,62 @@
+#include "frames.h"
+
+#include "report.h"
+
+pel_status frames_open(pel_video **video, pel_video_info *info, pel_queue *queue, const char *path,
+                       const arguments *args, int engines) {
+    const pel_decode_options *decode = &args->decode;
+    const pel_video_options options = {
+        .layout = decode->layout == PEL_LAYOUT_NATIVE ? PEL_LAYOUT_DEFAULT : decode->layout,
+        .engines = engines,
+        .field_rate = args->field_rate,
+        .ignore_orientation = decode->ignore_orientation,
+        .strict = decode->strict,
+        .max_pixels = decode->max_pixels,
+    };
+    const pel_status status = pel_video_open(video, queue, path, &options);
+    PEL_TRY(status);
+    report_status(path, status, pel_last_error());
+    return pel_video_get_info(*video, info);
+}
+
+/* The length at which a whole number of pixels shares each chroma sample. */
+static int32_t repeated_length(int32_t chroma, int32_t luma) {
+    while (chroma < luma)
+        chroma *= 2;
+    return chroma;
+}
+
+static pel_status interleave(pel_queue *queue, const pel_image *planes, pel_layout layout,
+                             pel_image *image) {
+    if (layout == PEL_LAYOUT_GRAY)
+        return pel_copy(queue, planes, image);
+    const pel_rect whole = {0, 0, planes[0].width, planes[0].height};
+    const pel_resize_options repeat = {.width = repeated_length(planes[1].width, whole.width),
+                                       .height = repeated_length(planes[1].height, whole.height),
+                                       .filter = PEL_FILTER_NEAREST};
+    pel_image chroma[2] = {{0}}, full[PEL_VIDEO_PLANES] = {planes[0]};
+    pel_status status = PEL_OK;
+    for (int i = 0; status >= 0 && i < 2; i++) {
+        status = pel_resize(queue, &planes[1 + i], &chroma[i], &repeat);
+        if (status >= 0)
+            status = pel_image_view(&chroma[i], whole, &full[1 + i]);
+    }
+    if (status >= 0)
+        status = pel_merge(queue, full, PEL_VIDEO_PLANES, image, layout);
+    pel_image_free(&chroma[0]);
+    pel_image_free(&chroma[1]);
+    return status;
+}
+
+pel_status frames_read(pel_video *video, pel_queue *queue, const arguments *args, pel_image *image,
+                       pel_frame_info *info) {
+    if (args->decode.layout != PEL_LAYOUT_NATIVE)
+        return pel_video_read(video, image, info);
+    pel_image planes[PEL_VIDEO_PLANES] = {{0}};
+    const pel_status read = pel_video_read_planes(video, planes, info);
+    const pel_status joined =
+        planes[0].data ? interleave(queue, planes, info->color_space, image) : PEL_OK;
+    for (int i = 0; i < PEL_VIDEO_PLANES; i++)
+        pel_image_free(&planes[i]);
+    return joined < 0 ? joined : read;
+}

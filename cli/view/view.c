@@ -1,0 +1,181 @@
+/* isopel view: which file and which frame the window shows. */
+#include "video/frames.h"
+#include "window.h"
+
+#include "report.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct viewer {
+    const arguments *args;
+    job_list files;
+    pel_queue *queue;
+    pipeline steps;
+    window window;
+    bool failed;
+
+    size_t file;
+    int turn; /* 1 or -1 when a key asks for the next or the previous file */
+
+    pel_video *video; /* NULL for an image */
+    pel_video_info info;
+    int64_t shown, wanted;
+    bool playing, warned;
+    double clock_offset; /* the video's time less GLFW's, while it plays */
+} viewer;
+
+static double time_of(const viewer *self, int64_t index) {
+    double time = self->info.first.time + self->info.duration;
+    if (index < self->info.frames)
+        pel_video_get_time(self->video, index, &time);
+    return time;
+}
+
+static void go_to(viewer *self, int64_t index, bool playing) {
+    self->wanted = PEL_CLAMP(index, 0, self->info.frames - 1);
+    self->playing = playing;
+    self->clock_offset = time_of(self, self->wanted) - glfwGetTime();
+    self->window.stale = true;
+}
+
+static void on_key(void *context, int key) {
+    viewer *self = context;
+    if (key == GLFW_KEY_ESCAPE)
+        glfwSetWindowShouldClose(self->window.handle, true);
+    else if (key == GLFW_KEY_RIGHT || key == GLFW_KEY_PAGE_DOWN)
+        self->turn = 1;
+    else if (key == GLFW_KEY_LEFT || key == GLFW_KEY_PAGE_UP)
+        self->turn = -1;
+    else if (!self->video)
+        return;
+    else if (key == GLFW_KEY_SPACE)
+        go_to(self, !self->playing && self->wanted == self->info.frames - 1 ? 0 : self->wanted,
+              !self->playing);
+    else if (key == GLFW_KEY_PERIOD || key == GLFW_KEY_COMMA)
+        go_to(self, self->wanted + (key == GLFW_KEY_PERIOD ? 1 : -1), false);
+    else if (key == GLFW_KEY_HOME)
+        go_to(self, 0, self->playing);
+}
+
+static const char *path_of(const viewer *self) {
+    return self->files.items[self->file].input;
+}
+
+/* Takes over the image, which a call that gave `status` filled. */
+static pel_status present(viewer *self, pel_image *image, pel_status status, double pixel_aspect) {
+    if (status == PEL_WARNING && !self->warned)
+        self->warned = report_status(path_of(self), status, pel_last_error());
+    if (status >= 0)
+        status = pipeline_apply(&self->steps, image);
+    if (status >= 0)
+        status = window_show(&self->window, image, pixel_aspect);
+    pel_image_free(image);
+    return status;
+}
+
+static pel_status show_wanted_frame(viewer *self) {
+    pel_image image = {0};
+    pel_frame_info info;
+    self->shown = self->wanted;
+    PEL_TRY(pel_video_seek(self->video, self->wanted));
+    const pel_status status = frames_read(self->video, self->queue, self->args, &image, &info);
+    return present(self, &image, status, self->info.pixel_aspect);
+}
+
+static pel_status open_file(viewer *self) {
+    pel_video_close(&self->video);
+    pipeline_reset(&self->steps);
+    window_fit(&self->window);
+    self->playing = self->warned = false;
+    self->wanted = self->shown = 0;
+    if (self->files.items[self->file].kind == INPUT_IMAGE) {
+        pel_image image = {0};
+        const pel_status status = pel_load(self->queue, path_of(self), &image, &self->args->decode);
+        return present(self, &image, status, 1);
+    }
+    PEL_TRY(frames_open(&self->video, &self->info, self->queue, path_of(self), self->args, 1));
+    PEL_TRY(show_wanted_frame(self));
+    go_to(self, 0, true);
+    return PEL_OK;
+}
+
+static bool succeeded(viewer *self, pel_status status) {
+    if (status < 0)
+        report_status(path_of(self), status, pel_last_error());
+    self->failed |= status < 0;
+    return status >= 0;
+}
+
+/* Passes over files that cannot be shown, and says whether any can. */
+static bool turn_page(viewer *self) {
+    const size_t count = self->files.count, stride = self->turn > 0 ? 1 : count - 1;
+    self->turn = 0;
+    for (size_t tried = 0; tried < count; tried++) {
+        self->file = (self->file + stride) % count;
+        if (succeeded(self, open_file(self)))
+            return true;
+    }
+    return false;
+}
+
+/* The clock picks the frame, so that playback leaves frames out when it cannot keep up. */
+static void follow_clock(viewer *self) {
+    if (self->playing) {
+        pel_video_get_index(self->video, glfwGetTime() + self->clock_offset, &self->wanted);
+        self->playing = self->wanted < self->info.frames - 1;
+    }
+    if (self->wanted != self->shown && !succeeded(self, show_wanted_frame(self)))
+        self->playing = false;
+}
+
+static void draw(viewer *self) {
+    char title[448], frame[96] = "";
+    if (self->video)
+        snprintf(frame, sizeof frame, ", frame %" PRId64 " of %" PRId64 "%s", self->shown,
+                 self->info.frames, self->playing ? "" : ", paused");
+    snprintf(title, sizeof title, "%.300s (%zu of %zu)%s", path_of(self), self->file + 1,
+             self->files.count, frame);
+    window_draw(&self->window, title);
+}
+
+static void wait_for_events(const viewer *self) {
+    if (self->playing)
+        glfwWaitEventsTimeout(
+            fmax(time_of(self, self->shown + 1) - self->clock_offset - glfwGetTime(), 0));
+    else
+        glfwWaitEvents();
+}
+
+static pel_status view(viewer *self) {
+    PEL_TRY(jobs_find(&self->files, self->args));
+    self->failed = self->files.failures > 0 || self->files.count == 0;
+    if (self->files.count == 0)
+        return PEL_OK;
+    PEL_TRY(pel_queue_create(&self->queue, &self->args->queue));
+    self->steps.queue = self->queue;
+    PEL_TRY(window_open(&self->window, self->queue, on_key, self));
+    self->file = self->files.count - 1;
+    self->turn = 1;
+    while (!glfwWindowShouldClose(self->window.handle) && (!self->turn || turn_page(self))) {
+        follow_clock(self);
+        draw(self);
+        wait_for_events(self);
+    }
+    return PEL_OK;
+}
+
+static int run(const arguments *args) {
+    viewer self = {.args = args, .steps.steps = &args->steps};
+    const pel_status status = view(&self);
+    self.failed |= !report_status(NULL, status, pel_last_error());
+    pel_video_close(&self.video);
+    pipeline_reset(&self.steps);
+    window_close(&self.window);
+    pel_queue_destroy(&self.queue);
+    jobs_free(&self.files);
+    return self.failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+PEL_API const view_module isopel_module = {run};
