@@ -62,7 +62,7 @@ typedef struct bench_case {
 
 /* Each family ends with an empty case, and is listed in main.c. */
 extern const bench_case bench_decode_cases[], bench_encode_cases[], bench_pipeline_cases[],
-    bench_operation_cases[], bench_cpu_cases[], bench_study_cases[];
+    bench_operation_cases[], bench_video_cases[], bench_cpu_cases[], bench_study_cases[];
 
 /* measure.c */
 

@@ -13,7 +13,11 @@ enum { MAX_CASES = 128, MAX_GPU_THREADS = 16 };
 
 static const bench_case *const families[] = {
     bench_decode_cases,    bench_encode_cases, bench_pipeline_cases,
-    bench_operation_cases, bench_cpu_cases,    bench_study_cases,
+    bench_operation_cases,
+#if BENCH_HAS_VIDEO
+    bench_video_cases,
+#endif
+    bench_cpu_cases,    bench_study_cases,
 };
 
 static const char usage[] =

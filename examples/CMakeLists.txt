@@ -14,3 +14,11 @@ endfunction()
 
 isopel_example(blur_jpeg)
 isopel_example(prewitt)
+
+if(TARGET isopel_video)
+  isopel_example(video_kernel isopel::video)
+  isopel_example(video_motion isopel::video)
+endif()
+if(TARGET PkgConfig::egl)
+  isopel_example(jpeg_texture isopel::gl PkgConfig::egl PkgConfig::opengl)
+endif()
