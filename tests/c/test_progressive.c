@@ -169,7 +169,7 @@ static void compare_with_libjpeg(const pel_jpeg_frame *frame, const pel_coeffici
     jvirt_barray_ptr *arrays = jpeg_read_coefficients(&codec);
     if (errors.status != PEL_OK && !frame->warning)
         fail_msg("libjpeg-turbo warns of a file that passed as clean: %s", errors.message);
-    for (int i = 0; i < codec.num_components; i++)
+    for (int i = 0; i < PEL_MAX_PLANES && planes[i].blocks; i++)
         compare_plane(&codec, arrays[i], i, &planes[i]);
     jpeg_destroy_decompress(&codec);
 }

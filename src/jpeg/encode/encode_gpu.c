@@ -39,11 +39,12 @@ static bool fill_part(part_planner *planner, pel_part *part) {
     const pel_encode_batch *batch = planner->batch;
     pel_encode_cost total = {0, 0};
     for (; planner->next < 2 * batch->count; planner->next++) {
-        const size_t item = planner->next % batch->count;
+        const bool wants_gray = planner->next >= batch->count;
+        const size_t item = planner->next - (wants_gray ? batch->count : 0);
         if (part->count == PEL_MAX_PART_IMAGES || (part->count && item == 0))
             break;
         const bool gray = batch->images[item].layout == PEL_LAYOUT_GRAY;
-        if (batch->results[item].status < 0 || gray != (planner->next >= batch->count))
+        if (batch->results[item].status < 0 || gray != wants_gray)
             continue;
         const pel_encode_cost cost = pel_cost_of_image(&batch->images[item], &batch->options);
         if (part->count && (total.blocks + cost.blocks > planner->limit.blocks ||

@@ -69,7 +69,7 @@ static void put_frame(pel_buffer *file, const pel_image *image, size_t component
 
 static void put_code_list(pel_buffer *file, size_t selector, const pel_code_list *list) {
     size_t symbols = 0;
-    for (int i = 0; i < PEL_LONGEST_CODE; i++)
+    for (int i = 0; i < PEL_CODE_LENGTHS; i++)
         symbols += list->counts[i];
     open_segment(file, PEL_MARKER_DHT, 1 + sizeof list->counts + symbols);
     put_byte(file, selector);

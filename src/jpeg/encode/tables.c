@@ -10,7 +10,7 @@ enum { MAX_LEAVES = 257 };
 static void assign_codes(const pel_code_list *list, uint32_t *codes) {
     uint32_t code = 0;
     const uint8_t *symbol = list->symbols;
-    for (uint32_t length = 1; length <= PEL_LONGEST_CODE; length++, code *= 2)
+    for (uint32_t length = 1; length <= PEL_CODE_LENGTHS; length++, code *= 2)
         for (int i = 0; i < list->counts[length - 1]; i++, code++, symbol++) {
             const uint32_t value_bits = *symbol % 16U;
             codes[*symbol] = code << value_bits << PEL_CODE_LENGTH_BITS | (length + value_bits);
@@ -46,24 +46,22 @@ static void copy_tables(const struct jpeg_compress_struct *compressor, pel_quali
     make_code_tables(&tables->standard_lists, &tables->standard_codes);
 }
 
-static pel_status configure(struct jpeg_compress_struct *compressor, pel_libjpeg_errors *errors,
-                            const pel_encode_options *options) {
+static pel_status ask_libjpeg(struct jpeg_compress_struct *compressor, pel_libjpeg_errors *errors,
+                              const pel_encode_options *options, pel_quality_tables *tables) {
     compressor->err = pel_libjpeg_errors_init(errors);
     if (setjmp(errors->escape))
         return pel_libjpeg_status(errors);
     jpeg_create_compress(compressor);
     pel_configure_compressor(compressor, PEL_LAYOUT_RGB, options);
+    copy_tables(compressor, tables);
+    tables->quality = options->quality;
     return PEL_OK;
 }
 
 pel_status pel_make_quality_tables(const pel_encode_options *options, pel_quality_tables *tables) {
     struct jpeg_compress_struct compressor = {0};
     pel_libjpeg_errors errors;
-    const pel_status status = configure(&compressor, &errors, options);
-    if (status == PEL_OK) {
-        copy_tables(&compressor, tables);
-        tables->quality = options->quality;
-    }
+    const pel_status status = ask_libjpeg(&compressor, &errors, options, tables);
     jpeg_destroy_compress(&compressor);
     return status;
 }
@@ -105,7 +103,7 @@ static void find_depths(const uint64_t *weights, int leaves, int depths[2 * MAX_
 
 /* Figure K.3 of ITU-T T.81: shortens what is too long, then drops the reserved code. */
 static void limit_lengths(int *population, int deepest) {
-    for (; deepest > PEL_LONGEST_CODE; deepest--)
+    for (; deepest > PEL_CODE_LENGTHS; deepest--)
         while (population[deepest]) {
             int shorter = deepest - 2;
             while (!population[shorter])
@@ -143,7 +141,7 @@ static void fit_list(const unsigned long long *counts, int symbol_count, pel_cod
             if (depths[i] == depth)
                 *next++ = symbols[i];
     limit_lengths(population, deepest);
-    for (int i = 0; i < PEL_LONGEST_CODE; i++)
+    for (int i = 0; i < PEL_CODE_LENGTHS; i++)
         list->counts[i] = (uint8_t)population[i + 1];
 }
 

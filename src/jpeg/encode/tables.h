@@ -5,11 +5,9 @@
 #include "jpeg/encode/encode.h"
 #include "jpeg/encode/kernels.h"
 
-enum { PEL_LONGEST_CODE = 16 };
-
 /* As in a DHT segment. */
 typedef struct pel_code_list {
-    uint8_t counts[PEL_LONGEST_CODE]; /* of the codes of length 1, 2 and so on */
+    uint8_t counts[PEL_CODE_LENGTHS]; /* of the codes of length 1, 2 and so on */
     uint8_t symbols[256];
 } pel_code_list;
 
