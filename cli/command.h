@@ -53,6 +53,7 @@ typedef struct command {
 extern const command convert_command;
 extern const command info_command;
 extern const command view_command;
+extern const command compare_command;
 extern const command devices_command;
 
 /* argv[0] is the command's name. Free the arguments whatever the outcome. */

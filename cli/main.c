@@ -11,6 +11,7 @@ static const command *const commands[] = {
     &convert_command,
     &info_command,
     &view_command,
+    &compare_command,
     &devices_command,
 };
 

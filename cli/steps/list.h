@@ -2,8 +2,14 @@
 
 /* Geometry */
 STEP(resize)
+STEP(crop)
+STEP(flip)
+STEP(rotate)
+STEP(pad)
 
 /* Colour and values */
+STEP(color)
+STEP(compare)
 
 /* Filters */
 STEP(blur)

@@ -168,10 +168,12 @@ static pel_status prepare_plane(pel_queue *queue, const pel_image *source, pel_i
 pel_status pel_split(pel_queue *queue, const pel_image *source, pel_image *planes, size_t count) {
     PEL_TRY(pel_check_source(queue, source, "source"));
     const int channels = pel_layout_channels(source->layout);
-    if (!planes || count != (size_t)channels)
+    if (!planes)
+        return pel_fail(PEL_ERROR_ARGUMENT, "planes is NULL");
+    if (count != (size_t)channels)
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "planes has %zu images, but the source has %d channels: give one for each",
-                        planes ? count : 0, channels);
+                        count, channels);
     bool allocated[4] = {false};
     pel_status status = PEL_OK;
     for (size_t i = 0; i < count && status >= 0; i++)
@@ -187,9 +189,10 @@ pel_status pel_merge(pel_queue *queue, const pel_image *planes, size_t count,
                      pel_image *destination, pel_layout layout) {
     static const pel_layout usual[] = {PEL_LAYOUT_GRAY, PEL_LAYOUT_GRAY_ALPHA, PEL_LAYOUT_RGB,
                                        PEL_LAYOUT_RGBA};
-    if (!planes || count < 1 || count > PEL_COUNT(usual))
-        return pel_fail(PEL_ERROR_ARGUMENT, "planes has %zu images: give 1 to 4",
-                        planes ? count : 0);
+    if (!planes)
+        return pel_fail(PEL_ERROR_ARGUMENT, "planes is NULL");
+    if (count < 1 || count > PEL_COUNT(usual))
+        return pel_fail(PEL_ERROR_ARGUMENT, "planes has %zu images: give 1 to 4", count);
     for (size_t i = 0; i < count; i++) {
         PEL_TRY(pel_check_source(queue, &planes[i], pel_plane_name(i)));
         if (planes[i].layout != PEL_LAYOUT_GRAY)

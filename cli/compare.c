@@ -1,0 +1,139 @@
+/* isopel compare */
+#include "command.h"
+#include "report.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct comparison {
+    pel_queue *queue;
+    pel_image images[2];
+    pel_image widened[2]; /* as f32, where their own type cannot hold every difference */
+    pel_image picture;    /* |a - b| */
+} comparison;
+
+typedef struct verdict {
+    uint64_t values, differing;
+    double largest, mean_square;
+} verdict;
+
+/* Unless --format says otherwise, alpha counts too. */
+static pel_status load(pel_queue *queue, const char *path, pel_decode_options options,
+                       pel_buffer *contents, pel_image *image) {
+    PEL_TRY(pel_read_file(path, contents));
+    const pel_bytes file = {contents->data, contents->size};
+    pel_file_info info;
+    PEL_TRY(pel_get_info(file, &info));
+    if (options.layout == PEL_LAYOUT_DEFAULT && info.format != PEL_FORMAT_JPEG)
+        options.layout = PEL_LAYOUT_NATIVE;
+    return pel_decode(queue, file, image, &options);
+}
+
+static pel_status check_alike(const pel_image *a, const pel_image *b, const char *const *paths) {
+    const bool same_size = a->width == b->width && a->height == b->height;
+    if (same_size && a->type == b->type && a->layout == b->layout)
+        return PEL_OK;
+    return pel_fail(PEL_ERROR_ARGUMENT, "the %s differ: %s is %dx%d %s %s and %s is %dx%d %s %s%s",
+                    !same_size           ? "sizes"
+                    : a->type != b->type ? "types"
+                                         : "channels",
+                    paths[0], a->width, a->height, pel_type_name(a->type),
+                    pel_layout_name(a->layout), paths[1], b->width, b->height,
+                    pel_type_name(b->type), pel_layout_name(b->layout),
+                    same_size && a->type == b->type ? "; --format decodes both to one layout" : "");
+}
+
+static pel_status measure(comparison *self, verdict *result) {
+    const pel_image *a = &self->images[0], *difference = &self->picture;
+    PEL_TRY(pel_absdiff(self->queue, a, &self->images[1], &self->picture));
+    if (a->type == PEL_TYPE_S16 || a->type == PEL_TYPE_F16) {
+        for (int i = 0; i < 2; i++)
+            PEL_TRY(pel_convert_type(self->queue, &self->images[i], &self->widened[i],
+                                     &(pel_type_options){.type = PEL_TYPE_F32}));
+        PEL_TRY(pel_absdiff(self->queue, &self->widened[0], &self->widened[1], &self->widened[0]));
+        difference = &self->widened[0];
+    }
+    pel_statistics found;
+    PEL_TRY(pel_get_statistics(self->queue, difference, &found));
+    const int channels = pel_layout_channels(a->layout);
+    result->values = (uint64_t)a->width * (uint64_t)a->height * (uint64_t)channels;
+    for (int c = 0; c < channels; c++) {
+        result->differing += found.channels[c].nonzero;
+        result->largest = fmax(result->largest, found.channels[c].maximum);
+        result->mean_square += found.channels[c].mean_square / channels;
+    }
+    return PEL_OK;
+}
+
+/* NaNs and infinities leave no difference of zero, even from themselves. */
+static pel_status excuse_same_bytes(comparison *self, verdict *result) {
+    pel_image bytes[2] = {self->images[0], self->images[1]};
+    for (int i = 0; i < 2; i++) {
+        bytes[i].width = (int32_t)PEL_MIN(pel_image_row_size(&bytes[i]), INT32_MAX);
+        bytes[i].type = PEL_TYPE_U8;
+        bytes[i].layout = PEL_LAYOUT_GRAY;
+    }
+    pel_statistics found;
+    PEL_TRY(pel_absdiff(self->queue, &bytes[0], &bytes[1], &bytes[0]));
+    PEL_TRY(pel_get_statistics(self->queue, &bytes[0], &found));
+    if (found.nonzero == 0)
+        *result = (verdict){.values = result->values};
+    return PEL_OK;
+}
+
+static void print_verdict(const verdict *result, pel_type type) {
+    const double peak = type == PEL_TYPE_U8                            ? UINT8_MAX
+                        : type == PEL_TYPE_U16 || type == PEL_TYPE_S16 ? UINT16_MAX
+                                                                       : 1;
+    printf("differing values:   %.6g%% (%" PRIu64 " of %" PRIu64 ")\n",
+           100.0 * (double)result->differing / (double)result->values, result->differing,
+           result->values);
+    printf("largest difference: %.9g\n", result->largest);
+    printf("PSNR:               %.2f dB\n", 10 * log10(peak * peak / result->mean_square));
+}
+
+static pel_status compare(comparison *self, const arguments *args, verdict *result) {
+    PEL_TRY(check_alike(&self->images[0], &self->images[1], args->inputs));
+    PEL_TRY(measure(self, result));
+    if (isnan(result->mean_square))
+        PEL_TRY(excuse_same_bytes(self, result));
+    print_verdict(result, self->picture.type);
+    return args->output ? pel_save(self->queue, args->output, &self->picture, &args->encode)
+                        : PEL_OK;
+}
+
+static int run_compare(const arguments *args) {
+    comparison self = {0};
+    pel_status status = pel_queue_create(&self.queue, &args->queue);
+    bool succeeded = report_status(NULL, status, pel_last_error());
+    pel_buffer contents = {0};
+    for (int i = 0; i < 2 && self.queue; i++) {
+        status = load(self.queue, args->inputs[i], args->decode, &contents, &self.images[i]);
+        succeeded &= report_status(args->inputs[i], status, pel_last_error());
+    }
+    pel_buffer_free(&contents);
+    verdict result = {0};
+    if (succeeded) {
+        status = compare(&self, args, &result);
+        succeeded = report_status(NULL, status, pel_last_error());
+    }
+    for (int i = 0; i < 2; i++) {
+        pel_image_free(&self.images[i]);
+        pel_image_free(&self.widened[i]);
+    }
+    pel_image_free(&self.picture);
+    pel_queue_destroy(&self.queue);
+    return succeeded && result.differing == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const command compare_command = {
+    .name = "compare",
+    .synopsis = "A B [-o DIFFERENCE]",
+    .help = "print the share of differing values, the largest difference and PSNR;\n"
+            "write the picture |A - B| with -o; exit with 1 if the images differ",
+    .takes = TAKES_DEVICE | TAKES_DECODING | TAKES_OUTPUT,
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .run = run_compare,
+};
