@@ -17,8 +17,10 @@ template <pel_type TYPE> struct pel_element {
         const uint32_t bits = pel_get_element<SIZE>(words, index);
         if constexpr (IS_FLOAT)
             return pel_element_value(bits, TYPE);
+        else if constexpr (TYPE == PEL_TYPE_S16)
+            return index % 2 ? (int32_t)words[index / 2] >> 16 : (int16_t)words[index / 2];
         else
-            return TYPE == PEL_TYPE_S16 ? (int16_t)bits : (int32_t)bits;
+            return (int32_t)bits;
     }
 
     /* An integer must be in the type's range. */
