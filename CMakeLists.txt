@@ -12,6 +12,7 @@ set(ISOPEL_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,u
 option(ISOPEL_WERROR "Treat compiler warnings as errors" OFF)
 option(ISOPEL_TESTS "Build the tests, examples and benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(ISOPEL_PYTHON "Build the Python package, where Python is found" ${PROJECT_IS_TOP_LEVEL})
+option(ISOPEL_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Compilers.cmake)
 include(cmake/Gpu.cmake)
@@ -29,4 +30,8 @@ if(ISOPEL_TESTS)
   add_subdirectory(examples)
   add_subdirectory(fuzz)
   add_subdirectory(tests)
+endif()
+
+if(ISOPEL_INSTALL AND NOT SKBUILD)
+  include(cmake/Install.cmake)
 endif()
