@@ -1,4 +1,4 @@
-"""cpu/ops: the operations on the CPU back end beside OpenCV's own code, with as many threads."""
+"""cpu/ops: the operations on the CPU back end beside OpenCV, with as many threads."""
 
 import itertools
 import statistics
@@ -159,7 +159,6 @@ def time_call(call: Call, sources: list[Any], out: Any) -> float:
 
 def main() -> None:
     arguments = argument_parser(__doc__).parse_args()
-    cv2.ipp.setUseIPP(False)
     cv2.setNumThreads(CPU.threads)
     divisor = 16 if arguments.small else 1
     pictures = [np.asarray(cv2.imread(str(path))) for path in photos(arguments.folder)[:256]]
@@ -168,13 +167,16 @@ def main() -> None:
     for name, sources, ours, opencv in itertools.chain(
         resize_cases(pictures, large, divisor), other_cases(large)
     ):
+        # The bytes are those of OpenCV's own code, but it is timed as it ships.
+        cv2.ipp.setUseIPP(False)
         found, expected = ours(sources[0], None), opencv(sources[0], None)
         check(name, found, expected)
+        cv2.ipp.setUseIPP(True)
         ours_us, peer_us = time_call(ours, sources, found), time_call(opencv, sources, expected)
         print(f"  {name:<24}{ours_us:11.1f}{peer_us:11.1f}{peer_us / ours_us:8.2f}")
         times.append((ours_us, peer_us))
     ours_us, peer_us = map(statistics.geometric_mean, zip(*times, strict=True))
-    peer = f"OpenCV {cv2.__version__} without IPP, {CPU.threads} threads"
+    peer = f"OpenCV {cv2.__version__}, {CPU.threads} threads"
     note = f"geometric mean of {len(times)} cases"
     report(Result("cpu/ops", peer, ours_us, peer_us, target=0.7, note=note), arguments.json)
 

@@ -1,0 +1,64 @@
+# Shortcuts over CMake. Each first installs what it lacks (scripts/setup), and says so.
+#
+#   make demo     build, and run the main job on two photos
+#   make test     the C and Python suites, on the CPU and on the GPU if there is one
+#   make bench    the benchmark, on the JPEGs in INPUTS; writes build/bench.json
+#   make lint     formatters and linters
+#   make install  into PREFIX
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+INPUTS ?= examples/photos
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+
+SHELL := bash
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export ISOPEL_COMMAND := $(abspath $(BUILD))/isopel
+PYTHON := PYTHONPATH=$(abspath $(BUILD))/python python3
+HAS_TORCH := python3 -c 'import torch, torchvision; exit(not torch.cuda.is_available())' 2>/dev/null
+
+# $(call build,PURPOSE,TARGET)
+define build
+	@scripts/setup $(1)
+	@scripts/configure $(BUILD) -DISOPEL_TESTS=$(if $(filter test,$(1)),ON,OFF) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) -j $(JOBS) --target $(2)
+endef
+
+.PHONY: all demo test bench lint install abi-baseline clean
+.NOTPARALLEL:
+
+all:
+	$(call build,build,isopel_cli)
+
+demo: all
+	$(BUILD)/isopel convert examples/photos --resize 224x224 --blur 3 -o $(BUILD)/demo/ -v
+
+test:
+	$(call build,test,all)
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+	$(PYTHON) -m pytest -q -n $(JOBS) tests
+
+# A part that fails stops no other.
+bench:
+	$(call build,test,all)
+	status=0; $(BUILD)/isopel-bench $(INPUTS) --json $(BUILD)/bench.json || status=1; \
+	for script in cpu_ops convert_folder $$($(HAS_TORCH) && echo loader); do \
+	  $(PYTHON) bench/$$script.py $(INPUTS) --json $(BUILD)/bench.json || status=1; \
+	done; exit $$status
+
+lint:
+	@scripts/setup lint
+	@scripts/configure $(BUILD) -DISOPEL_TESTS=ON $(CMAKE_FLAGS)
+	scripts/lint $(BUILD)
+
+install:
+	$(call build,build,all)
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+# Records what the public interface has gained. It refuses to forget or change anything.
+abi-baseline:
+	python3 tests/install/abi.py
+
+clean:
+	rm -rf $(BUILD)
