@@ -53,9 +53,9 @@ PEL_API pel_status pel_jpeg_encode(pel_queue *queue, const pel_image *images, si
                                    const pel_encode_options *options);
 
 /* Decoding in phases. Each batch goes through stage, transfer, launch and collect, and each call
- * takes the oldest batch that is ready for it. Up to PEL_JPEG_MAX_BATCHES can be under way. The
- * first three fail only if the whole batch does, and it is then dropped; collect reports on each
- * file. A decoder shares its queue's thread and is destroyed before it. */
+ * takes the oldest batch that is ready for it. Up to PEL_JPEG_MAX_BATCHES can be under way. Collect
+ * reports on each file; the first three fail only as a whole, and have then done nothing. A decoder
+ * shares its queue's thread and is destroyed before it. */
 typedef struct pel_jpeg_decoder pel_jpeg_decoder;
 
 #define PEL_JPEG_MAX_BATCHES 4

@@ -1,0 +1,143 @@
+#include "jpeg/decode/batch.h"
+
+#include "core/result.h"
+#include "jpeg/decode/host_pixels.h"
+#include "jpeg/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void free_files(pel_decode_batch *batch) {
+    for (size_t i = 0; i < batch->capacity; i++) {
+        pel_jpeg_frame_free(&batch->files[i].frame);
+        pel_buffer_free(&batch->files[i].bytes);
+    }
+    free(batch->files);
+    free(batch->own_results);
+    pel_scratch_release(&batch->damage);
+    batch->files = NULL;
+    batch->own_results = NULL;
+    batch->capacity = 0;
+}
+
+static pel_status make_room(pel_decode_batch *batch, size_t count) {
+    if (count <= batch->capacity)
+        return PEL_OK;
+    free_files(batch);
+    batch->files = calloc(count, sizeof *batch->files);
+    batch->own_results = calloc(count, sizeof *batch->own_results);
+    if (!batch->files || !batch->own_results)
+        return pel_fail(PEL_ERROR_MEMORY, "out of host memory for a batch of %zu files", count);
+    PEL_TRY(pel_scratch_acquire(batch->queue, PEL_MEMORY_PINNED, count * sizeof(pel_damage),
+                                &batch->damage));
+    batch->capacity = count;
+    return PEL_OK;
+}
+
+pel_status pel_batch_begin(pel_decode_batch *batch, const pel_bytes *files, size_t count,
+                           pel_result *results, const pel_decode_options *options) {
+    if (count > 0 && !files)
+        return pel_fail(PEL_ERROR_ARGUMENT, "files is NULL");
+    if (count > UINT32_MAX)
+        return pel_fail(PEL_ERROR_ARGUMENT, "count is %zu, more than any batch holds", count);
+    PEL_TRY(pel_settle_decode_options(options, &batch->options));
+    PEL_TRY(make_room(batch, count));
+    batch->sources = files;
+    batch->count = count;
+    batch->parsed = batch->chunk_count = 0;
+    batch->results = results ? results : batch->own_results;
+    if (count > 0)
+        memset(batch->damage->data, 0, count * sizeof(pel_damage));
+    return PEL_OK;
+}
+
+void pel_batch_free(pel_decode_batch *batch) {
+    for (size_t i = 0; i < batch->chunk_capacity; i++) {
+        pel_chunk *chunk = &batch->chunks[i];
+        if (chunk->arena || chunk->in_flight)
+            (void)pel_queue_wait(chunk->lane);
+        pel_scratch_release(&chunk->arena);
+        pel_scratch_release(&chunk->staging);
+        if (chunk->checked)
+            pel_gpu_event_destroy(&batch->queue->gpu, chunk->checked);
+    }
+    free(batch->chunks);
+    free_files(batch);
+}
+
+void pel_batch_report(const pel_decode_batch *batch, size_t index, pel_status status) {
+    pel_result *result = &batch->results[index];
+    if (status == PEL_WARNING && batch->options.strict)
+        status = PEL_ERROR_DATA;
+    if (result->status == PEL_OK ? status != PEL_OK : status < 0 && result->status > 0)
+        pel_result_set(result, status, batch->files[index].route);
+}
+
+static pel_route choose_route(const pel_decode_batch *batch, const pel_jpeg_frame *frame) {
+    const pel_jpeg_info *info = &frame->header.info;
+    if (!batch->queue->on_gpu || frame->irregular)
+        return PEL_ROUTE_CPU;
+    return info->arithmetic || info->process == PEL_JPEG_PROGRESSIVE ? PEL_ROUTE_HYBRID
+                                                                     : PEL_ROUTE_GPU;
+}
+
+static pel_status prepare_file(const pel_decode_batch *batch, pel_bytes source,
+                               pel_decode_file *file) {
+    const pel_jpeg_frame *frame = &file->frame;
+    PEL_TRY(pel_jpeg_parse(source, &batch->options, batch->standard_tables, &file->frame));
+    PEL_TRY(pel_plan_decode(&frame->header, &batch->options, &file->plan));
+    file->route = choose_route(batch, frame);
+    if (batch->queue->on_gpu)
+        pel_file_measure(file, &batch->options);
+    return frame->warning && !frame->irregular ? pel_fail(PEL_WARNING, "%s", frame->warning)
+                                               : PEL_OK;
+}
+
+static void parse_file(void *context, size_t task, int worker) {
+    const pel_decode_batch *batch = context;
+    const size_t index = batch->parsed + task;
+    pel_decode_file *file = &batch->files[index];
+    (void)worker;
+    file->route = PEL_ROUTE_NONE;
+    file->usage = (pel_chunk_usage){0};
+    file->output = (pel_decode_output){0};
+    const pel_status status = prepare_file(batch, batch->sources[index], file);
+    pel_result_set(&batch->results[index], PEL_OK, file->route);
+    pel_batch_report(batch, index, status);
+}
+
+void pel_batch_parse(pel_decode_batch *batch, size_t end) {
+    pel_parallel_for(batch->queue, end - batch->parsed, parse_file, batch);
+    batch->parsed = end;
+}
+
+void pel_batch_open_output(const pel_decode_batch *batch, size_t index, pel_image *images) {
+    const size_t per_file = batch->options.planes == PEL_PLANES_INTERLEAVED ? 1 : PEL_MAX_PLANES;
+    pel_decode_file *file = &batch->files[index];
+    if (batch->results[index].status >= 0)
+        pel_batch_report(batch, index,
+                         pel_open_output(batch->queue, &file->plan, &batch->options,
+                                         images + index * per_file, &file->output));
+}
+
+void pel_batch_abandon_failed(const pel_decode_batch *batch) {
+    for (size_t i = 0; i < batch->parsed; i++)
+        if (batch->results[i].status < 0)
+            pel_abandon_output(&batch->files[i].output);
+}
+
+static void decode_file_on_cpu(void *context, size_t index, int worker) {
+    const pel_decode_batch *batch = context;
+    const pel_decode_file *file = &batch->files[index];
+    (void)worker;
+    if (batch->results[index].status >= 0)
+        pel_batch_report(
+            batch, index,
+            pel_decode_on_host(&file->frame, &file->plan, &batch->options, &file->output.target));
+}
+
+void pel_batch_decode_on_cpu(pel_decode_batch *batch, pel_image *images) {
+    for (size_t i = 0; i < batch->count; i++)
+        pel_batch_open_output(batch, i, images);
+    pel_parallel_for(batch->queue, batch->count, decode_file_on_cpu, batch);
+}

@@ -1,0 +1,103 @@
+/* A batch of files on its way through the decoder. On a GPU it is cut into chunks: runs of files
+ * that share an upload and each launch, and that overlap with each other on the queue's lanes. */
+#ifndef PEL_JPEG_DECODE_BATCH_H
+#define PEL_JPEG_DECODE_BATCH_H
+
+#include "jpeg/decode/jobs.h"
+#include "jpeg/decode/plan.h"
+#include "jpeg/frame.h"
+
+/* What files take of a chunk. */
+typedef struct pel_chunk_usage {
+    size_t input, work; /* bytes of the arena that are uploaded, and that are not */
+    uint32_t tables, scans, groups, idcts, idct_blocks, pictures;
+    uint32_t most_lookups;
+} pel_chunk_usage;
+
+typedef struct pel_decode_file {
+    pel_jpeg_frame frame;
+    pel_decode_plan plan;
+    pel_decode_output output;
+    pel_route route;  /* PEL_ROUTE_NONE if it could not be parsed */
+    pel_buffer bytes; /* the CPU back end's copy of the file, between phases */
+
+    size_t chunk;
+    pel_chunk_usage usage, start;
+    size_t inputs[PEL_MAX_PLANES]; /* of each scan or component, from start.input */
+    size_t end_task;               /* of staging, counted over the files staged together */
+    pel_sample_plane planes[PEL_MAX_PLANES];
+} pel_decode_file;
+
+typedef struct pel_chunk {
+    size_t first_file, end_file;
+    pel_chunk_jobs jobs;
+    size_t input_size, arena_size;
+    size_t host_files; /* whose entropy decoding the host does */
+    bool failed;
+    pel_queue *lane;
+    pel_block *arena; /* from the upload until the launch */
+
+    /* Kept from batch to batch. */
+    pel_block *staging;
+    size_t staging_size;
+    void *checked; /* the event after which staging is free and the files' damage is known */
+    bool in_flight;
+} pel_chunk;
+
+typedef struct pel_decode_batch {
+    pel_queue *queue;
+    const pel_standard_tables *standard_tables;
+    pel_buffer *worker_scratch;
+    pel_decode_options options;
+    const pel_bytes *sources; /* while the host phase lasts */
+    size_t count, parsed;
+    pel_result *results;
+    size_t chunk_count;
+
+    /* Kept from batch to batch. */
+    pel_decode_file *files;
+    pel_result *own_results;
+    pel_block *damage;
+    size_t capacity;
+    pel_chunk *chunks;
+    size_t chunk_capacity;
+} pel_decode_batch;
+
+/* batch.c: what both back ends do. `results` is NULL to use the batch's own. */
+pel_status pel_batch_begin(pel_decode_batch *batch, const pel_bytes *files, size_t count,
+                           pel_result *results, const pel_decode_options *options);
+void pel_batch_free(pel_decode_batch *batch);
+
+/* Parses and plans the files up to `end`, on the queue's threads. */
+void pel_batch_parse(pel_decode_batch *batch, size_t end);
+
+/* Notes a file's warning or error, with the thread's message. PEL_OK changes nothing. */
+void pel_batch_report(const pel_decode_batch *batch, size_t index, pel_status status);
+
+/* Checks or allocates a file's destinations among `images`, unless it has failed. */
+void pel_batch_open_output(const pel_decode_batch *batch, size_t index, pel_image *images);
+
+/* Frees what was allocated for files that have failed since. */
+void pel_batch_abandon_failed(const pel_decode_batch *batch);
+
+void pel_batch_decode_on_cpu(pel_decode_batch *batch, pel_image *images);
+
+/* layout.c: a file's place in its chunk. The first sets `usage` and `inputs`; the second writes the
+ * jobs of every kernel but the last, whose jobs need the destination. */
+void pel_file_measure(pel_decode_file *file, const pel_decode_options *options);
+void pel_file_describe(pel_decode_file *file, size_t index, const pel_chunk *chunk);
+void pel_chunk_describe_pictures(const pel_decode_batch *batch, pel_chunk *chunk);
+
+/* staging.c: the host phase. Fills the next chunk from file `first` on; then stages the files of the
+ * chunks filled so, which may be several. */
+pel_status pel_batch_reserve_chunks(pel_decode_batch *batch, size_t count);
+void pel_chunk_fill(pel_decode_batch *batch, size_t index, size_t first);
+void pel_batch_stage_files(pel_decode_batch *batch, size_t first, size_t end);
+
+/* chunk.c: the transfer and device phases, on the chunk's lane. A failure becomes that of the chunk's files. */
+void pel_chunk_upload(pel_decode_batch *batch, pel_chunk *chunk);
+void pel_chunk_launch(pel_decode_batch *batch, pel_chunk *chunk, pel_image *images);
+void pel_chunk_collect(pel_decode_batch *batch, pel_chunk *chunk);
+void pel_chunk_fail(const pel_decode_batch *batch, pel_chunk *chunk, pel_status status);
+
+#endif

@@ -1,0 +1,116 @@
+/* Reading Huffman symbols, with libjpeg-turbo's results for damaged data too. */
+#ifndef PEL_JPEG_DECODE_HUFFMAN_CUH
+#define PEL_JPEG_DECODE_HUFFMAN_CUH
+
+#include "jpeg/decode/jobs.cuh"
+
+/* Past the end of its segment it reads zeros. A word is loaded a step before it is needed. */
+struct bit_reader {
+    const uint32_t *words;
+    uint32_t first_word; /* the stream's word that words[0] is */
+    uint32_t end_word, position;
+    uint32_t high, low, ahead;
+};
+
+static __device__ __forceinline__ uint32_t load_word(const bit_reader &reader, uint32_t index) {
+    return index < reader.end_word ? reader.words[index - reader.first_word] : 0;
+}
+
+static __device__ __forceinline__ uint32_t big_endian(uint32_t word) {
+    return __byte_perm(word, 0, 0x0123);
+}
+
+static __device__ __forceinline__ bit_reader start_reading(const uint32_t *words,
+                                                           uint32_t first_word, uint32_t end_bit,
+                                                           uint32_t position) {
+    bit_reader reader = {words, first_word, PEL_CEIL_DIV(end_bit, 32), position, 0, 0, 0};
+    reader.high = big_endian(load_word(reader, position / 32));
+    reader.low = big_endian(load_word(reader, position / 32 + 1));
+    reader.ahead = load_word(reader, position / 32 + 2);
+    return reader;
+}
+
+/* The next 32 bits, which hold any code and its value. */
+static __device__ __forceinline__ uint32_t peek(const bit_reader &reader) {
+    return __funnelshift_l(reader.low, reader.high, reader.position);
+}
+
+static __device__ __forceinline__ void skip(bit_reader &reader, uint32_t up_to_32_bits) {
+    const uint32_t next = reader.position + up_to_32_bits;
+    if ((next ^ reader.position) & 32) {
+        reader.high = reader.low;
+        reader.low = big_endian(reader.ahead);
+        reader.ahead = load_word(reader, next / 32 + 2);
+    }
+    reader.position = next;
+}
+
+/* Windows below the tail are looked up by 10 bits, the others by 16. The two ranges of indexes meet
+ * without a gap, so a maximum picks between them. */
+enum { HEAD_BITS = 10, TAIL_START = 0xfe00, TAIL_INDEX = TAIL_START >> (16 - HEAD_BITS) };
+
+static __device__ __forceinline__ uint32_t lookup_index(uint32_t window) {
+    return max((int)(window >> (32 - HEAD_BITS)), (int)(window >> 16) - (TAIL_START - TAIL_INDEX));
+}
+
+/* A symbol packs the length of its code, the length of its value, and how far it moves along the
+ * block: 64 for the end of the block. Zero stands for "not in the lookup". */
+enum { END_OF_BLOCK = 64, INVALID_CODE_BITS = 17 };
+
+static __device__ __forceinline__ uint32_t code_bits(uint32_t symbol) {
+    return symbol & 31;
+}
+
+static __device__ __forceinline__ uint32_t value_bits(uint32_t symbol) {
+    return symbol >> 5 & 15;
+}
+
+static __device__ __forceinline__ uint32_t advance_of(uint32_t symbol) {
+    return symbol >> 9;
+}
+
+/* By the table itself. An invalid code takes 17 bits and means symbol 0. */
+static __device__ uint32_t search_symbol(const uint8_t *table, uint32_t window, bool is_dc) {
+    uint32_t length = 1, offset = 0, shorter_codes = 0;
+    for (; length < INVALID_CODE_BITS; length++) {
+        const uint32_t count = table[length - 1];
+        offset = 2 * offset + (window >> (32 - length) & 1);
+        if (offset < count)
+            break;
+        offset -= count;
+        shorter_codes += count;
+    }
+    const uint32_t byte =
+        length < INVALID_CODE_BITS ? table[PEL_CODE_LENGTHS + shorter_codes + offset] : 0;
+    const uint32_t run = byte >> 4, size = byte & 15;
+    const uint32_t advance = is_dc || size || run == 15 ? run + 1 : (uint32_t)END_OF_BLOCK;
+    return length | size << 5 | advance << 9;
+}
+
+/* The signed value that follows a code. */
+static __device__ __forceinline__ int read_value(uint32_t window, uint32_t code, uint32_t size) {
+    const uint32_t bits = window << code;
+    const int negative = (int)~bits >> 31;
+    return (int)__funnelshift_l(bits, (uint32_t)negative, size) - negative;
+}
+
+/* A stride has two halves, each a byte of bits and a byte of advance. The low half passes over as
+ * many symbols as the index shows. The high half passes over one, for when a block's 64th coefficient
+ * is among them; a DC stride has the length of its value there instead. */
+static __device__ __forceinline__ uint32_t single_stride(uint32_t symbol, bool is_dc) {
+    const uint32_t half = (code_bits(symbol) + value_bits(symbol)) | advance_of(symbol) << 8;
+    return half | (is_dc ? value_bits(symbol) : half) << 16;
+}
+
+/* Three bits for each block of an MCU; `phase` counts in threes. */
+static __device__ __forceinline__ uint32_t field_at(uint32_t fields, uint32_t phase) {
+    return fields >> phase & 7;
+}
+
+/* A sum of DC differences has 16 bits for each component. Adding such sums carries between the
+ * components, which this undoes for all values that a legal picture can have. */
+static __device__ __forceinline__ int16_t dc_of(uint64_t sums, uint32_t component) {
+    return (int16_t)(((sums + 0x8000800080008000u) >> 16 * component) ^ 0x8000);
+}
+
+#endif

@@ -1,0 +1,124 @@
+/* A thread for each block: decodes its coefficients from the place that indexing found, and turns
+ * them into samples. The coefficients never cross device memory. */
+#include "jpeg/decode/huffman.cuh"
+#include "jpeg/decode/idct.cuh"
+
+/* Coefficient k of a thread's block is own[k * PEL_IDCT_THREADS]. Two warps share each word, so
+ * that the lanes of one are in different banks whatever coefficients they are at. */
+static __device__ __forceinline__ int16_t *own_coefficients(int16_t *all) {
+    const uint32_t thread = threadIdx.x;
+    return all + thread / 64 * 64 + thread % 32 * 2 + thread / 32 % 2;
+}
+
+/* A run past the end of the block puts its value last, as in libjpeg-turbo. The symbols without a
+ * value store a zero where nothing has been stored yet. */
+static __device__ __forceinline__ void decode_ac(bit_reader reader, const uint16_t *symbols,
+                                                 const uint8_t *table, int16_t *own) {
+    for (uint32_t coefficient = 0; coefficient < 63;) {
+        const uint32_t window = peek(reader);
+        uint32_t symbol = symbols[lookup_index(window)];
+        if (__builtin_expect(symbol == 0, 0))
+            symbol = search_symbol(table, window, false);
+        coefficient = min(coefficient + advance_of(symbol), 63u);
+        own[coefficient * PEL_IDCT_THREADS] =
+            (int16_t)read_value(window, code_bits(symbol), value_bits(symbol));
+        skip(reader, code_bits(symbol) + value_bits(symbol));
+    }
+}
+
+static __device__ __forceinline__ void decode_block(uint8_t *arena, const pel_idct_job &job,
+                                                    uint32_t x, uint32_t y, const uint16_t *symbols,
+                                                    const uint8_t *table, int16_t *own) {
+    const pel_scan_job &scan = job.scan;
+    const uint32_t block = (y / job.vertical * scan.mcu_columns + x / job.horizontal) * scan.mcu_blocks +
+                           job.first_in_mcu + y % job.vertical * job.horizontal + x % job.horizontal;
+    const uint32_t number = scan.segment_count > 1 ? block / scan.segment_blocks : 0;
+    const pel_segment segment = in_arena<pel_segment>(arena, scan.segments)[number];
+    if (block - number * scan.segment_blocks >= segment.decoded_blocks)
+        return;
+    const uint2 packed = __ldg(in_arena<uint2>(arena, scan.entries) + block);
+    const pel_block_entry entry = {packed.x, (int16_t)packed.y, (uint16_t)(packed.y >> 16)};
+    const uint32_t base = 32 * segment.first_word;
+    const bit_reader reader =
+        start_reading(in_arena<uint32_t>(arena, scan.stream), 0, base + segment.bits, entry.position);
+
+    /* The last subsequence also owns the blocks that start past the end of the data. */
+    const uint32_t start = min(entry.position - entry.dc_bits - base, max(segment.bits, 1u) - 1);
+    const uint64_t *sums = in_arena<uint64_t>(arena, scan.dc_sums) + segment.first_subsequence;
+    const uint64_t before = sums[start / PEL_SUBSEQUENCE_BITS] - sums[0];
+    if (job.block_size > 1)
+        decode_ac(reader, symbols, table, own);
+    own[0] = (int16_t)(entry.dc + dc_of(before, field_at(scan.components, 3 * job.first_in_mcu)));
+}
+
+static __device__ __forceinline__ void load_block(const uint4 *coefficients, int16_t *own) {
+#pragma unroll
+    for (int i = 0; i < 8; i++) {
+        const uint4 eight = __ldg(coefficients + i);
+        const uint32_t pairs[4] = {eight.x, eight.y, eight.z, eight.w};
+#pragma unroll
+        for (int k = 0; k < 8; k++)
+            own[(8 * i + k) * PEL_IDCT_THREADS] = (int16_t)(pairs[k / 2] >> k % 2 * 16);
+    }
+}
+
+static __device__ __forceinline__ void write_samples(const int16_t *own, const int *quantization,
+                                                     int size, uint8_t *out, size_t pitch) {
+    if (size == 1) {
+        *out = (uint8_t)pack_clamped(((own[0] * quantization[0] + 4) >> 3) + 128, 0, 0, 0);
+        return;
+    }
+    const uint8_t zigzag[64] = PEL_ZIGZAG_ORDER;
+    int block[64];
+#pragma unroll
+    for (int k = 0; k < 64; k++)
+        block[zigzag[k]] = own[k * PEL_IDCT_THREADS] * quantization[k];
+    if (size == 8)
+        inverse_dct<8>(block, out, pitch);
+    else if (size == 4)
+        inverse_dct<4>(block, out, pitch);
+    else
+        inverse_dct<2>(block, out, pitch);
+}
+
+static __global__ __launch_bounds__(PEL_IDCT_THREADS, 6) void decode_blocks(uint8_t *arena,
+                                                                            pel_job_list list) {
+    __shared__ pel_idct_job job;
+    __shared__ __align__(16) int16_t coefficients[64 * PEL_IDCT_THREADS];
+    __shared__ __align__(16) uint16_t symbols[PEL_LOOKUP_SIZE];
+    __shared__ __align__(16) int quantization[64];
+    const uint32_t number = fetch_job(arena, list, &job) * PEL_IDCT_THREADS + threadIdx.x;
+    const bool from_scan = job.coefficient_columns == 0;
+    const pel_huffman_lookup *lookup = in_arena<pel_huffman_lookup>(arena, job.scan.lookups) +
+                                       field_at(job.scan.ac_lookups, 3 * job.first_in_mcu);
+    if (from_scan)
+        copy_units<uint4>(symbols, lookup->symbols, sizeof symbols);
+#pragma unroll
+    for (int i = 0; i < 8; i++)
+        ((uint4 *)coefficients)[i * PEL_IDCT_THREADS + threadIdx.x] = make_uint4(0, 0, 0, 0);
+    if (threadIdx.x < 64)
+        quantization[threadIdx.x] = (int16_t)job.quantization[threadIdx.x];
+    __syncthreads();
+
+    const uint32_t row = number / job.blocks.width, column = number % job.blocks.width;
+    if (row >= (uint32_t)job.blocks.height)
+        return;
+    const uint32_t x = job.blocks.x + column, y = job.blocks.y + row;
+    int16_t *own = own_coefficients(coefficients);
+    if (x < (uint32_t)job.real_columns) {
+        if (from_scan)
+            decode_block(arena, job, x, y, symbols, lookup->table, own);
+        else
+            load_block(in_arena<uint4>(arena, job.coefficients) +
+                           8 * ((size_t)y * job.coefficient_columns + x),
+                       own);
+    }
+    const size_t size = job.block_size, pitch = size * job.blocks.width;
+    write_samples(own, quantization, job.block_size,
+                  arena + job.samples + size * (row * pitch + column), pitch);
+}
+
+pel_status pel_launch_idcts(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs) {
+    return pel_launch(queue, decode_blocks, jobs->idcts.blocks, PEL_IDCT_THREADS, 0, arena,
+                      jobs->idcts);
+}

@@ -1,0 +1,133 @@
+/* What the host tells the decoder's kernels. docs/architecture.md explains the stages.
+ *
+ * The files that share a launch live in one piece of device memory, the arena, and every size_t
+ * below is an offset into it. */
+#ifndef PEL_JPEG_DECODE_JOBS_H
+#define PEL_JPEG_DECODE_JOBS_H
+
+#include "core/queue.h"
+#include "jpeg/decode/pixel_math.h"
+#include "jpeg/format.h"
+
+PEL_BEGIN_DECLS
+
+/* A thread decodes a subsequence of a scan. An odd number of words puts neighbouring threads in
+ * different banks of shared memory. */
+#ifndef TUNE_WORDS
+#define TUNE_WORDS 33
+#endif
+#ifndef TUNE_THREADS
+#define TUNE_THREADS 256
+#endif
+#ifndef TUNE_LEAD
+#define TUNE_LEAD 16
+#endif
+enum { PEL_SUBSEQUENCE_WORDS = TUNE_WORDS, PEL_SUBSEQUENCE_BITS = 32 * PEL_SUBSEQUENCE_WORDS };
+
+/* A thread block decodes a group of subsequences, after a lead-in from the group before it that
+ * nearly always brings it into step. */
+enum { PEL_GROUP_THREADS = TUNE_THREADS, PEL_GROUP_LEAD = TUNE_LEAD, PEL_GROUP_SIZE = PEL_GROUP_THREADS - PEL_GROUP_LEAD };
+
+enum { PEL_IDCT_THREADS = 128 };
+enum { PEL_TILE_WIDTH = 256, PEL_TILE_ROWS = 8 };
+
+/* A lookup covers codes of up to 10 bits, and longer ones that start with seven ones. */
+enum { PEL_LOOKUP_SIZE = 1536 };
+
+typedef struct pel_huffman_lookup {
+    uint32_t strides[PEL_LOOKUP_SIZE]; /* for passing over symbols, several at a time */
+    uint16_t symbols[PEL_LOOKUP_SIZE]; /* for decoding them */
+    uint8_t table[PEL_MAX_TABLE_SIZE]; /* for the codes that are in neither */
+} pel_huffman_lookup;
+
+typedef struct pel_table_job {
+    uint8_t table[PEL_MAX_TABLE_SIZE];
+    size_t lookup;
+    bool is_dc;
+} pel_table_job;
+
+/* The data between two restart markers, or all of a scan that has none. */
+typedef struct pel_segment {
+    uint32_t first_word, bits;
+    uint32_t first_subsequence;
+    uint32_t decoded_blocks; /* the GPU lowers it where the data runs out; later blocks are zero */
+} pel_segment;
+
+/* Where a block's AC coefficients start. */
+typedef struct pel_block_entry {
+    uint32_t position;
+    int16_t dc;      /* relative to the subsequence in which the block starts */
+    uint16_t dc_bits; /* from the block's start to `position` */
+} pel_block_entry;
+
+typedef struct pel_scan_job {
+    size_t stream, segments, lookups;
+    size_t states, block_counts, dc_sums; /* one for each subsequence */
+    size_t entries;                       /* one for each block */
+    uint32_t stream_words, segment_count, subsequence_count, lookup_count;
+    uint32_t block_count, segment_blocks, mcu_blocks, mcu_columns;
+    /* Three bits for each block of the MCU: its lookups, and its component's place in the scan. */
+    uint32_t dc_lookups, ac_lookups, components;
+    /* Three times the number of blocks after which the lookups repeat. Only the place within that
+     * period shows in the data, so only that can synchronise. */
+    uint32_t period;
+    uint32_t file; /* in the batch */
+} pel_scan_job;
+
+/* Each is set to 1 if the GPU finds it. */
+typedef struct pel_damage {
+    uint8_t short_data, bad_code, extra_data;
+} pel_damage;
+
+/* The inverse DCT of a rectangle of one component's blocks. */
+typedef struct pel_idct_job {
+    uint16_t quantization[64];
+    size_t samples;
+    pel_rect blocks;
+    int32_t real_columns; /* blocks from there on only pad the rows of samples */
+    int32_t block_size;
+    /* Either the host has decoded the coefficients, */
+    size_t coefficients;
+    int32_t coefficient_columns; /* or this is 0, and they come from the scan. */
+    uint32_t horizontal, vertical, first_in_mcu;
+    pel_scan_job scan;
+} pel_idct_job;
+
+/* Only the samples that the picture needs are in memory. Rows start at multiples of 8. */
+typedef struct pel_sample_plane {
+    int64_t origin; /* the offset that sample (0, 0) would have */
+    int32_t pitch, width, height;
+    uint8_t ratio_x, ratio_y;
+    bool interpolated;
+} pel_sample_plane;
+
+/* From samples to the destination. Tiles start at a multiple of 8 columns. */
+typedef struct pel_picture_job {
+    pel_pixel_target target;
+    pel_sample_plane planes[PEL_MAX_PLANES];
+    pel_rect source;
+    pel_layout color_space;
+    int32_t component_count, tile_columns;
+} pel_picture_job;
+
+/* Jobs of different sizes share a launch: job i has the thread blocks from ends[i - 1] to ends[i]. */
+typedef struct pel_job_list {
+    size_t jobs, ends;
+    uint32_t count, blocks;
+} pel_job_list;
+
+typedef struct pel_chunk_jobs {
+    pel_job_list tables, scans, idcts, pictures;
+    uint32_t most_lookups; /* of any scan */
+    int32_t tile_height;   /* a multiple of PEL_TILE_ROWS */
+} pel_chunk_jobs;
+
+/* Finds every block of every scan. `damage`, in pinned memory, has an entry for each file. */
+pel_status pel_launch_indexing(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs,
+                               pel_damage *damage);
+pel_status pel_launch_dc_sums(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs);
+pel_status pel_launch_idcts(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs);
+pel_status pel_launch_pictures(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs);
+
+PEL_END_DECLS
+#endif
