@@ -11,21 +11,27 @@
 /* Few enough pairs that a byte counts them. */
 enum { STRETCH = 256 };
 
-PEL_VECTORIZED pel_stuffed_run pel_measure_stuffed(const uint8_t *data, const uint8_t *file_end,
-                                                   size_t limit) {
-    const size_t available = (size_t)(file_end - data), end = PEL_MIN(available, limit);
+/* Passes over whole stretches that hold no marker. */
+PEL_VECTORIZED static pel_stuffed_run measure_stretches(const uint8_t *data, size_t end) {
     size_t at = 0, stuffed = 0;
     for (; at + STRETCH < end; at += STRETCH) {
         uint8_t count = 0, marker = 0;
-        for (size_t i = at; i < at + STRETCH; i++) {
-            const uint8_t is_ff = data[i] == 0xff ? 0xff : 0;
+        for (size_t i = 0; i < STRETCH; i++) {
+            const uint8_t is_ff = data[at + i] == 0xff ? 0xff : 0;
             count -= is_ff;
-            marker |= is_ff & data[i + 1];
+            marker |= is_ff & data[at + i + 1];
         }
         if (marker)
             break;
         stuffed += count;
     }
+    return (pel_stuffed_run){at, at - stuffed};
+}
+
+pel_stuffed_run pel_measure_stuffed(const uint8_t *data, const uint8_t *file_end, size_t limit) {
+    const size_t available = (size_t)(file_end - data), end = PEL_MIN(available, limit);
+    const pel_stuffed_run stretches = measure_stretches(data, end);
+    size_t at = stretches.size, stuffed = stretches.size - stretches.length;
     while (at < end) {
         const uint8_t *ff = memchr(data + at, 0xff, end - at);
         at = ff ? (size_t)(ff - data) : end;

@@ -88,13 +88,14 @@ void pel_file_measure(pel_decode_file *file, const pel_decode_options *options);
 void pel_file_describe(pel_decode_file *file, size_t index, const pel_chunk *chunk);
 void pel_chunk_describe_pictures(const pel_decode_batch *batch, pel_chunk *chunk);
 
-/* staging.c: the host phase. Fills the next chunk from file `first` on; then stages the files of the
- * chunks filled so, which may be several. */
+/* staging.c: the host phase. Fills the next chunk from file `first` on; then stages the files of
+ * the chunks filled so, which may be several. */
 pel_status pel_batch_reserve_chunks(pel_decode_batch *batch, size_t count);
 void pel_chunk_fill(pel_decode_batch *batch, size_t index, size_t first);
 void pel_batch_stage_files(pel_decode_batch *batch, size_t first, size_t end);
 
-/* chunk.c: the transfer and device phases, on the chunk's lane. A failure becomes that of the chunk's files. */
+/* chunk.c: the transfer and device phases, on the chunk's lane. A failure becomes that of the
+ * chunk's files. */
 void pel_chunk_upload(pel_decode_batch *batch, pel_chunk *chunk);
 void pel_chunk_launch(pel_decode_batch *batch, pel_chunk *chunk, pel_image *images);
 void pel_chunk_collect(pel_decode_batch *batch, pel_chunk *chunk);

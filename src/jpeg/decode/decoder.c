@@ -56,7 +56,8 @@ void pel_jpeg_decoder_destroy(pel_jpeg_decoder **decoder) {
 
 static pel_status check_decoder(const pel_jpeg_decoder *decoder) {
     if (!decoder)
-        return pel_fail(PEL_ERROR_ARGUMENT, "decoder is NULL: make one with pel_jpeg_decoder_create()");
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "decoder is NULL: make one with pel_jpeg_decoder_create()");
     return pel_queue_check(decoder->queue);
 }
 
@@ -74,7 +75,8 @@ static void join_lanes(pel_decode_batch *batch) {
         bool used = batch->chunk_count > batch->chunk_capacity;
         for (size_t i = 0; !used && i < batch->chunk_count; i++)
             used = batch->chunks[i].lane == queue->lanes[lane];
-        if (used && queue->lanes[lane] && pel_queue_after_stream(queue, queue->lanes[lane]->stream) < 0)
+        if (used && queue->lanes[lane] &&
+            pel_queue_after_stream(queue, queue->lanes[lane]->stream) < 0)
             (void)pel_queue_wait(queue->lanes[lane]);
     }
 }
@@ -82,7 +84,8 @@ static void join_lanes(pel_decode_batch *batch) {
 /* The CPU back end decodes at the launch, when the caller's files may be gone. */
 static pel_status stage_on_cpu(pel_decode_batch *batch) {
     pel_block *copies = NULL;
-    PEL_TRY(pel_scratch_acquire(batch->queue, PEL_MEMORY_HOST, batch->count * sizeof(pel_bytes), &copies));
+    PEL_TRY(pel_scratch_acquire(batch->queue, PEL_MEMORY_HOST, batch->count * sizeof(pel_bytes),
+                                &copies));
     pel_bytes *sources = copies->data;
     pel_status status = PEL_OK;
     for (size_t i = 0; i < batch->count && status == PEL_OK; i++) {

@@ -21,7 +21,8 @@ static JSAMPARRAY allocate_rows(struct jpeg_decompress_struct *codec, JDIMENSION
     return codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, size, (JDIMENSION)count);
 }
 
-/* Writes one channel of `count` rows, whose bytes are `stride` apart, from row `y` of the target. */
+/* Writes one channel of `count` rows, whose bytes are `stride` apart, from row `y` of the target.
+ */
 static void scatter(JSAMPARRAY rows, size_t offset, int stride, pel_rect band,
                     const pel_channel_target *target) {
     const int64_t step_x = target->step_x, step_y = target->step_y;

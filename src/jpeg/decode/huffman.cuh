@@ -95,8 +95,8 @@ static __device__ __forceinline__ int read_value(uint32_t window, uint32_t code,
 }
 
 /* A stride has two halves, each a byte of bits and a byte of advance. The low half passes over as
- * many symbols as the index shows. The high half passes over one, for when a block's 64th coefficient
- * is among them; a DC stride has the length of its value there instead. */
+ * many symbols as the index shows. The high half passes over one, for when a block's 64th
+ * coefficient is among them; a DC stride has the length of its value there instead. */
 static __device__ __forceinline__ uint32_t single_stride(uint32_t symbol, bool is_dc) {
     const uint32_t half = (code_bits(symbol) + value_bits(symbol)) | advance_of(symbol) << 8;
     return half | (is_dc ? value_bits(symbol) : half) << 16;

@@ -30,8 +30,9 @@ static __device__ __forceinline__ void decode_block(uint8_t *arena, const pel_id
                                                     uint32_t x, uint32_t y, const uint16_t *symbols,
                                                     const uint8_t *table, int16_t *own) {
     const pel_scan_job &scan = job.scan;
-    const uint32_t block = (y / job.vertical * scan.mcu_columns + x / job.horizontal) * scan.mcu_blocks +
-                           job.first_in_mcu + y % job.vertical * job.horizontal + x % job.horizontal;
+    const uint32_t block =
+        (y / job.vertical * scan.mcu_columns + x / job.horizontal) * scan.mcu_blocks +
+        job.first_in_mcu + y % job.vertical * job.horizontal + x % job.horizontal;
     const uint32_t number = scan.segment_count > 1 ? block / scan.segment_blocks : 0;
     const pel_segment segment = in_arena<pel_segment>(arena, scan.segments)[number];
     if (block - number * scan.segment_blocks >= segment.decoded_blocks)
@@ -39,8 +40,8 @@ static __device__ __forceinline__ void decode_block(uint8_t *arena, const pel_id
     const uint2 packed = __ldg(in_arena<uint2>(arena, scan.entries) + block);
     const pel_block_entry entry = {packed.x, (int16_t)packed.y, (uint16_t)(packed.y >> 16)};
     const uint32_t base = 32 * segment.first_word;
-    const bit_reader reader =
-        start_reading(in_arena<uint32_t>(arena, scan.stream), 0, base + segment.bits, entry.position);
+    const bit_reader reader = start_reading(in_arena<uint32_t>(arena, scan.stream), 0,
+                                            base + segment.bits, entry.position);
 
     /* The last subsequence also owns the blocks that start past the end of the data. */
     const uint32_t start = min(entry.position - entry.dc_bits - base, max(segment.bits, 1u) - 1);

@@ -52,7 +52,8 @@ static __global__ __launch_bounds__(PEL_GROUP_THREADS) void synchronize_groups(u
     __shared__ uint32_t blocks[PEL_GROUP_THREADS], queued;
     __shared__ subsequence_states states[PEL_GROUP_THREADS];
     __shared__ uint16_t stale[PEL_GROUP_THREADS];
-    const uint32_t thread = threadIdx.x, first_owned = fetch_job(arena, list, &scan) * PEL_GROUP_SIZE;
+    const uint32_t thread = threadIdx.x,
+                   first_owned = fetch_job(arena, list, &scan) * PEL_GROUP_SIZE;
     const uint32_t index = first_owned - (first_owned ? PEL_GROUP_LEAD : 0) + thread;
     const bool present = index < min(scan.subsequence_count, first_owned + PEL_GROUP_SIZE);
     const subsequence own = locate(arena, scan, present ? index : 0);
@@ -103,7 +104,8 @@ template <typename T> static __device__ void sum_in_place(T *values, uint32_t co
             warp_totals[warp] = in_warp;
         __syncthreads();
         const T warps = warp_sum_through(warp_totals[lane]);
-        T sum = carry + __shfl_sync(PEL_FULL_WARP, warps - warp_totals[lane], warp) + in_warp - total;
+        T sum =
+            carry + __shfl_sync(PEL_FULL_WARP, warps - warp_totals[lane], warp) + in_warp - total;
         carry += __shfl_sync(PEL_FULL_WARP, warps, 31);
 #pragma unroll
         for (int i = 0; i < EACH; sum += own[i++])

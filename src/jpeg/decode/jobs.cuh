@@ -18,7 +18,8 @@ static __device__ __forceinline__ void copy_units(void *to, const void *from, ui
 }
 
 /* Copies the block's job into shared memory, and returns the block's number within that job. The
- * threads compare all the ends at once, which takes one trip to memory where a search takes many. */
+ * threads compare all the ends at once, which takes one trip to memory where a search takes many.
+ */
 template <typename Job>
 static __device__ __forceinline__ uint32_t fetch_job(uint8_t *arena, pel_job_list list, Job *job) {
     const uint32_t *ends = in_arena<uint32_t>(arena, list.ends);

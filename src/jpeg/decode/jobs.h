@@ -26,7 +26,11 @@ enum { PEL_SUBSEQUENCE_WORDS = TUNE_WORDS, PEL_SUBSEQUENCE_BITS = 32 * PEL_SUBSE
 
 /* A thread block decodes a group of subsequences, after a lead-in from the group before it that
  * nearly always brings it into step. */
-enum { PEL_GROUP_THREADS = TUNE_THREADS, PEL_GROUP_LEAD = TUNE_LEAD, PEL_GROUP_SIZE = PEL_GROUP_THREADS - PEL_GROUP_LEAD };
+enum {
+    PEL_GROUP_THREADS = TUNE_THREADS,
+    PEL_GROUP_LEAD = TUNE_LEAD,
+    PEL_GROUP_SIZE = PEL_GROUP_THREADS - PEL_GROUP_LEAD
+};
 
 enum { PEL_IDCT_THREADS = 128 };
 enum { PEL_TILE_WIDTH = 256, PEL_TILE_ROWS = 8 };
@@ -56,7 +60,7 @@ typedef struct pel_segment {
 /* Where a block's AC coefficients start. */
 typedef struct pel_block_entry {
     uint32_t position;
-    int16_t dc;      /* relative to the subsequence in which the block starts */
+    int16_t dc;       /* relative to the subsequence in which the block starts */
     uint16_t dc_bits; /* from the block's start to `position` */
 } pel_block_entry;
 
@@ -110,7 +114,8 @@ typedef struct pel_picture_job {
     int32_t component_count, tile_columns;
 } pel_picture_job;
 
-/* Jobs of different sizes share a launch: job i has the thread blocks from ends[i - 1] to ends[i]. */
+/* Jobs of different sizes share a launch: job i has the thread blocks from ends[i - 1] to ends[i].
+ */
 typedef struct pel_job_list {
     size_t jobs, ends;
     uint32_t count, blocks;

@@ -137,7 +137,8 @@ static void describe_scan(layout *state, int number, size_t file_index) {
     job.entries = take(&used->work, job.block_count * sizeof(pel_block_entry));
     used->groups += PEL_CEIL_DIV(job.subsequence_count, PEL_GROUP_SIZE);
     if (state->chunk)
-        put_job(state->chunk, &state->chunk->jobs.scans, used->scans, &job, sizeof job, used->groups);
+        put_job(state->chunk, &state->chunk->jobs.scans, used->scans, &job, sizeof job,
+                used->groups);
     used->scans++;
     for (int place = 0; place < scan->component_count; place++)
         state->idcts[scan->components[place]].scan = job;
@@ -158,9 +159,8 @@ static pel_rect needed_blocks(const pel_sample_grid *grid, pel_rect source) {
 
 static void set_plane(layout *state, int component, int64_t origin, int32_t pitch) {
     const pel_sample_grid *grid = &state->file->plan.grids[component];
-    state->file->planes[component] =
-        (pel_sample_plane){origin,        pitch,         grid->width,       grid->height,
-                           grid->ratio_x, grid->ratio_y, grid->interpolated};
+    state->file->planes[component] = (pel_sample_plane){
+        origin, pitch, grid->width, grid->height, grid->ratio_x, grid->ratio_y, grid->interpolated};
 }
 
 static void describe_idct(layout *state, int component) {
@@ -172,7 +172,8 @@ static void describe_idct(layout *state, int component) {
     const int64_t pitch = blocks.width * size;
     job->real_columns = PEL_CEIL_DIV(grid->width, grid->block_size);
     job->samples = take(&state->used.work, (size_t)(pitch * blocks.height * size));
-    state->used.idct_blocks += (uint32_t)PEL_CEIL_DIV(blocks.width * blocks.height, PEL_IDCT_THREADS);
+    state->used.idct_blocks +=
+        (uint32_t)PEL_CEIL_DIV(blocks.width * blocks.height, PEL_IDCT_THREADS);
     if (state->chunk) {
         memcpy(job->quantization, file->frame.quantization[component], sizeof job->quantization);
         put_job(state->chunk, &state->chunk->jobs.idcts, state->used.idcts, job, sizeof *job,
@@ -186,8 +187,8 @@ static void describe_idct(layout *state, int component) {
 static void describe_coefficients(layout *state, int component) {
     const pel_coefficient_plane grid = pel_coefficient_grid(&state->file->frame.header, component);
     state->idcts[component].coefficient_columns = grid.columns;
-    state->idcts[component].coefficients =
-        take_input(state, component, (size_t)grid.columns * (size_t)grid.rows * 64 * sizeof(int16_t));
+    state->idcts[component].coefficients = take_input(
+        state, component, (size_t)grid.columns * (size_t)grid.rows * 64 * sizeof(int16_t));
 }
 
 static void describe_host_samples(layout *state, int component) {
@@ -202,7 +203,8 @@ static void describe_file(layout *state, size_t index) {
     const int scans = file->route == PEL_ROUTE_GPU ? (int)pel_frame_scan_count(&file->frame) : 0;
     for (int i = 0; i < scans; i++)
         describe_scan(state, i, index);
-    for (int i = 0; file->route == PEL_ROUTE_HYBRID && i < file->frame.header.info.component_count; i++)
+    for (int i = 0; file->route == PEL_ROUTE_HYBRID && i < file->frame.header.info.component_count;
+         i++)
         describe_coefficients(state, i);
     for (int i = 0; i < file->plan.component_count; i++)
         if (file->route == PEL_ROUTE_CPU)
@@ -255,16 +257,18 @@ void pel_chunk_describe_pictures(const pel_decode_batch *batch, pel_chunk *chunk
     int64_t pixels = 0;
     for (size_t i = chunk->first_file; i < chunk->end_file; i++)
         if (batch->results[i].status >= 0)
-            pixels += (int64_t)batch->files[i].plan.source.width * batch->files[i].plan.source.height;
+            pixels +=
+                (int64_t)batch->files[i].plan.source.width * batch->files[i].plan.source.height;
     chunk->jobs.tile_height = pixels >= MANY_PIXELS ? TALL_TILE : PEL_TILE_ROWS;
     list->count = list->blocks = 0;
     for (size_t i = chunk->first_file; i < chunk->end_file; i++) {
         const pel_decode_file *file = &batch->files[i];
-        for (uint32_t part = 0; batch->results[i].status >= 0 && part < file->usage.pictures; part++) {
+        for (uint32_t part = 0; batch->results[i].status >= 0 && part < file->usage.pictures;
+             part++) {
             pel_picture_job job = subsampled ? one_plane(file, part) : whole_picture(file);
             job.tile_columns = PEL_CEIL_DIV(job.source.x % 8 + job.source.width, PEL_TILE_WIDTH);
-            list->blocks +=
-                (uint32_t)(job.tile_columns * PEL_CEIL_DIV(job.source.height, chunk->jobs.tile_height));
+            list->blocks += (uint32_t)(job.tile_columns *
+                                       PEL_CEIL_DIV(job.source.height, chunk->jobs.tile_height));
             put_job(chunk, list, list->count++, &job, sizeof job, list->blocks);
         }
     }

@@ -109,7 +109,8 @@ static __device__ __forceinline__ void make_pixels(const uint8_t *arena, const p
 #pragma unroll
     for (int half = 0; half < 2; half++) {
         convert(halves[half], job.color_space, job.target.layout, job.target.like_opencv);
-        interleave(halves[half], channel_count, row + (threadIdx.x % 32 * 2 + half) * channel_count);
+        interleave(halves[half], channel_count,
+                   row + (threadIdx.x % 32 * 2 + half) * channel_count);
     }
 }
 

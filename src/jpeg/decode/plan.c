@@ -127,7 +127,8 @@ static pel_status open_planes(pel_queue *queue, const pel_decode_plan *plan, boo
                               pel_decode_output *output) {
     for (int i = 0; i < output->target.channel_count; i++) {
         const pel_rect own = {0, 0, plan->grids[i].width, plan->grids[i].height};
-        PEL_TRY(open_image(queue, plan, subsampled ? own : plan->source, PEL_LAYOUT_GRAY, i, output));
+        PEL_TRY(
+            open_image(queue, plan, subsampled ? own : plan->source, PEL_LAYOUT_GRAY, i, output));
     }
     return PEL_OK;
 }

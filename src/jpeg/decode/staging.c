@@ -24,7 +24,8 @@ pel_status pel_batch_reserve_chunks(pel_decode_batch *batch, size_t count) {
     const size_t capacity = PEL_MAX(count, 2 * batch->chunk_capacity);
     pel_chunk *chunks = realloc(batch->chunks, capacity * sizeof *chunks);
     if (!chunks)
-        return pel_fail(PEL_ERROR_MEMORY, "out of host memory for a batch of %zu files", batch->count);
+        return pel_fail(PEL_ERROR_MEMORY, "out of host memory for a batch of %zu files",
+                        batch->count);
     memset(chunks + batch->chunk_capacity, 0, (capacity - batch->chunk_capacity) * sizeof *chunks);
     batch->chunks = chunks;
     batch->chunk_capacity = capacity;
@@ -63,7 +64,8 @@ static pel_chunk_usage gather_files(pel_decode_batch *batch, size_t index, pel_c
         pel_decode_file *file = &batch->files[chunk->end_file];
         if (batch->results[chunk->end_file].status < 0)
             file->usage = (pel_chunk_usage){0};
-        if (total.pictures && total.input + total.work + file->usage.input + file->usage.work > memory)
+        if (total.pictures &&
+            total.input + total.work + file->usage.input + file->usage.work > memory)
             break;
         file->chunk = index;
         file->start = total;
@@ -147,7 +149,8 @@ static pel_status stage_coefficients(const pel_decode_batch *batch, const pel_de
 static pel_status stage_samples(const pel_decode_batch *batch, const pel_decode_file *file) {
     pel_channel_target planes[PEL_MAX_PLANES] = {0};
     for (int i = 0; i < file->plan.component_count; i++)
-        planes[i] = (pel_channel_target){input_of(batch, file, (size_t)i), 1, file->planes[i].pitch};
+        planes[i] =
+            (pel_channel_target){input_of(batch, file, (size_t)i), 1, file->planes[i].pitch};
     return pel_decode_samples_on_host(&file->frame, &file->plan, &batch->options, planes);
 }
 

@@ -62,17 +62,19 @@ static __device__ __forceinline__ uint2 repeat_across(const pel_sample_plane &pl
 }
 
 /* `x` is a multiple of 8. */
-static __device__ __forceinline__ uint2 upsample(const uint8_t *arena, const pel_sample_plane &plane,
-                                                 int x, int y) {
+static __device__ __forceinline__ uint2 upsample(const uint8_t *arena,
+                                                 const pel_sample_plane &plane, int x, int y) {
     const int near_y = plane.ratio_y == 3 ? y / 3 : y >> plane.ratio_y / 2;
     const uint8_t *near = arena + (plane.origin + (int64_t)near_y * plane.pitch);
     if (!plane.interpolated)
-        return plane.ratio_x == 1 ? __ldg((const uint2 *)(near + x)) : repeat_across(plane, near, x);
+        return plane.ratio_x == 1 ? __ldg((const uint2 *)(near + x))
+                                  : repeat_across(plane, near, x);
     const int far_y = y % 2 ? min(near_y + 1, plane.height - 1) : max(near_y - 1, 0);
     const uint8_t *far = near + (far_y - near_y) * plane.pitch;
     if (plane.ratio_x == 2)
         return double_across(plane, near, far, x / 2);
-    const uint2 nearer = __ldg((const uint2 *)(near + x)), farther = __ldg((const uint2 *)(far + x));
+    const uint2 nearer = __ldg((const uint2 *)(near + x)),
+                farther = __ldg((const uint2 *)(far + x));
     return make_uint2(blend_rows(nearer.x, farther.x, 1 + y % 2),
                       blend_rows(nearer.y, farther.y, 1 + y % 2));
 }

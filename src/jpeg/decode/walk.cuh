@@ -69,7 +69,8 @@ static __device__ __forceinline__ walk_source source_in_shared(uint8_t *arena,
     walk_source source = source_in_arena(arena, scan);
     uint32_t *words = (uint32_t *)pel_shared_memory(), *strides = words + GROUP_WORDS;
     const uint32_t first_word = start / 128 * 4;
-    const uint32_t count = min((uint32_t)GROUP_WORDS, PEL_ROUND_UP(scan.stream_words, 4) - first_word);
+    const uint32_t count =
+        min((uint32_t)GROUP_WORDS, PEL_ROUND_UP(scan.stream_words, 4) - first_word);
     enum { UNITS = PEL_LOOKUP_SIZE / 4 };
 #pragma unroll 6
     for (uint32_t i = threadIdx.x; i < scan.lookup_count * UNITS; i += PEL_GROUP_THREADS)

@@ -61,15 +61,6 @@ void check_status(pel_status actual, pel_status expected, const char *words, con
     _fail(file, line);
 }
 
-uint32_t random_next(uint64_t *seed) {
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(*seed >> 32);
-}
-
-int32_t random_between(uint64_t *seed, int32_t low, int32_t high) {
-    return low + (int32_t)(random_next(seed) % (uint32_t)(high - low + 1));
-}
-
 /* Moves an image from ordinary memory to where the queue computes. */
 static pel_image hand_over(pel_queue *queue, pel_image *host) {
     pel_image image = {0};

@@ -4,6 +4,8 @@
 #ifndef TESTS_SUPPORT_SUITE_H
 #define TESTS_SUPPORT_SUITE_H
 
+#include "support/random.h"
+
 #include <isopel/isopel.h>
 
 #include <setjmp.h>
@@ -31,10 +33,6 @@ bool on_real_gpu(const pel_queue *queue);
 
 void check_status(pel_status actual, pel_status expected, const char *words, const char *file,
                   int line);
-
-/* A seeded generator. */
-uint32_t random_next(uint64_t *seed);
-int32_t random_between(uint64_t *seed, int32_t low, int32_t high); /* both included */
 
 /* Random pixels where the queue computes. Floats lie in [0, 1). */
 pel_image random_image(pel_queue *queue, uint64_t *seed, int32_t width, int32_t height,
