@@ -5,6 +5,7 @@
 #include "image.h"
 #include "io.h"
 #include "jpeg.h"
+#include "loader.h"
 #include "ops.h"
 #include "queue.h"
 #include "status.h"

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, Self, TypedDict, Unpack, final, overload, type_check_only
 
 import numpy as np
@@ -210,7 +210,7 @@ def to_tensor(
     images: Sequence[t.ImageLike],
     size: t.Size | None = None,
     *,
-    fit: Literal["stretch", "center-crop", "letterbox"] = "stretch",
+    fit: t.Fit = "stretch",
     shorter_side: int = 0,
     crops: Sequence[t.Rect | None] | None = None,
     flip_horizontal: Sequence[bool] | None = None,
@@ -223,7 +223,7 @@ def to_tensor(
     std: t.Floats = 1.0,
     full_scale: float | None = None,
     dtype: t.DType = None,
-    order: Literal["nchw", "nhwc"] = "nchw",
+    order: t.Order = "nchw",
     out: t.ImageLike | None = None,
     device: t.Device = None,
 ) -> Tensor: ...
@@ -231,7 +231,7 @@ def tensor_placement(
     image_size: t.Size,
     size: t.Size,
     *,
-    fit: Literal["stretch", "center-crop", "letterbox"] = "stretch",
+    fit: t.Fit = "stretch",
     shorter_side: int = 0,
 ) -> tuple[int, int, int, int]: ...
 
@@ -417,3 +417,42 @@ def merge(
 def statistics(image: t.ImageLike, *, device: t.Device = None) -> _Statistics: ...
 
 # The loader
+
+@final
+class Loader:
+    def __new__(
+        cls,
+        paths: Iterable[t.Path],
+        batch_size: int = 1,
+        size: t.Size = 224,
+        *,
+        shuffle: bool = False,
+        seed: int = 0,
+        random_crop: bool = False,
+        crop_area: Sequence[float] | None = None,
+        crop_ratio: Sequence[float] | None = None,
+        random_flip: bool = False,
+        rank: int = 0,
+        world_size: int = 1,
+        drop_last: bool = False,
+        on_error: t.OnError = "raise",
+        fit: t.Fit | None = None,
+        shorter_side: int = 0,
+        filter: str = "linear",
+        like: t.Like = "opencv",
+        antialias: bool = False,
+        fill: t.Floats = 0,
+        mean: t.Floats | None = None,
+        std: t.Floats | None = None,
+        dtype: t.DType = "float32",
+        order: t.Order = "nchw",
+        layout: str = "rgb",
+        ignore_orientation: bool | None = None,
+        strict: bool = False,
+        max_pixels: int = 0,
+        prefetch: int = 0,
+        device: t.Device = "auto",
+    ) -> Self: ...
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[tuple[Tensor, npt.NDArray[np.int64]]]: ...
+    def set_epoch(self, epoch: int, /) -> None: ...

@@ -173,6 +173,16 @@ size_t py_floats(py_call *call, PyObject *object, const char *name, float *value
     return fault ? 0 : count;
 }
 
+void py_channel_values(py_call *call, PyObject *object, const char *name, size_t channels,
+                       float values[4]) {
+    const size_t count = py_floats(call, object, name, values, 4);
+    if (count == 1)
+        values[1] = values[2] = values[3] = values[0];
+    else if (count && count != channels && PySequence_Check(object))
+        py_call_fail(call, PyExc_ValueError, "%s has %zu values, but the images have %zu channels",
+                     name, count, channels);
+}
+
 const char *py_path(py_call *call, PyObject *object) {
     PyObject *bytes = NULL;
     if (!call->failed)

@@ -158,6 +158,10 @@ pel_rect py_rect(py_call *call, PyObject *object, const char *name);
 /* A sequence of 1 to `capacity` numbers, or one number for all. Gives how many were written. */
 size_t py_floats(py_call *call, PyObject *object, const char *name, float *values, size_t capacity);
 
+/* One number for all channels, or one for each. */
+void py_channel_values(py_call *call, PyObject *object, const char *name, size_t channels,
+                       float values[4]);
+
 /* A count or a size, which must not be negative. */
 size_t py_amount(py_call *call, Py_ssize_t value, const char *name);
 

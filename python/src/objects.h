@@ -10,7 +10,7 @@ enum { PY_MAX_AXES = 4 };
 
 /* Written once, on import. */
 typedef struct py_classes {
-    PyTypeObject *queue, *array, *image, *tensor;
+    PyTypeObject *queue, *array, *image, *tensor, *epoch;
     PyObject *error, *data_error, *device_error, *limit_error, *unsupported_error, *data_warning;
 } py_classes;
 extern py_classes py_class;
@@ -47,7 +47,8 @@ typedef struct py_array {
     bool shared;             /* another library may use the memory, on streams unknown to us */
 } py_array;
 
-extern PyType_Spec py_queue_spec, py_array_spec, py_image_spec, py_tensor_spec, py_loader_spec;
+extern PyType_Spec py_queue_spec, py_array_spec, py_image_spec, py_tensor_spec, py_loader_spec,
+    py_epoch_spec;
 
 /* queue.c. The first three give new references. */
 py_queue *py_queue_create(const pel_queue_options *options);

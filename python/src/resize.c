@@ -1,10 +1,6 @@
 /* resize(), to_tensor() and tensor_placement(). */
 #include "binding.h"
 
-static const char *filter_name(unsigned filter) {
-    return pel_resize_filter_name((pel_resize_filter)filter);
-}
-
 /* One positive factor, or one for each axis. They stay doubles, as OpenCV's do. */
 static void read_scale(py_call *call, PyObject *scale, pel_resize_options *options) {
     if (call->failed || !py_given(scale))
@@ -54,7 +50,7 @@ static PyObject *resize(PyObject *module, PyObject *args, PyObject *kwargs) {
         py_call_fail(&call, PyExc_ValueError, "give either size, or width and height");
     py_size(&call, size, "size", &options.width, &options.height);
     read_scale(&call, scale, &options);
-    options.filter = py_enum(&call, filter, "filter", filter_name);
+    options.filter = py_enum(&call, filter, "filter", pel_resize_filter_name);
     options.like = py_like(&call, like);
     options.antialias = antialias;
     if (py_is_batch(image)) {
@@ -72,20 +68,8 @@ static PyObject *resize(PyObject *module, PyObject *args, PyObject *kwargs) {
 
 static void read_geometry(py_call *call, PyObject *size, const char *fit,
                           pel_tensor_options *options) {
-    static const char *const fits[] = {"stretch", "center-crop", "letterbox"};
     py_size(call, size, "size", &options->width, &options->height);
-    options->fit = PY_CHOICE(call, fit, "fit", fits);
-}
-
-/* One number for all channels, or one for each. */
-static void read_channels(py_call *call, PyObject *object, const char *name, size_t channels,
-                          float values[4]) {
-    const size_t count = py_floats(call, object, name, values, 4);
-    if (count == 1)
-        values[1] = values[2] = values[3] = values[0];
-    else if (count && count != channels && PySequence_Check(object))
-        py_call_fail(call, PyExc_ValueError, "%s has %zu values, but the images have %zu channels",
-                     name, count, channels);
+    options->fit = py_fit(call, fit);
 }
 
 /* The items of a sequence that has one for each image, borrowed. */
@@ -155,7 +139,6 @@ static PyObject *to_tensor(PyObject *module, PyObject *args, PyObject *kwargs) {
                                "out",
                                "device",
                                NULL};
-    static const char *const orders[] = {"nchw", "nhwc"};
     PyObject *images, *size = NULL, *crops = NULL, *horizontal = NULL, *vertical = NULL,
                       *fill = NULL, *mean = NULL, *std = NULL, *full_scale = NULL, *dtype = NULL,
                       *out = NULL, *device = NULL;
@@ -174,12 +157,12 @@ static PyObject *to_tensor(PyObject *module, PyObject *args, PyObject *kwargs) {
     const size_t channels = sources && count ? pel_layout_channels(sources->layout) : 0;
     const pel_tensor_item *items = read_items(&call, count, crops, horizontal, vertical);
     read_geometry(&call, size, fit, &options);
-    options.filter = py_enum(&call, filter, "filter", filter_name);
+    options.filter = py_enum(&call, filter, "filter", pel_resize_filter_name);
     options.like = py_like(&call, like);
     options.antialias = antialias;
-    read_channels(&call, fill, "fill", channels, options.fill);
-    read_channels(&call, mean, "mean", channels, options.mean);
-    read_channels(&call, std, "std", channels, options.std);
+    py_channel_values(&call, fill, "fill", channels, options.fill);
+    py_channel_values(&call, mean, "mean", channels, options.mean);
+    py_channel_values(&call, std, "std", channels, options.std);
     bool divides_by_zero = py_floats(&call, full_scale, "full_scale", &options.full_scale, 1) &&
                            options.full_scale == 0;
     for (size_t c = 0; c < channels; c++)
@@ -187,7 +170,7 @@ static PyObject *to_tensor(PyObject *module, PyObject *args, PyObject *kwargs) {
     if (divides_by_zero)
         py_call_fail(&call, PyExc_ValueError, "std and full_scale are divisors: neither can be 0");
     options.type = py_dtype(&call, dtype, "dtype");
-    options.order = PY_CHOICE(&call, order, "order", orders);
+    options.order = py_order(&call, order);
     pel_tensor *tensor = py_tensor_destination(&call, out, "out", options.order);
     PY_RUN(&call, pel_to_tensor(call.queue, sources, items, count, tensor, NULL, &options));
     return py_call_end(&call, py_tensor_result(&call, tensor));
