@@ -35,7 +35,7 @@ static void read_files(py_call *call, decoding *work, PyObject *files) {
 /* Each file's planes, padded with None to the places that the library gives a file. */
 static PyObject *flatten_planes(py_call *call, PyObject *files) {
     PyObject *flat = files ? py_call_keep(call, PyList_New(0)) : NULL;
-    for (Py_ssize_t i = 0; !call->failed && i < PyTuple_Size(files); i++) {
+    for (Py_ssize_t i = 0; flat && !call->failed && i < PyTuple_Size(files); i++) {
         PyObject *planes = as_items(call, PyTuple_GetItem(files, i), true);
         const Py_ssize_t count = planes ? PyTuple_Size(planes) : 0;
         if (count > PEL_MAX_PLANES)
