@@ -12,10 +12,10 @@ static constexpr __host__ __device__ int rows_of_round(int taps) {
 
 template <typename Window>
 PEL_DEVICE void blend_row(const pel_resize_job &job, const Window &window,
-                          const typename Window::fetched *rows, int32_t column, int32_t y) {
+                          const typename Window::fetched *rows,
+                          const tap_weights<Window::TAPS> &weights, int32_t column, int32_t y) {
     typedef typename Window::value value;
     constexpr int TAPS = Window::TAPS, VALUES = Window::VALUES;
-    const tap_weights<TAPS> weights = load_weights<TAPS>(job.y, job.y_table, y);
     uint32_t taps[VALUES][TAPS];
 #pragma unroll
     for (int k = 0; k < TAPS; k++) {
@@ -42,9 +42,11 @@ PEL_DEVICE void resize_strip(const pel_resize_job &job, int32_t column, int32_t 
 #pragma unroll 1
     for (int32_t y = top; y <= last; y += ROWS) {
         typename Window::fetched rows[ROWS][TAPS];
+        tap_weights<TAPS> weights[ROWS];
 #pragma unroll
         for (int i = 0; i < ROWS; i++) {
             const int32_t first = __ldg(&job.y_table[min(y + i, last)].first);
+            weights[i] = load_weights<TAPS>(job.y, job.y_table, min(y + i, last));
 #pragma unroll
             for (int k = 0; k < TAPS; k++)
                 rows[i][k] = window.fetch(max(min(first + k, job.y.source - 1), 0));
@@ -53,7 +55,7 @@ PEL_DEVICE void resize_strip(const pel_resize_job &job, int32_t column, int32_t 
          */
 #pragma unroll
         for (int i = 0; i < ROWS; i++)
-            blend_row(job, window, rows[i], column, min(y + i, last));
+            blend_row(job, window, rows[i], weights[i], column, min(y + i, last));
     }
 }
 
