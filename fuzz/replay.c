@@ -90,7 +90,7 @@ int main(int argc, char **argv) {
             REQUIRE(glob(argv[i], flags | GLOB_NOCHECK, NULL, &paths) == 0);
     }
     const size_t count = paths.gl_pathc;
-    REQUIRE(count > 0);
+    REQUIRE(count > 0 && paths.gl_pathv);
     pel_buffer *inputs = calloc(count, sizeof *inputs);
     REQUIRE(inputs);
     signal(SIGABRT, save_current);

@@ -53,8 +53,8 @@ static bool is_pnm(pel_bytes file) {
            text[2] != '\0' && strchr(" \t\r\n\v\f#", text[2]);
 }
 
-/* Names the formats that turn up under the extensions of ours. */
-static pel_status refuse_unknown(pel_bytes file) {
+/* The formats that turn up under the extensions of ours. NULL for any other. */
+static const char *foreign_name(pel_bytes file) {
     const struct {
         signature magic;
         const char *name;
@@ -80,10 +80,16 @@ static pel_status refuse_unknown(pel_bytes file) {
     };
     for (size_t i = 0; i < PEL_COUNT(foreign); i++)
         if (matches(file, foreign[i].magic))
-            return pel_fail(PEL_ERROR_UNSUPPORTED,
-                            "the file is %s, which is not supported: convert it to JPEG, PNG, PNM "
-                            "or NPY",
-                            foreign[i].name);
+            return foreign[i].name;
+    return NULL;
+}
+
+static pel_status refuse_unknown(pel_bytes file) {
+    const char *name = foreign_name(file);
+    if (name)
+        return pel_fail(
+            PEL_ERROR_UNSUPPORTED,
+            "the file is %s, which is not supported: convert it to JPEG, PNG, PNM or NPY", name);
     return pel_fail(PEL_ERROR_DATA, "not an image: it starts like none of JPEG, PNG, PNM and NPY");
 }
 

@@ -57,9 +57,9 @@ static pel_status read_open_file(int descriptor, const char *path, pel_buffer *c
 
 static pel_status read_file(const char *path, pel_buffer *contents,
                             const pel_decode_options *image_options) {
-    if (!path || !contents)
-        return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", path ? "contents" : "path");
     contents->size = 0;
+    if (!path)
+        return pel_fail(PEL_ERROR_ARGUMENT, "path is NULL");
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0)
         return pel_fail_errno(path, "open");
@@ -71,6 +71,8 @@ static pel_status read_file(const char *path, pel_buffer *contents,
 }
 
 pel_status pel_read_file(const char *path, pel_buffer *contents) {
+    if (!contents)
+        return pel_fail(PEL_ERROR_ARGUMENT, "contents is NULL");
     return read_file(path, contents, NULL);
 }
 
