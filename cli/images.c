@@ -9,6 +9,7 @@
 #include "report.h"
 #include "threads.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +19,7 @@ enum {
     CPU_BATCH = 2, /* for each thread of a queue: the pixels stay in cache from stage to stage */
     GPU_BATCH = 32,
     GPU_WORKERS = 8,
+    LARGE_BLOCK = 8 << 20,
     /* A pixel's elements that are alive at once: a step's source and result, or the decoder's
      * coefficients and its result. */
     ELEMENTS_PER_PIXEL = 8,
@@ -241,6 +243,14 @@ static void *work(void *context) {
     return NULL;
 }
 
+/* Left to itself, glibc lets every thread hold on to the largest block that it has freed. */
+static void return_large_blocks(void) {
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK);
+#endif
+}
+
 void convert_images(const pel_queue *queue, const job *jobs, size_t count, const arguments *args,
                     tally *outcome) {
     const bool on_gpu = pel_queue_backend(queue) == PEL_BACKEND_CUDA;
@@ -268,5 +278,6 @@ void convert_images(const pel_queue *queue, const job *jobs, size_t count, const
         .pixel_memory = BUDGET(memory),
         .outcome = outcome,
     };
+    return_large_blocks();
     run_threads((int)workers, work, &shared);
 }

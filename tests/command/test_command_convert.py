@@ -179,7 +179,7 @@ def test_each_file_keeps_its_own_profile(isopel, rng, kind):
         ("--format gray", False),
         ("--format native", False),
         ("--color lab", False),
-        ("--color gray --color rgb", False),
+        ("--gradient sobel", False),
         ("--compare gt:100", False),
     ],
 )
@@ -255,6 +255,7 @@ def test_the_help_the_man_page_and_the_manual_name_the_same_options(run):
 
     text = run("--help").stdout.decode()
     assert max(map(len, text.splitlines())) <= 80
-    assert options((ROOT / "cli/isopel.1").read_text().replace("\\-", "-")) == options(text)
+    man_page = re.sub(r"\\(f.)?", "", (ROOT / "cli/isopel.1").read_text())
+    assert options(man_page) == options(text)
     assert options((ROOT / "docs/command.md").read_text()) == options(text)
     assert options(run("info", "--help").stdout.decode()) == {"--json", "--help"}
