@@ -130,8 +130,8 @@ static int run_compare(const arguments *args) {
 const command compare_command = {
     .name = "compare",
     .synopsis = "A B [-o DIFFERENCE]",
-    .help = "print the share of differing values, the largest difference and PSNR;\n"
-            "write the picture |A - B| with -o; exit with 1 if the images differ",
+    .help = "Print the share of differing values, the largest difference and PSNR;\n"
+            "write the picture |A - B| with -o; exit with 1 if the images differ.",
     .takes = TAKES_DEVICE | TAKES_DECODING | TAKES_OUTPUT,
     .min_inputs = 2,
     .max_inputs = 2,

@@ -117,9 +117,9 @@ static int run_convert(const arguments *args) {
 const command convert_command = {
     .name = "convert",
     .synopsis = "INPUT... [STEP...] -o OUTPUT",
-    .help = "decode images, videos and folders, apply the steps, and write the result\n"
+    .help = "Decode images, videos and folders, apply the steps and write the result\n"
             "as JPEG, PNG, PNM or NPY, by OUTPUT's extension; a folder receives a\n"
-            "file for each input or frame",
+            "file for each input or frame.",
     .takes = TAKES_DEVICE | TAKES_DECODING | TAKES_ENCODING | TAKES_OUTPUT | TAKES_TO |
              TAKES_FRAMES | TAKES_STEPS,
     .min_inputs = 1,

@@ -43,7 +43,7 @@ static int run_devices(const arguments *args) {
 const command devices_command = {
     .name = "devices",
     .synopsis = "[--json]",
-    .help = "list what --device can name, and say why if there is no GPU",
+    .help = "List what --device can name, and say why if there is no GPU.",
     .takes = TAKES_JSON,
     .run = run_devices,
 };

@@ -104,7 +104,7 @@ static int run_info(const arguments *args) {
 const command info_command = {
     .name = "info",
     .synopsis = "FILE... [--json]",
-    .help = "print what the headers of images and videos say, with no GPU",
+    .help = "Print what the headers of images and videos say, with no GPU.",
     .takes = TAKES_JSON,
     .min_inputs = 1,
     .max_inputs = SIZE_MAX,

@@ -65,10 +65,10 @@ static int run_view(const arguments *args) {
 const command view_command = {
     .name = "view",
     .synopsis = "FILE... [STEP...]",
-    .help = "show images, folders and videos in a window, with the steps applied\n"
-            "keys: Right, Left: next and previous file; Space: pause; period, comma:\n"
+    .help = "Show images, folders and videos in a window, with the steps applied.\n"
+            "Keys: Right, Left: next and previous file; Space: pause; period, comma:\n"
             "next and previous frame; Home: first frame; +, -, wheel: zoom; drag:\n"
-            "move; 0: fit; 1: actual size; Q, Escape: quit",
+            "move; 0: fit; 1: actual size; Q, Escape: quit.",
     .takes = TAKES_DEVICE | TAKES_DECODING | TAKES_STEPS,
     .min_inputs = 1,
     .max_inputs = SIZE_MAX,

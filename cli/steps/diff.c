@@ -14,7 +14,7 @@ static pel_status apply_diff(const step *self, step_run run, const pel_image *so
 
 const step_type diff_step = {
     .name = "diff",
-    .help = "absolute difference from the previous frame; black for the first",
+    .help = "Absolute difference from the previous frame; black for the first.",
     .needs_video = true,
     .apply = apply_diff,
 };
