@@ -70,6 +70,8 @@ static pel_status present(viewer *self, pel_image *image, pel_status status, dou
     if (status >= 0)
         status = pipeline_apply(&self->steps, image);
     if (status >= 0)
+        status = fit_for_format(self->queue, image, PEL_FORMAT_PNG);
+    if (status >= 0)
         status = window_show(&self->window, image, pixel_aspect);
     pel_image_free(image);
     return status;
@@ -92,7 +94,9 @@ static pel_status open_file(viewer *self) {
     self->wanted = self->shown = 0;
     if (self->files.items[self->file].kind == INPUT_IMAGE) {
         pel_image image = {0};
-        const pel_status status = pel_load(self->queue, path_of(self), &image, &self->args->decode);
+        pel_decode_options options = self->args->decode;
+        options.eight_bit = true;
+        const pel_status status = pel_load(self->queue, path_of(self), &image, &options);
         return present(self, &image, status, 1);
     }
     PEL_TRY(frames_open(&self->video, &self->info, self->queue, path_of(self), self->args, 1));

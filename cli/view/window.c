@@ -1,6 +1,5 @@
 #include "window.h"
 
-#include <isopel/pixel.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -86,7 +85,7 @@ static pel_status glfw_failure(void) {
 }
 
 pel_status window_open(window *self, pel_queue *queue, key_handler handler, void *context) {
-    *self = (window){.queue = queue, .on_key = handler, .context = context};
+    *self = (window){.on_key = handler, .context = context};
     window_fit(self);
     if (!glfwInit())
         return glfw_failure();
@@ -128,19 +127,6 @@ static void appear(const window *self) {
     glfwShowWindow(self->handle);
 }
 
-/* Signed values, such as gradients, are shown by their size. */
-static pel_status upload(window *self, const pel_image *image) {
-    if (image->type != PEL_TYPE_S16)
-        return pel_gl_write_texture(self->gl, image, self->texture);
-    pel_image bytes = {0};
-    pel_status status = pel_convert_type(
-        self->queue, image, &bytes, &(pel_type_options){.type = PEL_TYPE_U8, .absolute = true});
-    if (status >= 0)
-        status = pel_gl_write_texture(self->gl, &bytes, self->texture);
-    pel_image_free(&bytes);
-    return status;
-}
-
 pel_status window_show(window *self, const pel_image *image, double pixel_aspect) {
     const bool first = self->width == 0;
     if (image->width != self->width || image->height != self->height) {
@@ -153,7 +139,7 @@ pel_status window_show(window *self, const pel_image *image, double pixel_aspect
     self->stale = true;
     if (first)
         appear(self);
-    PEL_TRY(upload(self, image));
+    PEL_TRY(pel_gl_write_texture(self->gl, image, self->texture));
     glBindTexture(GL_TEXTURE_2D, self->texture);
     glGenerateMipmap(GL_TEXTURE_2D);
     return PEL_OK;

@@ -16,7 +16,6 @@ typedef void (*key_handler)(void *context, int key);
 /* It must not move while it is open. */
 typedef struct window {
     GLFWwindow *handle;
-    pel_queue *queue;
     pel_gl *gl;
     GLuint texture, framebuffer;
     key_handler on_key;

@@ -1,0 +1,95 @@
+"""Videos in convert and info."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+
+@pytest.fixture
+def frames(run, command):
+    """Writes clip.h264, and gives its frames as the CPU back end decodes them."""
+    writer = Path(command).parent / "tests" / "write_clip"
+    if not writer.exists():
+        pytest.skip("built without video")
+    Path("clip.h264").write_bytes(subprocess.check_output([writer]))
+    run("convert", "--device", "cpu", "clip.h264", "-o", "frames.npy")
+    return np.load("frames.npy")
+
+
+def test_info(run, frames):
+    (info,) = json.loads(run("info", "clip.h264", "--json").stdout)
+    expected = {"codec": "h264", "width": 72, "height": 56, "frames": 20, "frame_rate": 25}
+    assert expected.items() <= info.items()
+    assert frames.shape == (20, 56, 72, 3)
+
+
+@pytest.mark.parametrize("text", ["3:17:4", "-3:", "::-7"])
+def test_frames_are_a_python_slice(convert, frames, text):
+    part = slice(*(int(value) if value else None for value in text.split(":")))
+    assert_array_equal(convert("clip.h264", f"--frames={text}"), frames[part])
+
+
+def test_a_folder_gets_a_file_for_each_frame(isopel, frames):
+    isopel("convert", "clip.h264", "--frames", "10:14:2", "--flip", "v", "-o", "out/")
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "clip_000010.png",
+        "clip_000012.png",
+    ]
+    assert_array_equal(cv2.imread("out/clip_000012.png"), frames[12, ::-1, :, ::-1])
+
+
+def test_a_picture_takes_one_frame(isopel, frames):
+    assert "not 20 frames" in isopel("convert", "clip.h264", "-o", "a.png", status=1).stderr
+    assert "none" in isopel("convert", "clip.h264", "--frames=30:", "-o", "a.npy", status=1).stderr
+    assert not list(Path().glob("a.*"))
+    isopel("convert", "clip.h264", "--frames", "5:6", "-o", "a.png")
+    assert_array_equal(cv2.imread("a.png"), frames[5, ..., ::-1])
+
+
+def test_raw_and_native(isopel, convert, frames):
+    assert isopel("convert", "clip.h264", "-o", "-").stdout == frames.tobytes()
+    raw = isopel("convert", "clip.h264", "--format", "native", "-o", "-").stdout
+    planes = np.frombuffer(raw, np.uint8).reshape(20, -1)
+    chroma = planes[:, 72 * 56 :].reshape(20, 2, 28, 36).repeat(2, 2).repeat(2, 3)
+    expected = np.stack([planes[:, : 72 * 56].reshape(20, 56, 72), *chroma.swapaxes(0, 1)], -1)
+    assert_array_equal(convert("clip.h264", "--format", "native"), expected)
+
+
+def test_difference_from_the_previous_frame(convert, frames):
+    moved = np.abs(np.diff(frames.astype(int), axis=0, prepend=frames[:1])) > 30
+    assert_array_equal(convert("clip.h264", "--diff", "--compare", "gt:30"), moved * 255)
+
+
+def test_an_array_takes_the_first_size(isopel, frames):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("needs the ffmpeg program")
+    source = "ffmpeg -v error -f lavfi -i color=white:40x24 -frames:v 2 -f h264 -"
+    smaller = subprocess.check_output(source.split())
+    Path("two.h264").write_bytes(Path("clip.h264").read_bytes() + smaller)
+    assert "changes to 40x24 at frame 20" in isopel("convert", "two.h264", "-o", "a.npy").stderr
+    assert_array_equal(np.load("a.npy"), [*frames, *np.full_like(frames[:2], 255)])
+    isopel("convert", "two.h264", "--strict", "-o", "b.npy", status=1)
+    assert not Path("b.npy").exists()
+
+
+def test_a_cut_stream_warns(run, frames):
+    Path("cut.h264").write_bytes(Path("clip.h264").read_bytes()[:-900])
+    options = ["cut.h264", "--device", "cpu", "-o", "cut.npy"]
+    assert "damaged" in run("convert", *options, "--strict", status=1).stderr
+    assert not Path("cut.npy").exists()
+    assert "damaged" in run("convert", *options).stderr
+    assert_array_equal(np.load("cut.npy")[:16], frames[:16])
+
+
+@pytest.mark.parametrize(("name", "package"), [("info", "libavformat-dev"), ("view", "glfw3-dev")])
+def test_a_missing_module_says_what_to_install(run, command, tmp_path, name, package):
+    for library in Path(command).parent.glob("libisopel.so.?"):
+        shutil.copy(library, tmp_path)
+    Path("clip").write_text("whatever it is, it is no image")
+    assert package in run(name, "clip", status=1, env={"LD_LIBRARY_PATH": tmp_path}).stderr
