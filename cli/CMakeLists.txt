@@ -15,7 +15,8 @@ set_target_properties(isopel_cli PROPERTIES OUTPUT_NAME isopel
 
 # modules.c loads these from beside the core library, and they call the command's own functions.
 target_link_libraries(isopel_cli PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(isopel_cli PROPERTIES ENABLE_EXPORTS ON C_VISIBILITY_PRESET default)
+set_target_properties(isopel_cli PROPERTIES ENABLE_EXPORTS ON)
+set_target_properties(isopel_cli isopel_cli_options PROPERTIES C_VISIBILITY_PRESET default)
 
 function(isopel_command_module name)
   set(target isopel_cli_${name})

@@ -116,6 +116,8 @@ class Video:
         if isinstance(key, slice):
             part = copy.copy(self)
             part._indexes = self._indexes[key]
+            if len(part) < 2:  # whose step may be of any size
+                part._indexes = range(part._indexes.start, part._indexes.start + len(part))
             return part
         index = self._resolve(key)
         return self._read(index, index + 1, 1, planes=False)[0]
