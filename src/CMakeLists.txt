@@ -11,6 +11,8 @@ list(FILTER host_sources EXCLUDE REGEX "/gpu_(cuda|absent)\\.c$")
 
 add_library(isopel_objects OBJECT ${host_sources})
 target_include_directories(isopel_objects PRIVATE . ../include)
+# Lets float arithmetic under a condition vectorise. No result changes.
+set_source_files_properties(ops/color/color_cpu.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 target_link_libraries(isopel_objects PRIVATE JPEG::JPEG PNG::PNG)
 set(dependencies JPEG::JPEG PNG::PNG Threads::Threads m)
 

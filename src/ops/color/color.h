@@ -43,9 +43,8 @@ pel_status pel_convert_color_cuda(pel_queue *queue, const pel_color_plan *plan);
 #endif
 
 /* Both halves of the arithmetic for one f32 pixel. */
-PEL_INLINE pel_float_pixel pel_rgb_from_model_f32(pel_float_pixel pixel,
-                                                  const pel_color_plan *plan) {
-    const pel_color_model model = plan->from;
+PEL_INLINE pel_float_pixel pel_rgb_from_model_f32(pel_float_pixel pixel, pel_color_model model,
+                                                  const void *table) {
     switch (model) {
     case PEL_MODEL_YCBCR:
     case PEL_MODEL_YUV:
@@ -53,14 +52,14 @@ PEL_INLINE pel_float_pixel pel_rgb_from_model_f32(pel_float_pixel pixel,
     case PEL_MODEL_HSV:
         return pel_rgb_from_hsv_f32(pixel);
     case PEL_MODEL_LAB:
-        return pel_rgb_from_lab_f32(pixel, (const pel_spline *)plan->table);
+        return pel_rgb_from_lab_f32(pixel, (const pel_spline *)table);
     default:
         return pixel;
     }
 }
 
-PEL_INLINE pel_float_pixel pel_model_from_rgb_f32(pel_float_pixel rgb, const pel_color_plan *plan) {
-    const pel_color_model model = plan->to;
+PEL_INLINE pel_float_pixel pel_model_from_rgb_f32(pel_float_pixel rgb, pel_color_model model,
+                                                  const void *table, bool linear) {
     switch (model) {
     case PEL_MODEL_GRAY:
         rgb.c[0] = pel_gray_from_floats(rgb.c[0], rgb.c[1], rgb.c[2]);
@@ -71,8 +70,8 @@ PEL_INLINE pel_float_pixel pel_model_from_rgb_f32(pel_float_pixel rgb, const pel
     case PEL_MODEL_HSV:
         return pel_hsv_from_rgb_f32(rgb);
     case PEL_MODEL_LAB:
-        return plan->linear ? pel_lab_from_linear_f32(rgb, (const pel_spline *)plan->table)
-                            : pel_lab_from_srgb_f32(rgb, (const pel_lab_grid *)plan->table);
+        return linear ? pel_lab_from_linear_f32(rgb, (const pel_spline *)table)
+                      : pel_lab_from_srgb_f32(rgb, (const pel_lab_grid *)table);
     default:
         return rgb;
     }

@@ -37,14 +37,44 @@ PEL_VECTORIZED static void gray_16(pel_type type, uint16_t (*pixels)[4], int cou
         pixels[i][0] = pel_gray_from_rgb_16(pixels[i][0], pixels[i][1], pixels[i][2], type);
 }
 
-PEL_VECTORIZED static void convert_f32(const pel_color_plan *plan, pel_float_pixel *restrict pixels,
+/* With a constant model, and every channel stored, the loop vectorises. */
+PEL_INLINE void transform_f32(const pel_color_plan *plan, pel_color_model from, pel_color_model to,
+                              pel_float_pixel *restrict pixels, int count) {
+    const void *table = plan->table;
+    const bool linear = plan->linear;
+    PEL_IN_PLACE_LOOP
+    for (int i = 0; i < count; i++) {
+        float *c = pixels[i].c;
+        const pel_float_pixel rgb =
+            pel_rgb_from_model_f32((pel_float_pixel){{c[0], c[1], c[2], c[3]}}, from, table);
+        const pel_float_pixel result = pel_model_from_rgb_f32(rgb, to, table, linear);
+        for (int k = 0; k < 4; k++)
+            c[k] = result.c[k];
+    }
+}
+
+PEL_VECTORIZED static void convert_f32(const pel_color_plan *plan, pel_float_pixel *pixels,
                                        int count) {
-    if (plan->from != PEL_MODEL_RGB)
-        for (int i = 0; i < count; i++)
-            pixels[i] = pel_rgb_from_model_f32(pixels[i], plan);
-    if (plan->to != PEL_MODEL_RGB)
-        for (int i = 0; i < count; i++)
-            pixels[i] = pel_model_from_rgb_f32(pixels[i], plan);
+    const pel_color_model rgb = PEL_MODEL_RGB;
+    if (plan->from == PEL_MODEL_YCBCR)
+        transform_f32(plan, PEL_MODEL_YCBCR, rgb, pixels, count);
+    else if (plan->from == PEL_MODEL_YUV)
+        transform_f32(plan, PEL_MODEL_YUV, rgb, pixels, count);
+    else if (plan->from == PEL_MODEL_HSV)
+        transform_f32(plan, PEL_MODEL_HSV, rgb, pixels, count);
+    else if (plan->from == PEL_MODEL_LAB)
+        transform_f32(plan, PEL_MODEL_LAB, rgb, pixels, count);
+
+    if (plan->to == PEL_MODEL_GRAY)
+        transform_f32(plan, rgb, PEL_MODEL_GRAY, pixels, count);
+    else if (plan->to == PEL_MODEL_YCBCR)
+        transform_f32(plan, rgb, PEL_MODEL_YCBCR, pixels, count);
+    else if (plan->to == PEL_MODEL_YUV)
+        transform_f32(plan, rgb, PEL_MODEL_YUV, pixels, count);
+    else if (plan->to == PEL_MODEL_HSV)
+        transform_f32(plan, rgb, PEL_MODEL_HSV, pixels, count);
+    else if (plan->to == PEL_MODEL_LAB)
+        transform_f32(plan, rgb, PEL_MODEL_LAB, pixels, count);
 }
 
 static void convert_rows(void *context, int32_t first_row, int32_t end_row, int worker) {

@@ -143,7 +143,8 @@ PEL_DEVICE void convert_f32(uint32_t *bits, const pel_color_plan &plan) {
 #pragma unroll
     for (int c = 0; c < 4; c++)
         pixel.c[c] = pel_f32_from_bits(bits[c]);
-    pixel = pel_model_from_rgb_f32(pel_rgb_from_model_f32(pixel, &plan), &plan);
+    pixel = pel_model_from_rgb_f32(pel_rgb_from_model_f32(pixel, plan.from, plan.table), plan.to,
+                                   plan.table, plan.linear);
 #pragma unroll
     for (int c = 0; c < 3; c++)
         bits[c] = pel_f32_bits(pixel.c[c]);

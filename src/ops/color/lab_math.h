@@ -27,7 +27,7 @@ typedef struct pel_from_lab_table {
 
 /* L, a and b in 14 bits each of a 16-bit field; the last node is repeated along each axis. */
 typedef struct pel_lab_grid {
-    uint64_t nodes[PEL_LAB_GRID + 1][PEL_LAB_GRID + 1][PEL_LAB_GRID + 1];
+    uint64_t nodes[(PEL_LAB_GRID + 1) * (PEL_LAB_GRID + 1) * (PEL_LAB_GRID + 1)];
 } pel_lab_grid;
 
 /* CIE's f up to PEL_LAB_CURVE_END, or the sRGB curve up to 1. */
@@ -85,7 +85,8 @@ PEL_INLINE uint32_t pel_rgb_from_lab(uint32_t lab, const pel_from_lab_table *tab
 
 /* NaN gives 0. */
 PEL_INLINE float pel_clip_unit(float value) {
-    return value > 0 ? PEL_MIN(value, 1.0f) : 0.0f;
+    const float positive = PEL_MAX(value, 0.0f);
+    return PEL_MIN(positive, 1.0f);
 }
 
 /* Relative to white. The order of the sums decides a few roundings of the f32 table. */
@@ -124,20 +125,27 @@ PEL_INLINE pel_float_pixel pel_lab_from_linear_f32(pel_float_pixel rgb, const pe
 
 /* Trilinear interpolation in sixteenths of a cell, as OpenCV does for f32 sRGB. */
 PEL_INLINE pel_float_pixel pel_lab_from_srgb_f32(pel_float_pixel rgb, const pel_lab_grid *table) {
-    int32_t cell[3], part[3], sums[3] = {0, 0, 0};
+    int32_t cell[3], part[3];
     for (int i = 0; i < 3; i++) {
         const int32_t level = pel_round_small(pel_clip_unit(rgb.c[i]) * 16384);
         cell[i] = level >> 9;
         part[i] = level >> 5 & 15;
     }
+    const int side = PEL_LAB_GRID + 1;
+    const uint64_t *first = &table->nodes[(cell[0] * side + cell[1]) * side + cell[2]];
+    /* Two channels share a 64-bit multiplication: their sums stay below 2^27. */
+    uint64_t outer = 0;
+    uint32_t middle = 0;
     for (int corner = 0; corner < 8; corner++) {
         const int r = corner >> 2, g = corner >> 1 & 1, b = corner & 1;
-        const uint64_t node = table->nodes[cell[0] + r][cell[1] + g][cell[2] + b];
-        const int32_t weight = (r ? part[0] : 16 - part[0]) * (g ? part[1] : 16 - part[1]) *
-                               (b ? part[2] : 16 - part[2]);
-        for (int i = 0; i < 3; i++)
-            sums[i] += weight * (uint16_t)(node >> 16 * i);
+        const uint64_t node = first[(r * side + g) * side + b];
+        const uint32_t weight =
+            (uint32_t)((r ? part[0] : 16 - part[0]) * (g ? part[1] : 16 - part[1]) *
+                       (b ? part[2] : 16 - part[2]));
+        outer += weight * (node & 0xffff0000ffff);
+        middle += weight * ((uint32_t)node >> 16);
     }
+    const int32_t sums[] = {(int32_t)(uint32_t)outer, (int32_t)middle, (int32_t)(outer >> 32)};
     const pel_float_pixel lab = {{(float)pel_descale(sums[0], 12) * (100.0f / 16384),
                                   (float)pel_descale(sums[1], 12) * (1.0f / 64) - 128,
                                   (float)pel_descale(sums[2], 12) * (1.0f / 64) - 128, 0}};

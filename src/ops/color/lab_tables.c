@@ -65,14 +65,14 @@ static uint64_t grid_node(float r, float g, float b) {
 
 static void build_grid(const void *key, void *memory) {
     (void)key;
-    pel_lab_grid *table = memory;
+    uint64_t *node = ((pel_lab_grid *)memory)->nodes;
     float light[PEL_LAB_GRID + 1];
     for (int i = 0; i <= PEL_LAB_GRID; i++)
         light[i] = (float)srgb_decode(fmin(i / (PEL_LAB_GRID - 1.0), 1));
     for (int r = 0; r <= PEL_LAB_GRID; r++)
         for (int g = 0; g <= PEL_LAB_GRID; g++)
             for (int b = 0; b <= PEL_LAB_GRID; b++)
-                table->nodes[r][g][b] = grid_node(light[r], light[g], light[b]);
+                *node++ = grid_node(light[r], light[g], light[b]);
 }
 
 /* A natural cubic spline through evenly spaced knots. Near black it strays from the true curve by

@@ -18,11 +18,13 @@ PEL_INLINE int32_t sample_at(const pel_yuv_weights *weights, const uint8_t *row,
 
 PEL_INLINE void repeat_chroma(pel_yuv_weights weights, const int32_t *u, const int32_t *v,
                               int count, int shift, chroma_span *restrict span) {
-    for (int i = 0; i < count; i++) {
-        const pel_chroma chroma = pel_yuv_chroma(&weights, u[i], v[i]);
-        for (int c = 0; c < 3; c++)
+    for (int c = 0; c < 3; c++) {
+        int32_t *terms = span->c[c];
+        for (int64_t i = 0; i < count; i++) {
+            const int32_t term = pel_yuv_term(&weights, u[i], v[i], c);
             for (int copy = 0; copy < 1 << shift; copy++)
-                span->c[c][i * (1 << shift) + copy] = chroma.c[c];
+                terms[i * (1 << shift) + copy] = term;
+        }
     }
 }
 

@@ -25,10 +25,13 @@ PEL_INLINE int32_t pel_yuv_sample(const pel_yuv_weights *weights, uint32_t store
     return (int32_t)(stored >> weights->sample_shift) & weights->sample_mask;
 }
 
+PEL_INLINE int32_t pel_yuv_term(const pel_yuv_weights *weights, int32_t u, int32_t v, int c) {
+    return weights->u[c] * u + weights->v[c] * v + weights->bias[c];
+}
+
 PEL_INLINE pel_chroma pel_yuv_chroma(const pel_yuv_weights *weights, int32_t u, int32_t v) {
-    const pel_chroma chroma = {{weights->u[0] * u + weights->v[0] * v + weights->bias[0],
-                                weights->u[1] * u + weights->v[1] * v + weights->bias[1],
-                                weights->u[2] * u + weights->v[2] * v + weights->bias[2]}};
+    const pel_chroma chroma = {{pel_yuv_term(weights, u, v, 0), pel_yuv_term(weights, u, v, 1),
+                                pel_yuv_term(weights, u, v, 2)}};
     return chroma;
 }
 

@@ -48,8 +48,12 @@ void pel_pad_cpu(pel_queue *queue, const pel_padding *plan) {
 /* Packs `count` pixels that lie `step` bytes apart. */
 PEL_INLINE void collect(const uint8_t *restrict in, int64_t step, uint8_t *restrict out,
                         int64_t count, int size) {
-    for (int64_t i = 0; i < count; i++)
-        memcpy(out + i * size, in + i * step, (size_t)size);
+    /* Between the ends, three channels move as four, which is one access. */
+    const int moved = size % 3 ? size : size / 3 * 4;
+    memcpy(out, in, (size_t)size);
+    for (int64_t i = 1; i < count - 1; i++)
+        memcpy(out + i * size, in + i * step, (size_t)moved);
+    memcpy(out + (count - 1) * size, in + (count - 1) * step, (size_t)size);
 }
 
 PEL_INLINE void turn_band(const pel_turn *plan, int32_t first_row, int32_t end_row, int size) {
