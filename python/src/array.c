@@ -139,15 +139,15 @@ static PyObject *as_array(PyObject *self, PyObject *args, PyObject *kwargs) {
 }
 
 static const char *buffer_refusal(const py_elements *elements, int flags) {
-    const int contiguous = (PyBUF_C_CONTIGUOUS | PyBUF_ANY_CONTIGUOUS) & ~PyBUF_STRIDES;
+    const int request = flags & ~(PyBUF_WRITABLE | PyBUF_FORMAT);
+    const bool takes_gaps = request == PyBUF_STRIDES || request == PyBUF_INDIRECT;
     if (elements->device >= 0)
         return "the array is on a GPU: use numpy() or to('cpu')";
     if ((flags & PyBUF_WRITABLE) && elements->readonly)
         return "the array is read-only";
     if ((flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS)
         return "the array is not in Fortran order";
-    if (((flags & contiguous) || (flags & PyBUF_STRIDES) != PyBUF_STRIDES) &&
-        !py_elements_packed(elements, 0))
+    if (!takes_gaps && !py_elements_packed(elements, 0))
         return "the array has gaps between its rows: use to('cpu', copy=True)";
     return NULL;
 }

@@ -78,7 +78,7 @@ static PyObject *make_capsule(py_array *array, bool versioned, uint64_t flags) {
 static bool hand_over(py_array *array, PyObject *stream) {
     if (array->elements.device < 0)
         return py_array_settle(array);
-    void *handle = py_given(stream) ? PyLong_AsVoidPtr(stream) : (void *)DL_LEGACY_STREAM;
+    void *handle = py_given(stream) ? PyLong_AsVoidPtr(stream) : DL_LEGACY_STREAM;
     if (PyErr_Occurred())
         return false;
     py_array *root = py_array_root(array);
@@ -156,7 +156,7 @@ static bool locate(py_elements *elements, PyObject *object, const char *name) {
 static PyObject *request_capsule(PyObject *object, const py_queue *queue) {
     void *handle = queue ? pel_queue_stream(queue->queue) : NULL;
     PyObject *stream =
-        queue ? PyLong_FromVoidPtr(handle ? handle : (void *)DL_LEGACY_STREAM) : Py_NewRef(Py_None);
+        queue ? PyLong_FromVoidPtr(handle ? handle : DL_LEGACY_STREAM) : Py_NewRef(Py_None);
     PyObject *kwargs = Py_BuildValue("{sNs(ii)}", "stream", stream, "max_version", 1, 0);
     PyObject *args = kwargs ? PyTuple_New(0) : NULL;
     PyObject *method = args ? PyObject_GetAttrString(object, "__dlpack__") : NULL;

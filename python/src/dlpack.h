@@ -9,7 +9,8 @@ enum { DL_SIGNED = 0, DL_UNSIGNED = 1, DL_FLOAT = 2 };
 enum { DL_READ_ONLY = 1, DL_COPIED = 2 };
 
 /* Values of `stream` that are no cudaStream_t of the consumer's own. */
-enum { DL_NO_STREAM = -1, DL_LEGACY_STREAM = 1 };
+#define DL_NO_STREAM (-1)
+#define DL_LEGACY_STREAM ((void *)1)
 
 typedef struct dl_tensor {
     void *data;

@@ -79,7 +79,7 @@ static PyObject *image_new(PyTypeObject *type, PyObject *args, PyObject *kwargs)
     py_call_begin(&call, device);
     const pel_layout layout = py_layout(&call, layout_name, "layout");
     py_array *image = call.failed ? NULL : py_image_from(array, "array", call.owner, false);
-    if (!py_call_keep(&call, (PyObject *)image))
+    if (!py_call_keep(&call, (PyObject *)image) || !image)
         return py_call_end(&call, NULL);
     const int channels = pel_layout_channels(image->image.layout);
     if (layout && pel_layout_channels(layout) != channels)

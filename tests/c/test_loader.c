@@ -114,7 +114,8 @@ static void a_tensor_outlives_restarts_and_the_loader(void **state) {
         assert_ok(pel_loader_start(loader, epoch));
     pel_loader_destroy(&loader);
     pel_loader_destroy(&loader);
-    check_samples(*state, &files, &batch.tensor, (const int64_t[]){0, 1, 2});
+    const int64_t indices[FILES] = {0, 1, 2};
+    check_samples(*state, &files, &batch.tensor, indices);
     folder_remove(&files);
 }
 

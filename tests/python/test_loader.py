@@ -17,7 +17,7 @@ RAW = {"dtype": "uint8", "order": "nhwc"}
 
 @pytest.fixture(scope="module")
 def photos(tmp_path_factory):
-    """What a collection holds: any shape, gray, CMYK, progressive, turned, and a PNG in disguise."""
+    """As in a collection: any shape, gray, CMYK, progressive, turned, and a PNG in disguise."""
     rng, folder = np.random.default_rng(1), tmp_path_factory.mktemp("photos")
     files = [
         jpeg_bytes(random_photo(rng, 333, 250), subsampling=0),
