@@ -86,7 +86,7 @@ def test_wheel_with_all_that_this_machine_has(tmp_path, rng):
     user.python("-m", "pip", "install", wheel)
     outcomes = user.run_main_job()
     if shutil.which("nvcc"):
-        assert "nvcc" not in outcomes["gpu"]
+        assert "CUDA toolkit" not in outcomes["gpu"]
     if importlib.util.find_spec("isopel._video"):
         assert outcomes["video"].startswith("FileNotFoundError")
         check_without_ffmpeg_at_run_time(user)
@@ -108,5 +108,5 @@ def test_git_url_without_nvcc_or_ffmpeg(tmp_path, rng):
     user.python("-m", "pip", "install", f"git+{ROOT.as_uri()}", CMAKE_ARGS=f"{hidden} {quick}")
     outcomes = user.run_main_job()
     assert outcomes["gpu"].startswith("DeviceError")
-    assert "nvcc" in outcomes["gpu"]
+    assert "install the CUDA toolkit" in outcomes["gpu"]
     assert "libavcodec-dev" in outcomes["video"]
