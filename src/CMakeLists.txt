@@ -40,6 +40,7 @@ foreach(library isopel isopel_static)
 endforeach()
 set_target_properties(isopel PROPERTIES VERSION ${PROJECT_VERSION}
                                         SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_options(isopel PRIVATE LINKER:--exclude-libs,ALL)
+# Without kernels, files that only prepare launches are unused, and must go with what they call.
+target_link_options(isopel PRIVATE LINKER:--exclude-libs,ALL,--gc-sections)
 
 include(Optional.cmake)
