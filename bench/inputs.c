@@ -94,7 +94,7 @@ bench_photos bench_load(bench *b, const bench_large_file *file) {
     if (!file)
         return *bench_web(b);
     pel_bytes *bytes = bench_alloc(b, 1, sizeof *bytes);
-    if (!b->settings.odd && !b->settings.small)
+    if (!b->settings.odd)
         *bytes = read_file(b, b->settings.folder, file->name);
     if (bytes->size)
         return with_pixels(b, bytes, 1);

@@ -1,0 +1,25 @@
+# A user's project. It finds an installed isopel, or fetches the source in ISOPEL_SOURCE.
+cmake_minimum_required(VERSION 3.22)
+project(consumer C CXX)
+
+if(ISOPEL_SOURCE)
+  include(FetchContent)
+  FetchContent_Declare(isopel URL ${ISOPEL_SOURCE})
+  FetchContent_MakeAvailable(isopel)
+else()
+  find_package(isopel 0.1 REQUIRED COMPONENTS ${COMPONENTS})
+endif()
+
+set(CMAKE_C_STANDARD 99)
+configure_file(main_job.c main_job.cpp COPYONLY)
+add_executable(c_job main_job.c)
+add_executable(cxx_job ${PROJECT_BINARY_DIR}/main_job.cpp)
+target_link_libraries(c_job PRIVATE isopel::isopel${SUFFIX})
+target_link_libraries(cxx_job PRIVATE isopel::isopel${SUFFIX})
+
+foreach(part video gl)
+  if(TARGET isopel::${part})
+    add_executable(${part}_job ${part}_job.c)
+    target_link_libraries(${part}_job PRIVATE isopel::${part}${SUFFIX})
+  endif()
+endforeach()
