@@ -33,3 +33,6 @@ endif()
 if(TARGET PkgConfig::egl)
   isopel_suites(c/gl isopel_gl_static PkgConfig::egl PkgConfig::opengl)
 endif()
+
+include(c/faults/Faults.cmake)
+set_tests_properties(test_full_gpu.cuda PROPERTIES RUN_SERIAL ON)

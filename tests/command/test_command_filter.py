@@ -52,6 +52,12 @@ def test_steps_equal_opencv(convert, image, steps):
     np.testing.assert_array_equal(convert(image, *steps.split()), CASES[steps](image), strict=True)
 
 
+def test_a_gradient_saved_as_a_picture_holds_absolute_values(isopel, image):
+    cv2.imwrite("in.png", image)
+    isopel("convert", "in.png", "--gradient", "prewitt:x", "-o", "out.png")
+    np.testing.assert_array_equal(cv2.imread("out.png"), cv2.convertScaleAbs(prewitt(image, "x")))
+
+
 @pytest.mark.parametrize(
     ("steps", "words"),
     [

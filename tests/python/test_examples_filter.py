@@ -5,11 +5,20 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from helpers import assert_same, random_photo
+from helpers import assert_same, emulated, random_photo
 
 import isopel
 
 EXAMPLES = Path(isopel.__file__).parents[2] / "examples"
+
+
+def test_blur_jpeg_writes_opencvs_file(tmp_path, rng, device):
+    size = (8192, 6144) if device == "cuda" and not emulated() else (333, 211)
+    source, result = tmp_path / "in.jpg", tmp_path / "out.jpg"
+    cv2.imwrite(str(source), cv2.resize(random_photo(rng, 300, 200), size))
+    subprocess.run([EXAMPLES / "blur_jpeg", source, result, device], check=True)
+    _, expected = cv2.imencode(".jpg", cv2.blur(cv2.imread(str(source)), (3, 3)))
+    assert result.read_bytes() == expected.tobytes()
 
 
 def resident_pages(process):
