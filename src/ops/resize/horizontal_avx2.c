@@ -150,6 +150,31 @@ AVX2_INLINE int32_t sum_gray(const pel_resize_job *job, const uint8_t *source, u
     return count;
 }
 
+AVX2_INLINE short pair_at(const uint8_t *source, pel_span span) {
+    short pair;
+    memcpy(&pair, source + span.first, sizeof pair);
+    return pair;
+}
+
+/* Linear in 16 bits, as sum_color_pairs(). */
+AVX2_INLINE int32_t sum_gray_pairs(const pel_resize_job *job, const uint8_t *source,
+                                   uint32_t *sums) {
+    const int32_t count = pixels_within(job, 2) & ~7;
+    const pel_span *spans = job->x_table;
+    const pel_weight *weights = pel_axis_weights(&job->x, spans, 0);
+    for (int32_t x = 0; x < count; x += 8, spans += 8, weights += 16) {
+        const __m128i pairs = _mm_setr_epi16(pair_at(source, spans[0]), pair_at(source, spans[1]),
+                                             pair_at(source, spans[2]), pair_at(source, spans[3]),
+                                             pair_at(source, spans[4]), pair_at(source, spans[5]),
+                                             pair_at(source, spans[6]), pair_at(source, spans[7]));
+        const __m256i factors = _mm256_packs_epi32(load_halves(weights, weights + 8),
+                                                   load_halves(weights + 4, weights + 12));
+        _mm256_storeu_si256((__m256i *)(sums + x),
+                            _mm256_madd_epi16(_mm256_cvtepu8_epi16(pairs), factors));
+    }
+    return count;
+}
+
 AVX2_INLINE int32_t sum_taps(const pel_resize_job *job, const uint8_t *source, uint32_t *sums,
                              pel_type type, bool real) {
     return job->channels == 1 ? sum_gray(job, source, sums, type, real)
@@ -165,6 +190,8 @@ static AVX2 int32_t resample(const pel_resize_job *job, const uint8_t *source, u
         return sum_taps(job, source, sums, PEL_TYPE_S16, true);
     if (job->blend == PEL_BLEND_FLOAT)
         return sum_taps(job, source, sums, PEL_TYPE_U8, true);
+    if (job->x.unit == PEL_UNIT_OPENCV && job->channels == 1 && job->x.taps == 2)
+        return sum_gray_pairs(job, source, sums);
     if (job->x.unit != PEL_UNIT_OPENCV || job->channels == 1)
         return sum_taps(job, source, sums, PEL_TYPE_U8, false);
     return job->x.taps == 2   ? sum_color_pairs(job, source, sums, 2)
