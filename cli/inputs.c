@@ -186,25 +186,25 @@ pel_status jobs_find(job_list *jobs, const arguments *args) {
     return PEL_OK;
 }
 
-static void job_free(job *self) {
-    free(self->input);
-    free(self->output);
-}
-
 void jobs_drop_unusable(job_list *jobs) {
     size_t kept = 0;
-    for (size_t i = 0; i < jobs->count; i++)
-        if (jobs->items[i].kind == INPUT_UNUSABLE)
-            job_free(&jobs->items[i]);
-        else
-            jobs->items[kept++] = jobs->items[i];
+    for (size_t i = 0; i < jobs->count; i++) {
+        const job next = jobs->items[i];
+        if (next.kind == INPUT_UNUSABLE)
+            continue;
+        jobs->items[i] = jobs->items[kept];
+        jobs->items[kept++] = next;
+    }
     jobs->failures += jobs->count - kept;
+    jobs->dropped += jobs->count - kept;
     jobs->count = kept;
 }
 
 void jobs_free(job_list *jobs) {
-    for (size_t i = 0; i < jobs->count; i++)
-        job_free(&jobs->items[i]);
+    for (size_t i = 0; i < jobs->count + jobs->dropped; i++) {
+        free(jobs->items[i].input);
+        free(jobs->items[i].output);
+    }
     free(jobs->items);
     *jobs = (job_list){0};
 }

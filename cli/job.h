@@ -36,6 +36,7 @@ typedef struct job {
 typedef struct job_list {
     job *items;
     size_t count, capacity;
+    size_t dropped;  /* unusable files, which follow the others so that no output replaces one */
     size_t failures; /* inputs that were reported and left out */
     bool has_folder; /* among the inputs */
     bool to_folder;  /* the output is one */
@@ -48,13 +49,18 @@ pel_status jobs_find(job_list *jobs, const arguments *args);
 /* Fills the output side. Fails if the command line cannot work, as when two outputs collide. */
 pel_status jobs_assign_outputs(job_list *jobs, const arguments *args);
 
+/* That last check, for outputs in `folder`. */
+pel_status jobs_check_collisions(const job_list *jobs, const char *folder);
+
 /* Creates the outputs' folders. Jobs whose folder cannot be made are reported and left out. */
 void jobs_make_folders(job_list *jobs, const arguments *args);
 
-/* Counts the jobs that are marked INPUT_UNUSABLE as failures, and removes them. */
+/* Counts the jobs that are marked INPUT_UNUSABLE as failures, and moves them past the end. */
 void jobs_drop_unusable(job_list *jobs);
 
 void jobs_free(job_list *jobs);
+
+enum { FRAME_DIGITS = 6 };
 
 /* "out/clip_000012.png" for the output "out/clip.png". The caller frees it. */
 pel_status job_frame_path(const job *self, int64_t index, char **path);

@@ -1,4 +1,4 @@
-/* Names the outputs, makes sure that they harm nothing, and writes them. */
+/* Names the outputs, makes their folders and writes them. */
 #include "job.h"
 #include "path.h"
 #include "report.h"
@@ -8,9 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-enum { FRAME_DIGITS = 6 };
 
 static bool is_stdout(const char *path) {
     return strcmp(path, "-") == 0;
@@ -72,80 +69,6 @@ pel_status job_frame_path(const job *self, int64_t index, char **path) {
                        FRAME_DIGITS, index, extension);
 }
 
-static int compare_outputs(const void *left, const void *right) {
-    const job *a = left, *b = right;
-    return a->output_kind != b->output_kind ? (int)a->output_kind - (int)b->output_kind
-                                            : strcmp(a->output, b->output);
-}
-
-static int compare_identities(const void *left, const void *right) {
-    const job *a = left, *b = right;
-    if (a->device != b->device)
-        return a->device < b->device ? -1 : 1;
-    return (a->inode > b->inode) - (a->inode < b->inode);
-}
-
-static pel_status fail_collision(const job *first, const job *second) {
-    return pel_fail(PEL_ERROR_ARGUMENT,
-                    "%s and %s would both be written to %s: rename one, or convert them apart",
-                    first->input, second->input, second->output);
-}
-
-/* An image's output may have the name of a video's frame. */
-static pel_status check_against_frames(const job *image, const job *sorted, size_t count) {
-    const char *extension = extension_of(image->output), *mark = strrchr(image->output, '_');
-    if (!mark || extension - mark <= FRAME_DIGITS ||
-        mark + 1 + strspn(mark + 1, "0123456789") != extension)
-        return PEL_OK;
-    job key = {.output_kind = OUTPUT_FRAMES};
-    PEL_TRY(
-        format_path(&key.output, "%.*s%s", (int)(mark - image->output), image->output, extension));
-    const job *video = bsearch(&key, sorted, count, sizeof key, compare_outputs);
-    free(key.output);
-    return video ? fail_collision(video, image) : PEL_OK;
-}
-
-static pel_status check_collisions(job *copies, size_t count) {
-    qsort(copies, count, sizeof *copies, compare_outputs);
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0 && compare_outputs(&copies[i - 1], &copies[i]) == 0)
-            return fail_collision(&copies[i - 1], &copies[i]);
-        if (copies[i].output_kind == OUTPUT_FILE)
-            PEL_TRY(check_against_frames(&copies[i], copies, count));
-    }
-    return PEL_OK;
-}
-
-/* An output may replace its own input, which is read first, but not another's. */
-static pel_status check_inputs_survive(job *copies, size_t count) {
-    qsort(copies, count, sizeof *copies, compare_identities);
-    for (size_t i = 0; i < count; i++) {
-        struct stat status;
-        if (copies[i].output_kind != OUTPUT_FILE || stat(copies[i].output, &status) != 0)
-            continue;
-        const job key = {.device = status.st_dev, .inode = status.st_ino};
-        const job *victim = bsearch(&key, copies, count, sizeof key, compare_identities);
-        if (victim && compare_identities(victim, &copies[i]) != 0)
-            return pel_fail(PEL_ERROR_ARGUMENT,
-                            "the result of %s would replace another input, %s: choose another "
-                            "output folder",
-                            copies[i].input, victim->input);
-    }
-    return PEL_OK;
-}
-
-static pel_status check_folder(const job_list *jobs, const char *folder) {
-    job *copies = calloc(jobs->count, sizeof *copies);
-    if (!copies)
-        return fail_memory();
-    memcpy(copies, jobs->items, jobs->count * sizeof *copies);
-    pel_status status = check_collisions(copies, jobs->count);
-    if (status == PEL_OK && access(folder, F_OK) == 0)
-        status = check_inputs_survive(copies, jobs->count);
-    free(copies);
-    return status;
-}
-
 pel_status jobs_assign_outputs(job_list *jobs, const arguments *args) {
     pel_format format;
     PEL_TRY(classify_output(jobs, args, &format));
@@ -156,7 +79,7 @@ pel_status jobs_assign_outputs(job_list *jobs, const arguments *args) {
         PEL_TRY(jobs->to_folder ? name_in_folder(next, args)
                                 : format_path(&next->output, "%s", args->output));
     }
-    return jobs->to_folder && jobs->count > 1 ? check_folder(jobs, args->output) : PEL_OK;
+    return jobs->to_folder && jobs->count > 0 ? jobs_check_collisions(jobs, args->output) : PEL_OK;
 }
 
 /* Makes the folders on the way to a file, from the one that ends after `known` bytes. */

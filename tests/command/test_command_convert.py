@@ -1,6 +1,9 @@
 """convert: the main job, the naming of outputs, profiles and the command line."""
 
+import csv
+import hashlib
 import io
+import json
 import os
 import re
 from pathlib import Path
@@ -259,3 +262,23 @@ def test_the_help_the_man_page_and_the_manual_name_the_same_options(run):
     assert options(man_page) == options(text)
     assert options((ROOT / "docs/command.md").read_text()) == options(text)
     assert options(run("info", "--help").stdout.decode()) == {"--json", "--help"}
+
+
+@pytest.mark.skipif("ISOPEL_CORPUS" not in os.environ, reason="ISOPEL_CORPUS is not set")
+def test_the_corpus_converts_and_is_described(run):
+    corpus = Path(os.environ["ISOPEL_CORPUS"], "jpeg")
+    with (corpus / "EXPECTED.tsv").open() as table:
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    write_folder(
+        "in", {f"{n}.jpg": (corpus / row["file"]).read_bytes() for n, row in enumerate(rows)}
+    )
+    options = ("--device=cpu", "--format=rgb", "--ignore-orientation", "--to=png")
+    said = run("convert", "in", *options, "-o", "out", status=1).stderr
+    described = {record["file"] for record in json.loads(run("info", "in", "--json").stdout)}
+    for n, row in enumerate(rows):
+        assert f"in/{n}.jpg" in described, row["file"]
+        assert (f"isopel: in/{n}.jpg: " in said) == (row["outcome"] == "refuse"), row["file"]
+        assert (f"warning: in/{n}.jpg: " in said) == (row["outcome"] == "warn"), row["file"]
+        if row["outcome"] != "refuse":
+            digest = hashlib.sha256(Image.open(f"out/{n}.png").tobytes()).hexdigest()
+            assert digest[:16] == row["rgb_sha256_16"], row["file"]

@@ -272,6 +272,21 @@ def test_colliding_outputs_are_refused_before_anything_is_written(run, rng, line
     assert not Path("out").exists()
 
 
+def test_an_unusable_input_is_not_replaced(run, rng):
+    files = {"x.ppm": pnm_file(photo(rng)), "x.png": pillow_file(photo(rng), "GIF")}
+    write_folder("in", files)
+    process = run("convert", "in", "--device=cpu", "--to", "png", "-o", "in", status=2)
+    assert "would replace another input, in/x.png" in process.stderr
+    assert read_folder("in") == files
+
+
+def test_two_links_to_one_file_are_not_converted_in_place(run, rng):
+    write_folder("in", {"x.ppm": pnm_file(photo(rng))})
+    Path("in/y.ppm").symlink_to("x.ppm")
+    process = run("convert", "in", "--device=cpu", "--flip", "h", "-o", "in", status=2)
+    assert "would both be written" in process.stderr
+
+
 def test_a_side_file_does_not_collide_with_its_image(run, rng):
     write_folder("in", {"x.ppm": pnm_file(photo(rng)), "x.xmp": b"<x:xmpmeta/>"})
     process = run("convert", "in", "--device=cpu", "--to", "png", "-o", "out", status=1)
