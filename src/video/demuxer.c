@@ -5,11 +5,13 @@
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 
+#define BARE_STREAMS "mpegts,mpeg,h264,hevc,mpegvideo,m4v"
+
 enum { BUFFER_SIZE = 1 << 16 };
 
 /* Containers that hold their own video. Playlists and scripts, which name other files, are not. */
-static const char containers[] = "mov,matroska,mpegts,mpeg,avi,flv,asf,ogg,mxf,nut,ivf,"
-                                 "yuv4mpegpipe,gif,h264,hevc,mpegvideo,m4v,obu,av1";
+static const char containers[] =
+    BARE_STREAMS ",mov,matroska,avi,flv,asf,ogg,mxf,nut,ivf,yuv4mpegpipe,gif,obu,av1";
 
 static int read_bytes(void *opaque, uint8_t *buffer, int size) {
     pel_demuxer *demuxer = opaque;
@@ -146,6 +148,10 @@ pel_status pel_demuxer_read(pel_demuxer *demuxer) {
     return PEL_OK;
 }
 
+bool pel_demuxer_is_bare(const pel_demuxer *demuxer) {
+    return av_match_name(demuxer->format->iformat->name, BARE_STREAMS);
+}
+
 /* Containers with a table of contents seek by time, and bare streams by position. Either is only
  * approximate. */
 static bool seek_near(pel_demuxer *demuxer, const pel_packet *target) {
@@ -153,7 +159,7 @@ static bool seek_near(pel_demuxer *demuxer, const pel_packet *target) {
     const int stream = demuxer->stream->index;
     const int64_t time = target->pts != AV_NOPTS_VALUE ? target->pts : target->dts;
     demuxer->unread = false;
-    if (format->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS))
+    if (pel_demuxer_is_bare(demuxer))
         return av_seek_frame(format, stream, target->position, AVSEEK_FLAG_BYTE) >= 0;
     return time != AV_NOPTS_VALUE && av_seek_frame(format, stream, time, AVSEEK_FLAG_BACKWARD) >= 0;
 }
@@ -196,6 +202,19 @@ static pel_status seek_before(pel_demuxer *demuxer, const pel_index *index, int3
     return pel_demuxer_open(demuxer, demuxer->source);
 }
 
+/* The parameter sets in force here may have passed long before. */
+static pel_status attach_headers(pel_demuxer *demuxer, const AVBufferRef *headers) {
+    PEL_TRY(pel_demuxer_read(demuxer));
+    demuxer->unread = true;
+    demuxer->next--;
+    uint8_t *data =
+        av_packet_new_side_data(demuxer->packet, AV_PKT_DATA_NEW_EXTRADATA, headers->size);
+    if (!data)
+        return pel_out_of_memory();
+    memcpy(data, headers->data, headers->size);
+    return PEL_OK;
+}
+
 pel_status pel_demuxer_seek(pel_demuxer *demuxer, const pel_index *index, int32_t run) {
     const int32_t target = index->runs[run].packet;
     if (demuxer->next != target)
@@ -206,7 +225,8 @@ pel_status pel_demuxer_seek(pel_demuxer *demuxer, const pel_index *index, int32_
             return pel_fail(PEL_ERROR_FILE, "the file has changed since it was opened");
         PEL_TRY(status);
     }
-    return PEL_OK;
+    const int32_t headers = index->runs[run].headers;
+    return headers < 0 ? PEL_OK : attach_headers(demuxer, index->headers[headers]);
 }
 
 /* Where the Matroska element at `offset` ends, or -1 if it does not say. Its name is 4 bytes long,

@@ -27,7 +27,10 @@ void pel_demuxer_close(pel_demuxer *demuxer);
 /* PEL_END where the file ends, or stops making sense. */
 pel_status pel_demuxer_read(pel_demuxer *demuxer);
 
-/* Makes exactly the first packet of this run the next. */
+/* A stream that can be cut or joined anywhere, such as raw H.264 or MPEG-TS. */
+bool pel_demuxer_is_bare(const pel_demuxer *demuxer);
+
+/* Makes exactly the first packet of this run the next, with the parameter sets that it needs. */
 pel_status pel_demuxer_seek(pel_demuxer *demuxer, const struct pel_index *index, int32_t run);
 
 /* Whether the container's own sizes reach past the end of the file. */

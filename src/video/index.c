@@ -1,5 +1,12 @@
 #include "video/index.h"
 
+void pel_index_cut(pel_index *index, int32_t packet_count) {
+    index->truncated = true;
+    index->packet_count = packet_count;
+    while (index->run_count && index->runs[index->run_count - 1].packet >= packet_count)
+        index->run_count--;
+}
+
 /* Pictures that would be shown before the decoder's first lack what they refer to. */
 static void hide_undecodable(pel_index *index, int32_t first_decoded) {
     const pel_packet first = index->packets[first_decoded];

@@ -38,6 +38,9 @@ typedef struct pel_index {
 /* Reads all packets of a fresh demuxer. Free the index whatever the outcome. */
 pel_status pel_index_scan(pel_index *index, pel_demuxer *demuxer);
 
+/* Keeps only so many packets, because the file is truncated. */
+void pel_index_cut(pel_index *index, int32_t packet_count);
+
 /* Numbers and times the pictures. Only a decoder knows whether those at the very start can be
  * shown, so it tells which packet gave its first picture. `frame_rate` serves where timestamps do
  * not. */

@@ -121,6 +121,9 @@ static pel_status prepare(pel_video *video) {
     pel_clip *clip = &video->clip;
     clip->max_pixels = options->max_pixels ? options->max_pixels : PEL_DEFAULT_MAX_PIXELS;
     clip->threads = PEL_CEIL_DIV(pel_queue_threads(video->queue), PEL_MAX(options->engines, 1));
+    /* Before FFmpeg 6.1, a decoder's threads can lose the news that a picture is damaged. */
+    if (options->strict && LIBAVCODEC_VERSION_INT < AV_VERSION_INT(60, 31, 100))
+        clip->threads = 1;
     clip->fields = 1;
     if (!options->software && pel_driver_open(&video->driver, video->queue))
         clip->cuda_context = video->driver.context;

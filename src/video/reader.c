@@ -1,6 +1,7 @@
 #include "video/reader.h"
 
 #include "video/nvdec.h"
+#include "video/tail.h"
 
 enum {
     HELD_FRAMES = 2,
@@ -21,6 +22,11 @@ static enum AVPixelFormat choose_nvdec(AVCodecContext *codec, const enum AVPixel
     return AV_PIX_FMT_NONE;
 }
 
+/* libavcodec counts its padded buffer; the picture itself is measured later. */
+static int64_t max_buffer_pixels(const pel_clip *clip) {
+    return 2 * (int64_t)PEL_MIN(clip->max_pixels, INT_MAX / 4) + (1 << 20);
+}
+
 static pel_status open_decoder(pel_reader *reader) {
     const AVCodecParameters *parameters = reader->demuxer.stream->codecpar;
     const enum AVCodecID id = parameters->codec_id;
@@ -35,9 +41,7 @@ static pel_status open_decoder(pel_reader *reader) {
         return pel_out_of_memory();
     codec->opaque = reader;
     codec->thread_count = reader->device ? 1 : PEL_MIN(reader->clip->threads, MAX_THREADS);
-    /* libavcodec counts its padded buffer; the picture itself is measured later. */
-    codec->max_pixels = (int64_t)PEL_MIN(2 * PEL_MIN(reader->clip->max_pixels, INT_MAX) + (1 << 16),
-                                         (uint64_t)INT_MAX);
+    codec->max_pixels = max_buffer_pixels(reader->clip);
     /* libavcodec cannot crop the top and the left of an NVDEC surface. */
     codec->apply_cropping = 0;
     /* Otherwise H.264 guesses how far pictures are reordered, and drops those that go further. */
@@ -109,22 +113,8 @@ static bool needs_flush(const pel_reader *reader, int32_t run) {
     return reader->fed && (reader->draining || !reader->device || !idr);
 }
 
-/* The parameter sets in force here may have passed long before. */
-static pel_status attach_headers(pel_demuxer *demuxer, const AVBufferRef *headers) {
-    PEL_TRY(pel_demuxer_read(demuxer));
-    demuxer->unread = true;
-    demuxer->next--;
-    uint8_t *data =
-        av_packet_new_side_data(demuxer->packet, AV_PKT_DATA_NEW_EXTRADATA, headers->size);
-    if (!data)
-        return pel_out_of_memory();
-    memcpy(data, headers->data, headers->size);
-    return PEL_OK;
-}
-
 static pel_status jump(pel_reader *reader, int32_t run) {
     const pel_index *index = &reader->clip->index;
-    const pel_run *start = &index->runs[run];
     forget_position(reader);
     if (!reader->codec)
         PEL_TRY(open_decoder(reader));
@@ -133,11 +123,9 @@ static pel_status jump(pel_reader *reader, int32_t run) {
         reader->fed = reader->draining = false;
     }
     PEL_TRY(pel_demuxer_seek(&reader->demuxer, index, run));
-    if (start->headers >= 0)
-        PEL_TRY(attach_headers(&reader->demuxer, index->headers[start->headers]));
     reader->jumps = reader->jumps % INT16_MAX + 1;
     reader->run = run;
-    reader->lowest = reader->number = start->first;
+    reader->lowest = reader->number = index->runs[run].first;
     return PEL_OK;
 }
 
@@ -263,6 +251,7 @@ static double nominal_frame_rate(const pel_reader *reader) {
 
 pel_status pel_reader_build_index(pel_reader *reader, pel_index *index) {
     PEL_TRY(pel_index_scan(index, &reader->demuxer));
+    PEL_TRY(pel_tail_drop_partial(index, &reader->demuxer, max_buffer_pixels(reader->clip)));
     int32_t packet = 0;
     pel_status status = decode_first(reader, &packet);
     if (reader->refused) {

@@ -204,10 +204,9 @@ static pel_status add_packets(scanner *scan, pel_demuxer *demuxer) {
         PEL_TRY(add_packet(scan, demuxer->packet));
     }
     PEL_TRY(status);
-    index->truncated = last_is_partial || pel_demuxer_truncated(demuxer);
-    index->packet_count -= last_is_partial;
-    if (index->run_count && index->runs[index->run_count - 1].packet == index->packet_count)
-        index->run_count--;
+    index->truncated = pel_demuxer_truncated(demuxer);
+    if (last_is_partial)
+        pel_index_cut(index, index->packet_count - 1);
     if (index->packet_count == 0)
         return pel_fail(PEL_ERROR_DATA, "the video has no frames%s",
                         index->truncated ? ": the file is truncated before the first ends" : "");

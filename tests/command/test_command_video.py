@@ -78,13 +78,12 @@ def test_an_array_takes_the_first_size(isopel, frames):
     assert not Path("b.npy").exists()
 
 
-def test_a_cut_stream_warns(run, frames):
+def test_a_cut_stream_warns(isopel, frames):
     Path("cut.h264").write_bytes(Path("clip.h264").read_bytes()[:-900])
-    options = ["cut.h264", "--device", "cpu", "-o", "cut.npy"]
-    assert "damaged" in run("convert", *options, "--strict", status=1).stderr
-    assert not Path("cut.npy").exists()
-    assert "damaged" in run("convert", *options).stderr
-    assert_array_equal(np.load("cut.npy")[:16], frames[:16])
+    assert "truncated" in isopel("convert", "cut.h264", "--strict", "-o", "a.npy", status=1).stderr
+    assert not Path("a.npy").exists()
+    assert "truncated" in isopel("convert", "cut.h264", "-o", "a.npy").stderr
+    assert_array_equal(np.load("a.npy"), frames[:-1])
 
 
 @pytest.mark.parametrize(("name", "package"), [("info", "libavformat-dev"), ("view", "glfw3-dev")])

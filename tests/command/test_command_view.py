@@ -32,7 +32,8 @@ class Screen:
             code = self.x11.XKeysymToKeycode(self.display, symbol) & 0xFF
             for down in (1, 0):
                 self.xtest.XTestFakeKeyEvent(self.display, code, down, 0)
-        self.x11.XSync(self.display, 0)
+            self.x11.XSync(self.display, 0)
+            time.sleep(0.005)  # GLFW takes two presses in one millisecond for one
 
     def grab(self, shape):
         return np.asarray(ImageGrab.grab((0, 0, shape[1], shape[0]), xdisplay=self.name))

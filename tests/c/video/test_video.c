@@ -244,7 +244,8 @@ static void random_damage_keeps_the_count(void **state) {
         for (size_t i = 5000; i + 8 < file.size; i++)
             if (!bytes[i] && !bytes[i + 1] && bytes[i + 2] == 1 && random_next(&seed) % 8 == 0)
                 bytes[i + random_between(&seed, 3, 7)] ^= 1 << random_between(&seed, 0, 7);
-        pel_video *video = clip_open(*state, file, NULL);
+        pel_video *video = NULL;
+        assert_true(pel_video_open_bytes(&video, *state, file, NULL) >= 0);
         for (int64_t i = 0, count = frame_count(video); i < count; i++) {
             pel_image image = {0};
             const pel_status status = pel_video_read(video, &image, NULL);
