@@ -152,6 +152,8 @@ pel_status pel_convert_type(pel_queue *queue, const pel_image *source, pel_image
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "options.scale is %g and options.offset is %g: both must be finite in f32",
                         chosen.scale, chosen.offset);
-    const pel_type unasked = destination && destination->data ? destination->type : source->type;
+    if (!destination)
+        return pel_fail(PEL_ERROR_ARGUMENT, "destination is NULL");
+    const pel_type unasked = destination->data ? destination->type : source->type;
     return run(queue, &map, destination, chosen.type ? chosen.type : unasked);
 }

@@ -18,10 +18,10 @@ typedef enum pel_map_kind {
 /* Constants are floats that the source's type holds exactly, or for f16 any f32. */
 typedef struct pel_map {
     pel_map_kind kind;
-    pel_image a, b, destination;
-    uint8_t if_less, if_equal; /* COMPARE: 255 where that outcome counts */
-    uint8_t invert;            /* COMPARE and MASK: 255 or 0 */
-    float low, high;           /* MASK and THRESHOLD test for this closed range */
+    pel_image a, b, destination; /* with one source, b is a */
+    uint8_t if_less, if_equal;   /* COMPARE: 255 where that outcome counts */
+    uint8_t invert;              /* COMPARE and MASK: 255 or 0 */
+    float low, high;             /* MASK and THRESHOLD test for this closed range */
     struct {
         bool keeps;
         float value;

@@ -38,10 +38,10 @@ DEFINE_MAP(map_f32, float, fabsf(a[i] - b[i]))
 static void map_f16(const pel_map *map, const void *a, const void *b, void *result, int count) {
     float first[PEL_SPAN], second[PEL_SPAN];
     pel_span_to_floats(a, PEL_TYPE_F16, first, count);
-    if (map->kind == PEL_MAP_COMPARE || map->kind == PEL_MAP_ABSDIFF)
+    if (b != a)
         pel_span_to_floats(b, PEL_TYPE_F16, second, count);
     const bool is_mask = map->destination.type == PEL_TYPE_U8;
-    map_f32(map, first, second, is_mask ? result : first, count);
+    map_f32(map, first, b != a ? second : first, is_mask ? result : first, count);
     if (!is_mask)
         pel_span_from_floats(first, result, PEL_TYPE_F16, count);
 }
