@@ -37,7 +37,33 @@ AVBufferRef *pel_nvdec_create_device(void *context, void *stream) {
     return device;
 }
 
-bool pel_nvdec_is_exact(const AVCodecContext *codec) {
+/* `set` starts at the profile. Two bytes on come the set's number and, from the High profile up,
+ * the chroma format, as Exp-Golomb codes; that of 0, monochrome, is a single 1. */
+static bool is_monochrome_set(const uint8_t *set) {
+    enum { HIGH_PROFILE = 100 };
+    const unsigned bits = set[3] << 8 | set[4];
+    const int number_length = 2 * (15 - av_log2(bits)) + 1;
+    return set[0] >= HIGH_PROFILE && number_length < 16 && (bits << number_length & 0x8000);
+}
+
+/* libavcodec passes monochrome H.264 off as 4:2:0, and NVDEC then silently decodes garbage. */
+static bool has_monochrome_h264(const pel_index *index) {
+    enum { SEQUENCE_SET = 7, FIRST_SET_IN_MP4 = 8 };
+    for (int32_t i = 0; i < index->header_count; i++) {
+        const uint8_t *data = index->headers[i]->data;
+        for (size_t at = 3; at + 5 < index->headers[i]->size; at++) {
+            const bool starts_unit =
+                data[0] == 1 ? at == FIRST_SET_IN_MP4 : memcmp(data + at - 3, "\0\0\1", 3) == 0;
+            if (starts_unit && (data[at] & 31) == SEQUENCE_SET && is_monochrome_set(data + at + 1))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool pel_nvdec_is_exact(const AVCodecContext *codec, const pel_index *index) {
+    if (codec->codec_id == AV_CODEC_ID_H264 && has_monochrome_h264(index))
+        return false;
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(codec->sw_pix_fmt);
     /* Its surfaces have even sizes, and FFmpeg's releases differ on where odd planes then lie. */
     return format && format->nb_components == 3 && !(format->flags & AV_PIX_FMT_FLAG_RGB) &&

@@ -2,7 +2,7 @@
 #ifndef PEL_VIDEO_NVDEC_H
 #define PEL_VIDEO_NVDEC_H
 
-#include "video/ffmpeg.h"
+#include "video/index.h"
 
 /* The decoder that can use NVDEC for this codec, or NULL. */
 const AVCodec *pel_nvdec_find_decoder(enum AVCodecID codec);
@@ -11,7 +11,7 @@ const AVCodec *pel_nvdec_find_decoder(enum AVCodecID codec);
 AVBufferRef *pel_nvdec_create_device(void *context, void *stream);
 
 /* Whether NVDEC, if the card takes such pictures at all, gives the software decoder's samples. */
-bool pel_nvdec_is_exact(const AVCodecContext *codec);
+bool pel_nvdec_is_exact(const AVCodecContext *codec, const pel_index *index);
 
 /* About how many engines the queue's card has. */
 int pel_nvdec_engines(const pel_queue *queue);

@@ -16,7 +16,8 @@ static enum AVPixelFormat choose_nvdec(AVCodecContext *codec, const enum AVPixel
                                                            codec->codec_id == AV_CODEC_ID_AV1);
     /* If the card then turns the stream down, libavcodec asks again without CUDA on the list. */
     for (; *formats != AV_PIX_FMT_NONE; formats++)
-        if (*formats == AV_PIX_FMT_CUDA && !loses_references && pel_nvdec_is_exact(codec))
+        if (*formats == AV_PIX_FMT_CUDA && !loses_references &&
+            pel_nvdec_is_exact(codec, &reader->clip->index))
             return AV_PIX_FMT_CUDA;
     reader->refused = true;
     return AV_PIX_FMT_NONE;

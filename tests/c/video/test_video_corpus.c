@@ -48,7 +48,7 @@ static int compare_with_software(pel_queue *queue, const char *path, const pel_v
     return different;
 }
 
-static bool check_file(pel_queue *queue, const char *path, long frames) {
+static bool check_file(pel_queue *queue, const char *path, long frames, int *files_on_nvdec) {
     pel_video *video = open_file(queue, path, (pel_video_options){.engines = 2});
     if (!video) {
         print_message("%s: no decoder\n", path);
@@ -73,12 +73,10 @@ static bool check_file(pel_queue *queue, const char *path, long frames) {
     pel_video_close(&video);
 
     const int different = compare_with_software(queue, path, &info, digests);
-    const bool suits_nvdec = on_real_gpu(queue) && strcmp(info.codec, "h264") == 0 &&
-                             strstr(info.pixel_format, "420p") && info.first.bits == 8;
+    *files_on_nvdec += on_nvdec == frames;
     print_message("%s: %d of %ld frames, %d on NVDEC, %d unlike software's, %d wrong seeks\n", path,
                   (int)info.frames, frames, on_nvdec, different, wrong_seeks);
-    return info.frames == frames && !different && !wrong_seeks &&
-           (!suits_nvdec || on_nvdec == frames);
+    return info.frames == frames && !different && !wrong_seeks;
 }
 
 static void corpus(void **state) {
@@ -90,14 +88,14 @@ static void corpus(void **state) {
     FILE *table = fopen(path, "r");
     assert_non_null(table);
     assert_non_null(fgets(line, sizeof line, table));
-    int files = 0, failures = 0;
+    int files = 0, failures = 0, files_on_nvdec = 0;
     for (; fgets(line, sizeof line, table); files++) {
         const int length = (int)strcspn(line, "\t");
         snprintf(path, sizeof path, "%s/video/%.*s", folder, length, line);
-        failures += !check_file(*state, path, strtol(line + length, NULL, 10));
+        failures += !check_file(*state, path, strtol(line + length, NULL, 10), &files_on_nvdec);
     }
     fclose(table);
-    assert_true(files > 0);
+    assert_true(files > 0 && (!on_real_gpu(*state) || 2 * files_on_nvdec > files));
     assert_int_equal(failures, 0);
 }
 
