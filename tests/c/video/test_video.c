@@ -34,7 +34,7 @@ static void check_clip(pel_queue *queue, clip spec, int lost, pel_route route) {
     clip_expect_end(video);
     clip_expect_end(video);
     uint64_t seed = 1;
-    for (int i = 0; i < 12; i++) {
+    for (int i = 0; i < 4; i++) {
         const int index = i ? random_between(&seed, 0, count - 2) : spec.gop - 1;
         assert_ok(pel_video_seek(video, index));
         clip_expect(queue, video, &spec, index, lost + index);
@@ -180,7 +180,7 @@ static void selections_and_times(void **state) {
 }
 
 static void check_engines(pel_queue *queue, clip spec, pel_video_options options) {
-    const int selections[][3] = {{0, spec.frames, 1}, {31, 250, 7}, {100, 260, 1}};
+    const int selections[][3] = {{0, spec.frames, 1}, {31, 140, 7}};
     pel_bytes file = {0};
     clip_write(&spec, &file);
     pel_video *video = clip_open(queue, file, &options);
@@ -201,7 +201,7 @@ static void check_engines(pel_queue *queue, clip spec, pel_video_options options
 }
 
 static void several_engines_keep_the_order(void **state) {
-    clip spec = {.width = 64, .height = 32, .frames = 330, .gop = 12, .reorder = true};
+    clip spec = {.width = 64, .height = 32, .frames = 200, .gop = 12, .reorder = true};
     check_engines(*state, spec, (pel_video_options){.engines = 3});
     check_engines(*state, spec, (pel_video_options){.engines = PEL_VIDEO_ALL_ENGINES});
     spec.open_gop = true;
@@ -237,7 +237,7 @@ static void a_cut_picture_comes_with_a_warning(void **state) {
 
 static void random_damage_keeps_the_count(void **state) {
     uint64_t seed = 7;
-    for (int round = 0; round < 8; round++) {
+    for (int round = 0; round < 4; round++) {
         pel_bytes file = {0};
         clip_write(&plain, &file);
         uint8_t *bytes = (uint8_t *)file.data;

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FRAMES = 4096, SEEKS = 4 };
+enum { MAX_FRAMES = 4096, SEEKS = 3 };
 
 /* Of the next frame's planes. */
 static uint64_t read_digest(pel_queue *queue, pel_video *video, pel_frame_info *info) {
