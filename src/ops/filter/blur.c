@@ -87,15 +87,15 @@ static void plan_gaussian(pel_blur *blur, float *taps, double sigma_x, double si
 /* Drops the powers of two that all taps share, and returns their total then. */
 static uint32_t small_taps(uint32_t *small, const float *taps, int32_t size) {
     const int32_t radius = size / 2;
-    uint32_t bits = 0, total = 0;
-    for (int32_t i = 0; i < size; i++) {
+    uint32_t bits = (uint32_t)taps[radius], total = bits;
+    for (int32_t i = 0; i < radius; i++) {
         bits |= (uint32_t)taps[i];
-        total += (uint32_t)taps[i];
+        total += 2 * (uint32_t)taps[i];
     }
     const int shift = __builtin_ctz(bits);
     for (int32_t distance = 0; distance <= radius; distance++)
         small[distance] = (uint32_t)taps[radius + distance] >> shift;
-    return total >> shift;
+    return PEL_MAX(total >> shift, 1);
 }
 
 /* Where the integer form serves, zero taps make the window square for it. */

@@ -23,9 +23,11 @@ pel_status pel_correlate(pel_queue *queue, const pel_image *source, pel_image *d
     PEL_TRY(place_anchor(&window->top, window->height, options->anchor_y, "anchor_y"));
     job.unfused_from = pel_window_tail(window, 4);
 
+    if (!destination)
+        return pel_fail(PEL_ERROR_ARGUMENT, "destination is NULL");
     pel_type type = options->type;
     if (!type)
-        type = destination && destination->data ? destination->type : source->type;
+        type = destination->data ? destination->type : source->type;
     bool allocated;
     PEL_TRY(pel_window_prepare(queue, source, &options->border, destination, "destination", type,
                                &allocated));

@@ -65,11 +65,11 @@ void pel_row_sums(const pel_row_kernel *kernel, float *sums, int32_t count) {
     sum_blocks(kernel, sums, count);
 }
 
-/* Pixels `begin` to `end` of a slot that starts at the view's pixel `first`. */
+/* Pixels `from` to `to` of a slot that starts at the view's pixel `first`. */
 static void fill_border(const walk *self, uint8_t *slot, const uint8_t *row, int32_t first,
-                        int32_t begin, int32_t end) {
+                        int32_t from, int32_t to) {
     const pel_window *window = self->window;
-    for (int32_t pixel = begin; pixel < end; pixel++)
+    for (int32_t pixel = from; pixel < to; pixel++)
         for (int32_t channel = 0; channel < window->channels; channel++)
             pel_element_set(
                 slot, pixel * window->channels + channel, self->type,
