@@ -20,6 +20,7 @@ typedef struct bench_settings {
     bool unaligned;  /* start rows off any boundary */
     bool small;      /* tiny sizes and single runs, to try the benchmark itself */
     bool exhaustive; /* drop none of the peer's set-ups early */
+    bool quick_peer; /* try only its likeliest one */
     bool verbose;    /* print each of the peer's set-ups */
 } bench_settings;
 
@@ -77,7 +78,10 @@ typedef bool (*bench_run)(void *context);
 
 #define BENCH_SECONDS 0.1
 
-/* Warms up, repeats for about `seconds`, and gives the median in microseconds, or 0 on failure. */
+/* The median in microseconds of `fewest` runs, or more within `seconds`; 0 on failure. */
+double bench_median(bench_run run, void *context, int fewest, double seconds);
+
+/* The same after a warm-up, and of at least seven runs. With 0 seconds it is one cold run. */
 double bench_time(const bench *b, bench_run run, void *context, double seconds);
 
 /* The same for isopel: a failure fails the case, with pel_last_error(). */

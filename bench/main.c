@@ -12,8 +12,7 @@
 enum { MAX_CASES = 128, MAX_GPU_THREADS = 16 };
 
 static const bench_case *const families[] = {
-    bench_decode_cases,    bench_encode_cases, bench_pipeline_cases,
-    bench_operation_cases,
+    bench_decode_cases, bench_encode_cases, bench_pipeline_cases, bench_operation_cases,
 #if BENCH_HAS_VIDEO
     bench_video_cases,
 #endif
@@ -34,6 +33,7 @@ static const char usage[] =
     "  --odd          make every width and height odd\n"
     "  --unaligned    give images pitches and addresses off any boundary\n"
     "  --exhaustive   time every set-up of nvJPEG, hopeless ones too\n"
+    "  --quick-peer   time only its likeliest set-up, and say so in the results\n"
     "  --verbose      print the time of each of those set-ups\n"
     "  --small        tiny sizes and single runs, to try the benchmark itself\n"
     "  --timeout N    seconds after which a case counts as hung (300)\n"
@@ -83,19 +83,14 @@ static void choose_cases(plan *p, char *const *wanted, int wanted_count, char *c
 }
 
 static void parse(plan *p, int argc, char **argv) {
-    static const struct option options[] = {{"json", required_argument, NULL, 'j'},
-                                            {"device", required_argument, NULL, 'd'},
-                                            {"skip", required_argument, NULL, 'k'},
-                                            {"timeout", required_argument, NULL, 't'},
-                                            {"ours-only", no_argument, NULL, 'o'},
-                                            {"odd", no_argument, NULL, '1'},
-                                            {"unaligned", no_argument, NULL, 'u'},
-                                            {"exhaustive", no_argument, NULL, 'x'},
-                                            {"verbose", no_argument, NULL, 'v'},
-                                            {"small", no_argument, NULL, 's'},
-                                            {"list", no_argument, NULL, 'l'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"json", required_argument, NULL, 'j'}, {"device", required_argument, NULL, 'd'},
+        {"skip", required_argument, NULL, 'k'}, {"timeout", required_argument, NULL, 't'},
+        {"ours-only", no_argument, NULL, 'o'},  {"odd", no_argument, NULL, '1'},
+        {"unaligned", no_argument, NULL, 'u'},  {"exhaustive", no_argument, NULL, 'x'},
+        {"verbose", no_argument, NULL, 'v'},    {"small", no_argument, NULL, 's'},
+        {"quick-peer", no_argument, NULL, 'q'}, {"list", no_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},       {0}};
     bench_settings *s = &p->settings;
     char *skipped[MAX_CASES];
     int skipped_count = 0;
@@ -104,6 +99,7 @@ static void parse(plan *p, int argc, char **argv) {
         s->odd |= option == '1';
         s->unaligned |= option == 'u';
         s->exhaustive |= option == 'x';
+        s->quick_peer |= option == 'q';
         s->verbose |= option == 'v';
         s->small |= option == 's';
         p->list |= option == 'l';

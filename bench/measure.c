@@ -36,14 +36,10 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-double bench_time(const bench *b, bench_run run, void *context, double seconds) {
-    const double budget = b->settings.small ? 0 : seconds * 1e6;
-    const int fewest = b->settings.small || seconds < BENCH_SECONDS ? 1 : 7;
+double bench_median(bench_run run, void *context, int fewest, double seconds) {
+    const double budget = seconds * 1e6;
     double samples[MAX_SAMPLES];
     int count = 0;
-    for (const double start = bench_now_us(); bench_now_us() - start < budget / 8;)
-        if (!run(context))
-            return 0;
     for (double spent = 0; count < fewest || (count < MAX_SAMPLES && spent < budget); count++) {
         const double start = bench_now_us();
         if (!run(context))
@@ -53,6 +49,12 @@ double bench_time(const bench *b, bench_run run, void *context, double seconds) 
     }
     qsort(samples, count, sizeof *samples, ascending);
     return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+}
+
+double bench_time(const bench *b, bench_run run, void *context, double seconds) {
+    if (b->settings.small || !seconds)
+        return bench_median(run, context, 1, 0);
+    return bench_median(run, context, 1, seconds / 8) ? bench_median(run, context, 7, seconds) : 0;
 }
 
 double bench_time_ours(bench *b, bench_run run, void *context) {

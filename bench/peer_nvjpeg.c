@@ -155,11 +155,12 @@ static bool run_encoder(const contender *c, lane *l, size_t first, size_t end) {
     return true;
 }
 
+/* The likely winners come first, so that the others can be dropped sooner. */
 static const method decoders[] = {
     {"hardware, batched", NVJPEG_BACKEND_HARDWARE, prepare_batched, run_batched},
+    {"GPU Huffman, decoupled", NVJPEG_BACKEND_GPU_HYBRID, prepare_decoupled, run_decoupled},
     {"hardware, decoupled", NVJPEG_BACKEND_HARDWARE, prepare_decoupled, run_decoupled},
     {"GPU Huffman, batched", NVJPEG_BACKEND_GPU_HYBRID, prepare_batched, run_batched},
-    {"GPU Huffman, decoupled", NVJPEG_BACKEND_GPU_HYBRID, prepare_decoupled, run_decoupled},
     {"host Huffman, decoupled", NVJPEG_BACKEND_HYBRID, prepare_decoupled, run_decoupled},
 };
 
@@ -256,25 +257,37 @@ static int most_threads(const task *t, const method *m) {
     return (int)PEL_CLAMP(most, 1, MAX_LANES);
 }
 
-/* Halves the threads until that clearly stops helping, and leaves the best count in `c`. */
-static void tune(contender *c) {
+/* 0 if it refuses the files or gets them wrong. The check has warmed it up. */
+static double time_trial(contender *c) {
     const bench *b = c->task->b;
+    const double start = bench_now_us();
+    const double time =
+        gives_right_output(c) ? bench_median(run_contender, c, 1, TRIAL_SECONDS) : 0;
+    if (b->settings.verbose)
+        printf("    nvJPEG %s, %d threads: %.0f us%s, found in %.2f s\n", c->method->name,
+               c->threads, time, time ? "" : " (refused or wrong)", (bench_now_us() - start) / 1e6);
+    return time;
+}
+
+/* Leaves the best number of threads in `c`. The hardware wants few and is slow to set up, so it
+ * starts from one and doubles; the others start from the most and halve. Either goes on until it is
+ * clearly past its best, or hopelessly behind `rival`, the best time so far. */
+static void tune(contender *c, double rival) {
+    const bench_settings *settings = &c->task->b->settings;
+    const bool doubling = c->method->backend == NVJPEG_BACKEND_HARDWARE;
+    const int most = most_threads(c->task, c->method);
     int best = 0;
     if (nvjpegCreateEx(c->method->backend, NULL, NULL, NVJPEG_FLAGS_DEFAULT, &c->handle) != 0)
         return;
-    for (c->threads = most_threads(c->task, c->method); c->threads; c->threads /= 2) {
-        const double start = bench_now_us();
-        const double time =
-            gives_right_output(c) ? bench_time(b, run_contender, c, TRIAL_SECONDS) : 0;
-        if (b->settings.verbose)
-            printf("    nvJPEG %s, %d threads: %.0f us%s, found in %.2f s\n", c->method->name,
-                   c->threads, time, time ? "" : " (refused or wrong)",
-                   (bench_now_us() - start) / 1e6);
+    for (c->threads = doubling ? 1 : most; c->threads >= 1 && c->threads <= most;
+         c->threads = doubling ? c->threads * 2 : c->threads / 2) {
+        const double time = time_trial(c);
         if (time && (!best || time < c->time)) {
             c->time = time;
             best = c->threads;
         }
-        if (!b->settings.exhaustive && (!time || time > 1.2 * c->time))
+        const bool futile = !time || time > 1.1 * c->time || (rival && time > 2 * rival);
+        if ((futile && !settings->exhaustive) || (settings->quick_peer && c->task->decode))
             break;
     }
     c->threads = best;
@@ -282,12 +295,13 @@ static void tune(contender *c) {
 
 static void time_fastest(const task *t, const method *methods, size_t count) {
     bench_result *result = t->b->result;
+    const bool quick = t->b->settings.quick_peer;
     contender best = {0};
     if (cudaSetDevice(pel_queue_device(t->b->queue)) != cudaSuccess)
         return;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && !(quick && best.time); i++) {
         contender other = {.task = t, .method = &methods[i]};
-        tune(&other);
+        tune(&other, best.time);
         if (other.time && (!best.time || other.time < best.time)) {
             const contender beaten = best;
             best = other;
@@ -297,8 +311,9 @@ static void time_fastest(const task *t, const method *methods, size_t count) {
     }
     if (best.time && run_contender(&best)) {
         result->peer_us = bench_time(t->b, run_contender, &best, BENCH_SECONDS);
-        snprintf(result->peer, sizeof result->peer, "nvJPEG %s, %d thread%s%s", best.method->name,
-                 best.threads, best.threads > 1 ? "s" : "", t->then ? ", then NPP" : "");
+        snprintf(result->peer, sizeof result->peer, "nvJPEG %s, %d thread%s%s%s", best.method->name,
+                 best.threads, best.threads > 1 ? "s" : "", t->then ? ", then NPP" : "",
+                 quick ? " (not searched)" : "");
     } else {
         snprintf(result->note, sizeof result->note, "no set-up of nvJPEG gave right output");
     }
@@ -329,9 +344,17 @@ void bench_nvjpeg_decode(bench *b, const bench_decode_job *job, bench_run then, 
 void bench_nvjpeg_encode(bench *b, const bench_encode_job *job) {
     task t = make_task(b, job->images, job->count);
     t.encode = job;
-    for (size_t i = 0; i < job->count; i++) {
-        const size_t capacity = 2 * job->photos.files[i % job->photos.count].size + 4096;
-        job->files[i] = (pel_buffer){bench_alloc(b, capacity, 1), 0, capacity};
-    }
+    /* Pinned memory spares nvJPEG a copy that isopel has to make. */
+    size_t largest = 0;
+    for (size_t i = 0; i < job->photos.count; i++)
+        largest = PEL_MAX(largest, job->photos.files[i].size);
+    pel_image files = {0};
+    bench_must(b,
+               pel_image_alloc(b->queue, &files, (int)PEL_ROUND_UP(largest * 5 / 4, 4096),
+                               (int)job->count, PEL_TYPE_U8, PEL_LAYOUT_GRAY, PEL_MEMORY_PINNED));
+    bench_must(b, pel_queue_wait(b->queue));
+    for (size_t i = 0; i < job->count; i++)
+        job->files[i] = (pel_buffer){(uint8_t *)files.data + i * files.pitch, 0, files.pitch};
     time_fastest(&t, &encoder, 1);
+    pel_image_free(&files);
 }
