@@ -105,7 +105,7 @@ class Reader:
 def reader(tmp_path, prefix, lib, clip):
     for name in ("photo.jpg", "in.jpg"):
         shutil.copy(PHOTO, tmp_path / name)
-    shutil.copytree(PHOTO.parent, tmp_path / "photos", ignore=shutil.ignore_patterns("*.md"))
+    shutil.copytree(PHOTO.parent, tmp_path / "photos")
     (tmp_path / "main.c").write_text(dict(blocks(PAGES[0]))["c"])
     shutil.copy(clip, tmp_path)
     return Reader(tmp_path, prefix, lib)
