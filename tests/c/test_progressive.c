@@ -121,6 +121,9 @@ static pel_buffer make_file(uint64_t *seed, recipe wanted) {
     codec.in_color_space =
         (J_COLOR_SPACE[]){JCS_GRAYSCALE, JCS_UNKNOWN, JCS_YCbCr, JCS_CMYK}[wanted.components - 1];
     jpeg_set_defaults(&codec);
+#if JPEG_LIB_VERSION >= 70
+    jpeg_calc_jpeg_dimensions(&codec);
+#endif
     choose_sampling(&codec, seed);
     codec.restart_interval = (unsigned)wanted.restart_interval;
     jpeg_simple_progression(&codec);

@@ -7,8 +7,6 @@
 #include <immintrin.h>
 #endif
 
-#define FIRST_COEFFICIENT (UINT64_C(1) << 63)
-
 typedef struct band {
     const pel_codes *codes;
     size_t before, last; /* indices of coefficients */
@@ -24,19 +22,28 @@ typedef struct cursor {
 } cursor;
 
 PEL_INLINE uint64_t after(size_t index) {
-    return (FIRST_COEFFICIENT - 1) >> index;
+    return ~UINT64_C(1) << index;
 }
 
 #if PEL_HAS_BMI2
 #define BMI2_FUNCTION __attribute__((target("avx2,bmi,bmi2,lzcnt,movbe,popcnt")))
 
-BMI2_FUNCTION static inline uint64_t select_bit_bmi2(uint64_t bitmap, ptrdiff_t rank) {
-    return _pdep_u64((uint64_t)1 << rank, bitmap);
+BMI2_FUNCTION static inline uint64_t select_bit_bmi2(uint64_t bitmap, uint64_t selector) {
+    return _pdep_u64(selector, bitmap);
+}
+
+PEL_INLINE uint64_t swap_bits(uint64_t word, uint64_t mask, int distance) {
+    return (word >> distance & mask) | (word & mask) << distance;
+}
+
+PEL_INLINE uint64_t mirror(uint64_t word) {
+    word = swap_bits(__builtin_bswap64(word), 0x0f0f0f0f0f0f0f0f, 4);
+    return swap_bits(swap_bits(word, 0x3333333333333333, 2), 0x5555555555555555, 1);
 }
 
 BMI2_FUNCTION static inline void correct_bmi2(int16_t *block, uint64_t known, uint64_t corrections,
                                               int unit) {
-    const __m256i chosen = _mm256_set1_epi64x((long long)_pdep_u64(corrections, known));
+    const __m256i chosen = _mm256_set1_epi64x((long long)_pdep_u64(corrections, mirror(known)));
     const __m256i lanes = _mm256_setr_epi16(INT16_MIN, 1 << 14, 1 << 13, 1 << 12, 1 << 11, 1 << 10,
                                             1 << 9, 1 << 8, 128, 64, 32, 16, 8, 4, 2, 1);
     for (int i = 0; i < 4; i++) {
@@ -50,19 +57,20 @@ BMI2_FUNCTION static inline void correct_bmi2(int16_t *block, uint64_t known, ui
 }
 #endif
 
-/* The bit of the zero that is `step` zeros past `index`, and so has `left` zeros after it. */
-PEL_INLINE uint64_t find_zero(band in, uint64_t zeros, size_t index, size_t step, ptrdiff_t left) {
+/* Of the bitmap's set bits, the one that the selector's bit counts to. Zero if there are too few.
+ */
+PEL_INLINE uint64_t select_bit(band in, uint64_t bitmap, uint64_t selector) {
 #if PEL_HAS_BMI2
     if (in.bmi2)
-        return select_bit_bmi2(zeros, left);
+        return select_bit_bmi2(bitmap, selector);
 #endif
-    (void)in, (void)left;
-    for (; step > 0; step--)
-        index = (size_t)__builtin_clzll(zeros & after(index));
-    return FIRST_COEFFICIENT >> index;
+    (void)in;
+    for (; selector > 1; selector >>= 1)
+        bitmap &= bitmap - 1;
+    return bitmap & -bitmap;
 }
 
-/* Moves away from zero each `known` coefficient whose correction is set. */
+/* Moves away from zero each `known` coefficient whose correction is set; the last is lowest. */
 PEL_INLINE void correct(band in, int16_t *block, uint64_t known, uint64_t corrections) {
 #if PEL_HAS_BMI2
     if (in.bmi2) {
@@ -70,8 +78,10 @@ PEL_INLINE void correct(band in, int16_t *block, uint64_t known, uint64_t correc
         return;
     }
 #endif
-    for (; corrections; corrections >>= 1, known &= known - 1) {
-        int16_t *coefficient = &block[63 - __builtin_ctzll(known)];
+    for (; corrections; corrections >>= 1) {
+        const int index = 63 - __builtin_clzll(known);
+        known ^= UINT64_C(1) << index;
+        int16_t *coefficient = &block[index];
         const int change = in.unit & -(int)(corrections & 1), sign = *coefficient >> 15;
         *coefficient = (int16_t)(*coefficient + ((change ^ sign) - sign));
     }
@@ -97,7 +107,7 @@ PEL_INLINE bool start_block(band in, cursor *at, int16_t *block, uint64_t *bitma
         }
         block[index] = code.value;
         if (__builtin_expect(code.value != 0, 1))
-            found |= FIRST_COEFFICIENT >> index;
+            found |= UINT64_C(1) << index;
         pel_bits_skip(&at->bits, code.length);
     } while (index < in.last);
     *bitmap = found;
@@ -106,37 +116,54 @@ PEL_INLINE bool start_block(band in, cursor *at, int16_t *block, uint64_t *bitma
 
 /* Consumes a code and the `count` corrections after it, which it appends to the earlier ones. */
 PEL_INLINE uint64_t pass_code(pel_bits *bits, pel_code code, uint64_t corrections, size_t count) {
-    const size_t longest_code = PEL_CODE_LENGTHS + 1;
-    pel_bits_skip(bits, code.length);
-    if (__builtin_expect(count > PEL_BITS_READY - longest_code, 0))
+    const size_t length = code.length + count;
+    if (__builtin_expect(length > PEL_BITS_READY, 0)) {
+        pel_bits_skip(bits, code.length);
         return pel_bits_take(bits, corrections, count);
-    corrections = pel_bits_append(corrections, bits->window, count);
-    pel_bits_skip(bits, count);
-    return corrections;
+    }
+    const uint64_t fresh = bits->window >> (-length & 63) & ((UINT64_C(1) << count) - 1);
+    pel_bits_skip(bits, length);
+    return corrections << count | fresh;
+}
+
+/* As pel_codes_peek(), and gives the code's selector too. False if the code has no run. */
+PEL_INLINE bool peek_run(const pel_codes *codes, pel_bits *bits, pel_code *code,
+                         uint64_t *selector) {
+    const size_t entry = bits->window >> (64 - PEL_LOOKUP_BITS);
+    *code = codes->lookup[entry];
+    *selector = codes->selectors[entry];
+    pel_bits_refill(bits);
+    if (__builtin_expect(code->step < PEL_STEP_END_OF_BAND, 1))
+        return true;
+    if (__builtin_expect(code->step != PEL_STEP_TOO_LONG, 1))
+        return false;
+    *code = pel_codes_search(codes, bits->window);
+    *selector = pel_code_selector(*code);
+    return code->step < PEL_STEP_END_OF_BAND;
 }
 
 PEL_INLINE bool refine_block(band in, cursor *at, int16_t *block, uint64_t *bitmap) {
-    const uint64_t zeros = ~*bitmap & in.members;
-    uint64_t corrections = 0, found = *bitmap;
-    ptrdiff_t zeros_left = __builtin_popcountll(zeros);
+    const uint64_t known = *bitmap & in.members;
+    uint64_t zeros = in.members ^ known, corrections = 0, found = *bitmap;
     size_t index = in.before;
     do {
-        const pel_code code = pel_codes_peek(in.codes, &at->bits);
-        zeros_left -= code.step;
-        if (zeros_left < 0) {
+        pel_code code;
+        uint64_t selector;
+        if (!peek_run(in.codes, &at->bits, &code, &selector)) {
             if (!end_band(code, at))
                 return false;
             break;
         }
-        const uint64_t zero = find_zero(in, zeros, index, code.step, zeros_left);
+        const uint64_t zero = select_bit(in, zeros, selector);
+        if (!zero)
+            return false;
         const size_t without_corrections = index + code.step;
-        index = (size_t)__builtin_clzll(zero);
-        block[index] = code.value;
-        if (__builtin_expect(code.value != 0, 1))
-            found |= zero;
+        index = (size_t)__builtin_ctzll(zero);
         corrections = pass_code(&at->bits, code, corrections, index - without_corrections);
+        zeros &= ~(zero ^ (zero - 1));
+        block[index] = code.value;
+        found |= code.value ? zero : 0;
     } while (index < in.last);
-    const uint64_t known = in.members ^ zeros;
     const size_t rest = (size_t)__builtin_popcountll(known & after(index));
     correct(in, block, known, pel_bits_take(&at->bits, corrections, rest));
     *bitmap = found;

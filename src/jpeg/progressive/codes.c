@@ -57,6 +57,8 @@ void pel_codes_build(pel_codes *codes, const uint8_t *table, pel_scan_kind kind,
     codes->first_long_symbol = symbol;
     repeat(entry, (pel_code){.step = PEL_STEP_TOO_LONG},
            (1 << PEL_LOOKUP_BITS) - codes->first_long_code);
+    for (int i = 0; kind == PEL_SCAN_AC_REFINE && i < 1 << PEL_LOOKUP_BITS; i++)
+        codes->selectors[i] = pel_code_selector(codes->lookup[i]);
 }
 
 static pel_code complete(const pel_codes *codes, uint64_t window, int length, int symbol) {

@@ -25,6 +25,8 @@ typedef struct pel_code {
 
 typedef struct pel_codes {
     pel_code lookup[1 << PEL_LOOKUP_BITS];
+    /* Refining AC scans only: 1 << run for each entry, a cycle or two sooner than a shift. */
+    uint16_t selectors[1 << PEL_LOOKUP_BITS];
     const uint8_t *table;
     uint32_t first_long_code, first_long_symbol;
     pel_scan_kind kind;
@@ -36,6 +38,10 @@ void pel_codes_build(pel_codes *codes, const uint8_t *table, pel_scan_kind kind,
 
 /* For a refilled window whose lookup gave PEL_STEP_TOO_LONG. */
 __attribute__((pure)) pel_code pel_codes_search(const pel_codes *codes, uint64_t window);
+
+PEL_INLINE uint16_t pel_code_selector(pel_code code) {
+    return (uint16_t)(1U << (code.step - 1U) % 16);
+}
 
 /* Refills, and gives the next code without consuming it. */
 PEL_INLINE pel_code pel_codes_peek(const pel_codes *codes, pel_bits *bits) {

@@ -18,8 +18,7 @@ typedef struct pel_scan_state {
     int predictions[PEL_MAX_PLANES];
 } pel_scan_state;
 
-/* Consecutive blocks of one component. A bitmap has a bit for each AC coefficient that is not zero,
- * with the last of the block lowest: so a scan's bits, shifted in as they come, line up with it. */
+/* Consecutive blocks of one component. Bit k of a bitmap says that AC coefficient k is not zero. */
 typedef struct pel_block_run {
     int16_t *blocks;
     uint64_t *bitmaps;
