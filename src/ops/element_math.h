@@ -56,9 +56,14 @@ PEL_INLINE int32_t pel_round_small(float value) {
 
 /* Rounds into [low, high], which holds 0. NaN gives 0. */
 PEL_INLINE int32_t pel_round_clamped(float value, int32_t low, int32_t high) {
+#ifdef __CUDA_ARCH__
+    const float number = low < 0 && isnan(value) ? 0 : value;
+    return pel_round_small(fminf(fmaxf(number, (float)low), (float)high));
+#else
     const int32_t rounded = pel_round_small(value);
     const int32_t inside = -(int32_t)((value >= (float)low) & (value <= (float)high));
     return (rounded & inside) | (value < (float)low ? low : 0) | (value > (float)high ? high : 0);
+#endif
 }
 
 PEL_INLINE bool pel_type_is_float(pel_type type) {

@@ -7,6 +7,7 @@
 #include "ops/element_math.h"
 
 #include <float.h>
+#include <stdlib.h>
 
 typedef struct pel_float_pixel {
     float c[4];
@@ -131,19 +132,20 @@ PEL_INLINE pel_float_pixel pel_hsv_from_rgb_f32(pel_float_pixel rgb) {
     return hsv;
 }
 
-/* `hue` counts from the primary's own, in steps of 2 degrees. */
-PEL_INLINE int32_t pel_primary_from_hsv(int32_t hue, int32_t saturation, int32_t value) {
-    hue = hue < 0 ? hue + 180 : hue >= 180 ? hue - 180 : hue;
-    const int32_t from_opposite = hue < 90 ? 90 - hue : hue - 90;
-    const int32_t deficit = PEL_CLAMP(60 - from_opposite, 0, 30);
-    return (int32_t)((uint32_t)(value * (255 * 30 - saturation * deficit) + 255 * 15) / (255 * 30));
-}
-
 /* Correctly rounded. OpenCV's own result depends on a pixel's place in its row. */
 PEL_INLINE uint32_t pel_rgb_from_hsv(uint32_t hsv) {
-    const int32_t h = pel_channel(hsv, 0), s = pel_channel(hsv, 1), v = pel_channel(hsv, 2);
-    return pel_pack_pixel(pel_primary_from_hsv(h, s, v), pel_primary_from_hsv(h - 60, s, v),
-                          pel_primary_from_hsv(h - 120, s, v));
+    const int32_t stored = pel_channel(hsv, 0), hue = stored < 180 ? stored : stored - 180;
+    const int32_t value = pel_channel(hsv, 2), chroma = value * pel_channel(hsv, 1);
+    const int32_t sector = hue * 2185 >> 16; /* hue / 30 */
+    const int32_t deficit = abs(hue - 30 * (sector | 1));
+    const uint32_t low = (uint32_t)(value * 255 - chroma + 127) / 255;
+    const uint32_t middle = (uint32_t)(value * 255 * 30 - chroma * deficit + 255 * 15) / (255 * 30);
+    const uint32_t levels = (uint32_t)value | middle << 8 | low << 16;
+    /* Two bits for each sector say which level red takes: 0, 1, 2, 2, 1, 0, and round again. Blue
+     * is two sectors ahead of it, and green four. */
+    const uint32_t shifts = 0x1a41a4u << 3 >> 2 * sector;
+    return (levels >> (shifts & 24) & 255) | (levels >> (shifts >> 8 & 24) & 255) << 8 |
+           (levels >> (shifts >> 4 & 24) & 255) << 16;
 }
 
 PEL_INLINE pel_float_pixel pel_rgb_from_hsv_f32(pel_float_pixel hsv) {

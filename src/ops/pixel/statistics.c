@@ -3,7 +3,7 @@
 #include <isopel/pixel.h>
 
 /* The number of parts does not depend on the threads, so neither do the roundings of float sums. */
-enum { PART_SIZE = 32 << 10, HOST_PARTS = 256, BLOCKS_PER_MULTIPROCESSOR = 4 };
+enum { PART_SIZE = 32 << 10, HOST_PARTS = 256 };
 
 static pel_statistics report(const pel_image *source, const pel_summary *parts, int count) {
     pel_summary total = pel_empty_summary();
@@ -48,7 +48,7 @@ pel_status pel_get_statistics(pel_queue *queue, const pel_image *source,
     const size_t wanted =
         PEL_CEIL_DIV(pel_image_row_size(source) * (size_t)source->height, PART_SIZE);
     const size_t most =
-        queue->on_gpu ? (size_t)queue->gpu.multiprocessors * BLOCKS_PER_MULTIPROCESSOR : HOST_PARTS;
+        queue->on_gpu ? (size_t)queue->gpu.multiprocessors * PEL_SUMMARY_BLOCKS : HOST_PARTS;
     const int count = (int)PEL_MIN(wanted, most);
 
     pel_block *parts = NULL;

@@ -8,6 +8,9 @@
 
 PEL_BEGIN_DECLS
 
+/* Parts for each of a GPU's multiprocessors, which run at once. */
+enum { PEL_SUMMARY_BLOCKS = 4 };
+
 typedef struct pel_channel_summary {
     double sum, squares;
     uint64_t nonzero;

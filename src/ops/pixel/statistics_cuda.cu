@@ -45,7 +45,7 @@ PEL_DEVICE uint32_t add_run(tally<TYPE> *channels, const uint32_t *words, int co
 }
 
 template <pel_type TYPE, int CHANNELS>
-static __global__ void __launch_bounds__(PEL_RUN_THREADS)
+static __global__ void __launch_bounds__(PEL_RUN_THREADS, PEL_SUMMARY_BLOCKS)
     summary_kernel(pel_segments segments, pel_image source, pel_summary *parts) {
     constexpr int PIXEL = pel_element<TYPE>::SIZE * CHANNELS, RUN = 16 / pel_element<TYPE>::SIZE;
     tally<TYPE> channels[CHANNELS];

@@ -41,22 +41,22 @@ PEL_DEVICE uint32_t load_word(const uint8_t *start, int size) {
     return __funnelshift_r(low, high, 8 * offset);
 }
 
-/* Writes the aligned word that starts `first` bytes into a tile's column, or what exists of it. */
-template <int SIZE>
-PEL_DEVICE void store_word(const uint8_t *column, uint8_t *out, int first, int size) {
-    const auto at = [column](uint32_t byte) {
-        return column + byte / SIZE * 4 * geometry<SIZE>::TILE_PITCH + byte % SIZE;
-    };
-    if (first < 0 || first + 4 > size) {
-        for (int i = PEL_MAX(first, 0); i < PEL_MIN(first + 4, size); i++)
-            out[i] = *at(i);
-    } else if (SIZE % 4 == 0 && first % 4 == 0) {
-        *(uint32_t *)(out + first) = *(const uint32_t *)at(first);
-    } else {
-        *(uint32_t *)(out + first) = *at(first) | *at(first + 1) << 8 | *at(first + 2) << 16 |
-                                     (uint32_t)*at(first + 3) << 24;
+/* A column of the tile, which becomes part of a row: `head` bytes, aligned words, and a tail. */
+template <int SIZE> struct column {
+    const uint8_t *first;
+    uint8_t *out;
+    uint32_t head, words;
+
+    __device__ __forceinline__ const uint8_t *at(uint32_t byte) const {
+        return first + byte / SIZE * 4 * geometry<SIZE>::TILE_PITCH + byte % SIZE;
     }
-}
+
+    __device__ __forceinline__ uint32_t word_at(uint32_t byte) const {
+        if (SIZE % 4 == 0 && head == 0)
+            return *(const uint32_t *)at(byte);
+        return *at(byte) | *at(byte + 1) << 8 | *at(byte + 2) << 16 | (uint32_t)*at(byte + 3) << 24;
+    }
+};
 
 template <int SIZE>
 static __global__ void __launch_bounds__(PEL_RUN_THREADS)
@@ -77,15 +77,28 @@ static __global__ void __launch_bounds__(PEL_RUN_THREADS)
                                              row < height ? width * SIZE - 4 * word : 0);
     }
     __syncthreads();
-    /* A row that is not aligned spans one word more, which its first thread takes as well. */
-    for (int index = threadIdx.x; index < width * WORDS; index += PEL_RUN_THREADS) {
-        const int row = index / WORDS, word = index % WORDS;
-        uint8_t *out = pel_image_row(&plan.destination, left + row) + top * SIZE;
-        const uint8_t *column = (const uint8_t *)tile + row * SIZE;
-        const int head = (int)(-(uintptr_t)out & 3);
-        store_word<SIZE>(column, out, head + 4 * word, height * SIZE);
-        if (word == 0 && head > 0)
-            store_word<SIZE>(column, out, head - 4, height * SIZE);
+
+    const uint32_t size = height * SIZE;
+    uint8_t *corner = pel_image_row(&plan.destination, left) + top * SIZE;
+    const auto find = [&](uint32_t x) {
+        uint8_t *out = corner + x * (int64_t)plan.destination.pitch;
+        const uint32_t head = PEL_MIN((uint32_t)(-(uintptr_t)out & 3), size);
+        return column<SIZE>{(const uint8_t *)tile + x * SIZE, out, head, (size - head) / 4};
+    };
+    for (uint32_t index = threadIdx.x; index < (uint32_t)width * WORDS; index += PEL_RUN_THREADS) {
+        const column<SIZE> part = find(index / WORDS);
+        const uint32_t byte = part.head + index % WORDS * 4;
+        if (index % WORDS < part.words)
+            *(uint32_t *)(part.out + byte) = part.word_at(byte);
+    }
+    if (((uintptr_t)corner | plan.destination.pitch | size) % 4 == 0)
+        return;
+    constexpr uint32_t LOOSE = 6; /* bytes of head and tail */
+    for (uint32_t index = threadIdx.x; index < width * LOOSE; index += PEL_RUN_THREADS) {
+        const column<SIZE> part = find(index / LOOSE);
+        const uint32_t byte = index % LOOSE + (index % LOOSE < part.head ? 0 : 4 * part.words);
+        if (byte < size)
+            part.out[byte] = *part.at(byte);
     }
 }
 
