@@ -1,5 +1,5 @@
 /* isopel compare */
-#include "command.h"
+#include "job.h"
 #include "report.h"
 
 #include <inttypes.h>
@@ -11,6 +11,7 @@ typedef struct comparison {
     pel_image images[2];
     pel_image widened[2]; /* as f32, where their own type cannot hold every difference */
     pel_image picture;    /* |a - b| */
+    pel_format format;    /* of its file */
 } comparison;
 
 typedef struct verdict {
@@ -99,12 +100,16 @@ static pel_status compare(comparison *self, const arguments *args, verdict *resu
     if (isnan(result->mean_square))
         PEL_TRY(excuse_same_bytes(self, result));
     print_verdict(result, self->picture.type);
-    return args->output ? pel_save(self->queue, args->output, &self->picture, &args->encode)
-                        : PEL_OK;
+    if (!args->output)
+        return PEL_OK;
+    PEL_TRY(fit_for_format(self->queue, &self->picture, self->format));
+    return pel_save(self->queue, args->output, &self->picture, NULL);
 }
 
 static int run_compare(const arguments *args) {
     comparison self = {0};
+    if (args->output && pel_format_from_path(args->output, &self.format) < 0)
+        return report_usage("%s", pel_last_error());
     pel_status status = pel_queue_create(&self.queue, &args->queue);
     bool succeeded = report_status(NULL, status, pel_last_error());
     pel_buffer contents = {0};

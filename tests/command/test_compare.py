@@ -60,7 +60,8 @@ def test_one_value_of_alpha_counts(run):
 
 def test_signed_differences_do_not_saturate(compare):
     low, high = np.full((2, 2), -32768, np.int16), np.full((2, 2), 32767, np.int16)
-    assert figures(compare(low, high, status=1)) == [100, 4, 4, 65535, 0]
+    assert figures(compare(low, high, "-o", "d.png", status=1)) == [100, 4, 4, 65535, 0]
+    assert (cv2.imread("d.png") == 255).all()
 
 
 def test_floats_that_are_not_finite(compare):
@@ -90,5 +91,6 @@ def test_each_unreadable_file_is_named(run, tmp_path):
     assert "text.png" in message
 
 
-def test_it_takes_two_inputs(run):
+def test_wrong_command_lines(run):
+    assert "d.gif" in run("compare", "a.png", "b.png", "-o", "d.gif", status=2).stderr
     assert "too few" in run("compare", "a.png", status=2).stderr
