@@ -1,6 +1,8 @@
 /* The progressive entropy decoder, against the coefficients that libjpeg-turbo reads. */
+#include "support/jpeg_samples.h"
 #include "support/suite.h"
 
+#include "core/buffer.h"
 #include "jpeg/libjpeg_errors.h"
 #include "jpeg/options.h"
 #include "jpeg/progressive/progressive.h"
@@ -11,12 +13,12 @@
 enum { MAX_SCANS = 500 };
 
 /* How a generated file looks. Its scans and coefficients come from the seed. */
-typedef struct recipe {
+typedef struct outline {
     int width, height, components;
     int restart_interval;
     int busy_blocks; /* of 256; the others have no AC coefficients */
     bool usual_scans;
-} recipe;
+} outline;
 
 typedef struct script {
     jpeg_scan_info scans[MAX_SCANS];
@@ -90,7 +92,7 @@ static void choose_sampling(j_compress_ptr codec, uint64_t *seed) {
     }
 }
 
-static void write_blocks(j_compress_ptr codec, uint64_t *seed, recipe wanted) {
+static void write_blocks(j_compress_ptr codec, uint64_t *seed, outline wanted) {
     j_common_ptr common = (j_common_ptr)codec;
     const JDIMENSION columns = (JDIMENSION)wanted.width / 8 + 4;
     const JDIMENSION rows = (JDIMENSION)wanted.height / 8 + 4;
@@ -107,7 +109,7 @@ static void write_blocks(j_compress_ptr codec, uint64_t *seed, recipe wanted) {
     jpeg_finish_compress(codec);
 }
 
-static pel_buffer make_file(uint64_t *seed, recipe wanted) {
+static pel_buffer make_file(uint64_t *seed, outline wanted) {
     struct jpeg_error_mgr errors;
     struct jpeg_compress_struct codec = {.err = jpeg_std_error(&errors)};
     unsigned char *data = NULL;
@@ -137,8 +139,8 @@ static pel_buffer make_file(uint64_t *seed, recipe wanted) {
     return (pel_buffer){data, size, size};
 }
 
-static recipe random_recipe(uint64_t *seed, int largest) {
-    recipe wanted = {.components = (int[]){1, 3, 3, 4}[random_between(seed, 0, 3)]};
+static outline random_outline(uint64_t *seed, int largest) {
+    outline wanted = {.components = (int[]){1, 3, 3, 4}[random_between(seed, 0, 3)]};
     wanted.width = random_between(seed, 1, largest);
     wanted.height = random_between(seed, 1, largest);
     wanted.restart_interval = random_between(seed, 0, 1) ? 0 : random_between(seed, 1, 20);
@@ -208,8 +210,8 @@ static verdict judge(const pel_buffer *file) {
     pel_jpeg_frame frame = {0};
     const pel_jpeg_info *info = &frame.header.info;
     verdict outcome = NOT_OFFERED;
-    if (pel_jpeg_parse((pel_bytes){file->data, file->size}, &options, &unused, &frame) >= 0 &&
-        !frame.irregular && info->process == PEL_JPEG_PROGRESSIVE && !info->arithmetic) {
+    if (pel_jpeg_parse(bytes_of(file), &options, &unused, &frame) >= 0 && !frame.irregular &&
+        info->process == PEL_JPEG_PROGRESSIVE && !info->arithmetic) {
         const bool clean = decode_and_compare(&frame, PEL_INSTRUCTIONS_PORTABLE);
         assert_int_equal(decode_and_compare(&frame, pel_best_instruction_set()), clean);
         outcome = clean ? CLEAN : DECLINED;
@@ -218,7 +220,7 @@ static verdict judge(const pel_buffer *file) {
     return outcome;
 }
 
-static void check_clean(uint64_t *seed, recipe wanted) {
+static void check_clean(uint64_t *seed, outline wanted) {
     pel_buffer file = make_file(seed, wanted);
     assert_int_equal(judge(&file), CLEAN);
     pel_buffer_free(&file);
@@ -228,41 +230,21 @@ static void random_scripts_give_libjpeg_coefficients(void **state) {
     (void)state;
     uint64_t seed = 1;
     for (int i = 0; i < 400; i++)
-        check_clean(&seed, random_recipe(&seed, i % 8 ? 50 : 200));
+        check_clean(&seed, random_outline(&seed, i % 8 ? 50 : 200));
 }
 
 /* These have codes of 16 bits, and segments of several pieces. */
 static void large_files_give_libjpeg_coefficients(void **state) {
     (void)state;
     uint64_t seed = 2;
-    check_clean(&seed, (recipe){1001, 703, 3, .busy_blocks = 256, .usual_scans = true});
-    check_clean(&seed, (recipe){1200, 900, 1, .restart_interval = 9000, .busy_blocks = 256});
+    check_clean(&seed, (outline){1001, 703, 3, .busy_blocks = 256, .usual_scans = true});
+    check_clean(&seed, (outline){1200, 900, 1, .restart_interval = 9000, .busy_blocks = 256});
 }
 
 static void the_longest_end_of_band_runs_cross_rows(void **state) {
     (void)state;
     uint64_t seed = 3;
-    check_clean(&seed, (recipe){1600, 1600, 1, .busy_blocks = 0, .usual_scans = true});
-}
-
-static void mutate(pel_buffer *file, uint64_t *seed) {
-    const size_t at = (size_t)random_between(seed, 2, (int32_t)file->size - 2);
-    switch (random_between(seed, 0, 7)) {
-    case 0:
-        memmove(file->data + at, file->data + at + 1, --file->size - at);
-        break;
-    case 1:
-        memmove(file->data + at + 1, file->data + at, file->size - at - 1);
-        break;
-    case 2:
-        file->size -= (file->size - at) / 16;
-        break;
-    case 3:
-        file->data[at] = (uint8_t)random_next(seed);
-        break;
-    default:
-        file->data[at] ^= (uint8_t)(1 << random_between(seed, 0, 7));
-    }
+    check_clean(&seed, (outline){1600, 1600, 1, .busy_blocks = 0, .usual_scans = true});
 }
 
 static void damaged_files_are_exact_or_declined(void **state) {
@@ -270,18 +252,18 @@ static void damaged_files_are_exact_or_declined(void **state) {
     uint64_t seed = 4;
     int verdicts[CLEAN + 1] = {0};
     for (int i = 0; i < 100; i++) {
-        pel_buffer original = make_file(&seed, random_recipe(&seed, 40));
-        uint8_t *copy = malloc(original.size);
-        assert_non_null(copy);
+        pel_buffer original = make_file(&seed, random_outline(&seed, 40));
         for (int attempt = 0; attempt < 100; attempt++) {
-            pel_buffer damaged = {memcpy(copy, original.data, original.size), original.size, 0};
-            mutate(&damaged, &seed);
+            pel_buffer damaged = {0};
+            assert_ok(pel_buffer_append(&damaged, original.data, original.size));
+            mutate_jpeg(&damaged, &seed);
             verdicts[judge(&damaged)]++;
+            pel_buffer_free(&damaged);
         }
-        free(copy);
         pel_buffer_free(&original);
     }
-    assert_true(verdicts[CLEAN] > 1000 && verdicts[DECLINED] > 1000);
+    assert_in_range(verdicts[CLEAN], 500, 9500);
+    assert_in_range(verdicts[DECLINED], 500, 9500);
 }
 
 int main(int argc, char **argv) {

@@ -72,7 +72,7 @@ static pel_status check_image(const pel_queue *queue, const pel_image *image, si
     return PEL_OK;
 }
 
-static pel_status check_call(const pel_queue *queue, pel_encode_batch *batch) {
+static pel_status check_call(const pel_queue *queue, pel_encode_request *batch) {
     PEL_TRY(pel_queue_check(queue));
     if (batch->count && (!batch->images || !batch->files))
         return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL: pass an array of count (%zu) items",
@@ -80,7 +80,7 @@ static pel_status check_call(const pel_queue *queue, pel_encode_batch *batch) {
     return settle_options(&batch->options);
 }
 
-static pel_status encode_batch(pel_queue *queue, const pel_encode_batch *batch) {
+static pel_status encode_batch(pel_queue *queue, const pel_encode_request *batch) {
     for (size_t i = 0; i < batch->count; i++)
         pel_result_set(&batch->results[i], check_image(queue, &batch->images[i], i),
                        PEL_ROUTE_NONE);
@@ -97,7 +97,8 @@ static pel_status encode_batch(pel_queue *queue, const pel_encode_batch *batch) 
 pel_status pel_jpeg_encode(pel_queue *queue, const pel_image *images, size_t count,
                            pel_buffer *files, pel_result *results,
                            const pel_encode_options *options) {
-    pel_encode_batch batch = {.images = images, .files = files, .results = results, .count = count};
+    pel_encode_request batch = {
+        .images = images, .files = files, .results = results, .count = count};
     if (options)
         batch.options = *options;
     for (size_t i = 0; files && i < count; i++)

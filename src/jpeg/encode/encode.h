@@ -12,13 +12,13 @@ struct jpeg_compress_struct;
 /* An ICC profile travels in up to 255 numbered APP2 segments. */
 enum { PEL_ICC_PIECE_SIZE = 65519, PEL_MAX_ICC_PIECES = 255 };
 
-typedef struct pel_encode_batch {
+typedef struct pel_encode_request {
     const pel_image *images;
     pel_buffer *files;
     pel_result *results;
     size_t count;
     pel_encode_options options; /* checked, with the defaults filled in */
-} pel_encode_batch;
+} pel_encode_request;
 
 /* Luma blocks across and down an MCU. */
 typedef struct pel_sampling {
@@ -35,7 +35,7 @@ static inline pel_sampling pel_luma_sampling(pel_layout layout, const pel_encode
 void pel_configure_compressor(struct jpeg_compress_struct *compressor, pel_layout layout,
                               const pel_encode_options *options);
 
-void pel_jpeg_encode_cpu(pel_queue *queue, const pel_encode_batch *batch);
-void pel_jpeg_encode_gpu(pel_queue *queue, const pel_encode_batch *batch);
+void pel_jpeg_encode_cpu(pel_queue *queue, const pel_encode_request *batch);
+void pel_jpeg_encode_gpu(pel_queue *queue, const pel_encode_request *batch);
 
 #endif

@@ -102,7 +102,7 @@ static pel_status compress(compression *work, const pel_image *image,
 
 static void encode_one(void *context, size_t index, int worker) {
     (void)worker;
-    const pel_encode_batch *batch = context;
+    const pel_encode_request *batch = context;
     if (batch->results[index].status < 0)
         return;
     compression work = {.destination = {.init_destination = start_file,
@@ -114,6 +114,6 @@ static void encode_one(void *context, size_t index, int worker) {
     pel_result_set(&batch->results[index], status, PEL_ROUTE_CPU);
 }
 
-void pel_jpeg_encode_cpu(pel_queue *queue, const pel_encode_batch *batch) {
+void pel_jpeg_encode_cpu(pel_queue *queue, const pel_encode_request *batch) {
     pel_parallel_for(queue, batch->count, encode_one, (void *)batch);
 }

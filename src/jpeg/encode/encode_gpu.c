@@ -17,12 +17,12 @@ typedef struct gpu_encoder {
 
 /* Goes through the batch twice, for the images in colour and then for the gray ones. */
 typedef struct part_planner {
-    const pel_encode_batch *batch;
+    const pel_encode_request *batch;
     size_t next;
     pel_encode_cost limit;
 } part_planner;
 
-static part_planner plan_parts(const pel_queue *queue, const pel_encode_batch *batch) {
+static part_planner plan_parts(const pel_queue *queue, const pel_encode_request *batch) {
     size_t blocks = 0;
     for (size_t i = 0; i < batch->count; i++)
         if (batch->results[i].status == PEL_OK)
@@ -36,7 +36,7 @@ static part_planner plan_parts(const pel_queue *queue, const pel_encode_batch *b
 /* Gives the part its images, if any are left. Returns whether one alone is past the memory limit.
  */
 static bool fill_part(part_planner *planner, pel_part *part) {
-    const pel_encode_batch *batch = planner->batch;
+    const pel_encode_request *batch = planner->batch;
     pel_encode_cost total = {0, 0};
     for (; planner->next < 2 * batch->count; planner->next++) {
         const bool wants_gray = planner->next >= batch->count;
@@ -78,7 +78,7 @@ static void code(pel_part *part, int stream) {
         pel_part_end(part, status);
 }
 
-static void run_parts(pel_queue *queue, const pel_encode_batch *batch, pel_part *parts) {
+static void run_parts(pel_queue *queue, const pel_encode_request *batch, pel_part *parts) {
     part_planner planner = plan_parts(queue, batch);
     for (size_t turn = 0;; turn++) {
         pel_part *part = &parts[turn % STEPS];
@@ -122,7 +122,7 @@ static pel_status get_encoder(pel_queue *queue, const pel_encode_options *option
     return pel_make_quality_tables(options, &(*encoder)->tables);
 }
 
-static pel_status encode(pel_queue *queue, const pel_encode_batch *batch) {
+static pel_status encode(pel_queue *queue, const pel_encode_request *batch) {
     gpu_encoder *encoder = NULL;
     PEL_TRY(get_encoder(queue, &batch->options, &encoder));
     for (int i = 0; i < STEPS; i++) {
@@ -137,7 +137,7 @@ static pel_status encode(pel_queue *queue, const pel_encode_batch *batch) {
     return PEL_OK;
 }
 
-void pel_jpeg_encode_gpu(pel_queue *queue, const pel_encode_batch *batch) {
+void pel_jpeg_encode_gpu(pel_queue *queue, const pel_encode_request *batch) {
     const pel_status status = encode(queue, batch);
     for (size_t i = 0; status < 0 && i < batch->count; i++)
         if (batch->results[i].status == PEL_OK)

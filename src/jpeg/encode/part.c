@@ -61,7 +61,7 @@ static pel_status copy_bytes(const pel_queue *lane, const void *source, void *de
 
 /* Fills in the launch but for its arrays, and returns the number of blocks. */
 static size_t describe_part(pel_part *part, pel_encode_source *sources) {
-    const pel_encode_batch *batch = part->batch;
+    const pel_encode_request *batch = part->batch;
     const pel_layout layout = batch->images[part->items[0]].layout;
     const pel_sampling luma = pel_luma_sampling(layout, &batch->options);
     pel_encode_part *launch = &part->launch;
@@ -175,7 +175,7 @@ pel_status pel_part_download(pel_part *part) {
 
 /* Gives each file its header and its final size. */
 static void open_files(const pel_part *part) {
-    const pel_encode_batch *batch = part->batch;
+    const pel_encode_request *batch = part->batch;
     for (size_t i = 0; i < part->count; i++) {
         const size_t item = part->items[i];
         const size_t body_size = part->launch.file_offsets[i + 1] - part->launch.file_offsets[i];

@@ -7,7 +7,7 @@
 enum { PEL_MAX_PART_IMAGES = 1024 };
 
 typedef struct pel_part {
-    const pel_encode_batch *batch;
+    const pel_encode_request *batch;
     const pel_quality_tables *tables;
     pel_queue *queue; /* lends its threads */
     pel_queue *lane;  /* does the GPU's work, and no other meanwhile */

@@ -1,10 +1,10 @@
 /* Joins pieces into files. Which bytes need stuffing depends on the bit at which a piece starts, so
  * there are two prefix sums: of bits, then of stuffed bytes. A warp takes a piece, and with it the
  * bytes whose first bit lies in it. */
-#include "core/launch.cuh"
+#include "core/warp.cuh"
 #include "jpeg/encode/kernels.h"
 
-enum { PIECES_IN_BLOCK = 8, SUM_THREADS = 1024, SUM_ITEMS = 8 };
+enum { PIECES_IN_BLOCK = 8, ROUNDS_IN_FLIGHT = 4, SUM_THREADS = 1024, SUM_ITEMS = 8 };
 
 /* A piece as whole bytes. */
 struct piece_bytes {
@@ -36,35 +36,24 @@ static __device__ __forceinline__ piece_bytes open_piece(const pel_encode_part &
     return bytes;
 }
 
+/* This and four_bytes() always load, so that several loads can be in flight. */
 static __device__ __forceinline__ uint32_t stream_word(const piece_bytes &bytes, uint32_t index) {
+    const uint32_t word = __ldg(&bytes.words[min(index, (bytes.bits - 1) / 32)]);
     const int own = (int)(bytes.bits - 32 * index);
-    if (own <= 0)
-        return bytes.following << -own % 32;
-    const uint32_t word = bytes.words[index];
-    return own >= 32 ? word : word & ~(~bytes.following >> own);
+    const uint32_t mixed = word & ~__funnelshift_rc(~bytes.following, 0, (uint32_t)own);
+    return own > 0 ? mixed : __funnelshift_l(0, bytes.following, (uint32_t)-own);
 }
 
 /* Bytes 4 * index onwards, the first one on top. Those past the end are zero. */
 static __device__ __forceinline__ uint32_t four_bytes(const piece_bytes &bytes, uint32_t index) {
-    const int left = (int)(bytes.count - 4 * index);
-    if (left <= 0)
-        return 0;
     const uint32_t word =
         __funnelshift_l(stream_word(bytes, index + 1), stream_word(bytes, index), bytes.skipped);
-    return left >= 4 ? word : word & ~(~0U >> 8 * left);
+    const int left = max((int)(bytes.count - 4 * index), 0);
+    return word & ~__funnelshift_rc(~0U, 0, 8 * (uint32_t)left);
 }
 
 static __device__ __forceinline__ uint32_t count_ff(uint32_t word) {
     return (uint32_t)__popc(((word & 0x7f7f7f7f) + 0x01010101) & word & 0x80808080);
-}
-
-template <typename T> static __device__ __forceinline__ T sum_through_lane(T value) {
-#pragma unroll
-    for (unsigned distance = 1; distance < 32; distance *= 2) {
-        const T earlier = __shfl_up_sync(PEL_FULL_WARP, value, distance);
-        value += threadIdx.x % 32 >= distance ? earlier : 0;
-    }
-    return value;
 }
 
 /* One thread block turns `count` sizes into count + 1 offsets, in place. A round's sum fits 32 bits
@@ -83,12 +72,12 @@ static __device__ __forceinline__ void sizes_to_offsets(uint64_t *values, uint32
             sizes[i] = first + i < count ? (uint32_t)values[first + i] : 0;
             own += sizes[i];
         }
-        const uint32_t through = sum_through_lane(own);
+        const uint32_t through = warp_sum_through(own);
         if (lane == 31)
             warp_sums[warp] = through;
         __syncthreads();
         const uint32_t of_warp = lane < blockDim.x / 32 ? warp_sums[lane] : 0;
-        const uint32_t through_warp = sum_through_lane(of_warp);
+        const uint32_t through_warp = warp_sum_through(of_warp);
         uint64_t offset =
             carried + __shfl_sync(PEL_FULL_WARP, through_warp - of_warp, (int)warp) + through - own;
         carried += __shfl_sync(PEL_FULL_WARP, through_warp, 31);
@@ -119,12 +108,28 @@ static __global__ void measure_pieces(const pel_encode_part part) {
         return;
     const piece_bytes bytes = open_piece(part, index);
     uint32_t stuffed = 0;
-#pragma unroll 4
-    for (uint32_t word = lane; 4 * word < bytes.count; word += 32)
-        stuffed += count_ff(four_bytes(bytes, word));
-    stuffed = sum_through_lane(stuffed);
+    for (uint32_t first = 0; 4 * first < bytes.count; first += 32 * ROUNDS_IN_FLIGHT)
+#pragma unroll
+        for (uint32_t round = 0; round < ROUNDS_IN_FLIGHT; round++)
+            stuffed += count_ff(four_bytes(bytes, first + 32 * round + lane));
+    stuffed = warp_sum_through(stuffed);
     if (lane == 31)
         part.byte_offsets[index] = bytes.count + stuffed + (bytes.marker ? 2 : 0);
+}
+
+/* Each lane writes four bytes, or those that are `left`. Returns the zeros that the warp added. */
+static __device__ __forceinline__ uint32_t write_stuffed(uint8_t *out, uint32_t four, int left) {
+    const uint32_t own = count_ff(four), through = warp_sum_through(own);
+    out += through - own;
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        const uint8_t byte = (uint8_t)(four >> (24 - 8 * i));
+        if (i < left)
+            *out++ = byte;
+        if (byte == 0xff)
+            *out++ = 0;
+    }
+    return __shfl_sync(PEL_FULL_WARP, through, 31);
 }
 
 static __global__ void write_pieces(const pel_encode_part part, uint8_t *__restrict__ output) {
@@ -133,20 +138,19 @@ static __global__ void write_pieces(const pel_encode_part part, uint8_t *__restr
         return;
     const piece_bytes bytes = open_piece(part, index);
     output += part.byte_offsets[index];
-    uint32_t stuffed = 0, ahead = four_bytes(bytes, lane);
-    for (uint32_t word = lane; 4 * (word - lane) < bytes.count; word += 32) {
-        const uint32_t four = ahead, own = count_ff(four), through = sum_through_lane(own);
-        ahead = four_bytes(bytes, word + 32);
-        uint8_t *out = output + 4 * word + stuffed + through - own;
+    uint32_t stuffed = 0;
+    for (uint32_t first = 0; 4 * first < bytes.count; first += 32 * ROUNDS_IN_FLIGHT) {
+        uint32_t fours[ROUNDS_IN_FLIGHT];
 #pragma unroll
-        for (uint32_t i = 0; i < 4; i++) {
-            const uint8_t byte = (uint8_t)(four >> (24 - 8 * i));
-            if (4 * word + i < bytes.count)
-                *out++ = byte;
-            if (byte == 0xff)
-                *out++ = 0;
+        for (uint32_t round = 0; round < ROUNDS_IN_FLIGHT; round++)
+            fours[round] = four_bytes(bytes, first + 32 * round + lane);
+#pragma unroll
+        for (uint32_t round = 0; round < ROUNDS_IN_FLIGHT; round++) {
+            const uint32_t start = 4 * (first + 32 * round), own = start + 4 * lane;
+            if (start < bytes.count)
+                stuffed +=
+                    write_stuffed(output + own + stuffed, fours[round], (int)(bytes.count - own));
         }
-        stuffed += __shfl_sync(PEL_FULL_WARP, through, 31);
     }
     if (bytes.marker && lane < 2)
         output[bytes.count + stuffed + lane] = (uint8_t)(lane ? bytes.marker : 0xff);

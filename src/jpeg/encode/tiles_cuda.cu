@@ -1,5 +1,6 @@
 /* Takes tiles from pixels to Huffman codes without leaving shared memory. A thread has one block
  * and a warp the same block of 32 MCUs, so luma and chroma never wait for each other in a warp. */
+#include "core/warp.cuh"
 #include "jpeg/encode/transform.cuh"
 
 enum { MAX_BLOCKS_IN_MCU = 6, END_OF_BLOCK = 0x00, SIXTEEN_ZEROS = 0xf0 };
@@ -216,12 +217,7 @@ static __device__ __forceinline__ piece_place find_piece(const pel_encode_part &
         if (position < part.blocks_in_mcu)
             in_mcu += tile->lengths[place.lane * part.blocks_in_mcu + position];
     }
-    uint32_t through_mcu = in_mcu;
-#pragma unroll
-    for (int distance = 1; distance < 32; distance *= 2) {
-        const uint32_t earlier = __shfl_up_sync(PEL_FULL_WARP, through_mcu, distance);
-        through_mcu += place.lane >= distance ? earlier : 0;
-    }
+    const uint32_t through_mcu = warp_sum_through(in_mcu);
 
     const uint32_t interval_start = place.mcu - place.mcu % part.interval;
     piece_place piece;
