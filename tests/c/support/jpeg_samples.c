@@ -142,7 +142,7 @@ void mutate_jpeg(pel_buffer *file, uint64_t *seed) {
                                       0xd1, 0xd9, 0xda, 0xff, 0xff};
     for (int edits = random_between(seed, 1, 3); edits > 0 && file->size > 16; edits--) {
         const size_t at = 2 + random_next(seed) % (file->size - 2), after = file->size - at - 1;
-        const size_t span = PEL_MIN((size_t)random_between(seed, 1, 40), after);
+        const size_t wanted = (size_t)random_between(seed, 1, 40), span = PEL_MIN(wanted, after);
         switch (random_next(seed) % 8) {
         case 0:
             file->size = at;
