@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_PREFETCH = 4, MAX_PREFETCH = 64, MAX_BATCH_SIZE = PEL_MAX_SIDE / 4 };
+enum { DEFAULT_PREFETCH = 4, MAX_PREFETCH = 64, MAX_BATCH_SIZE = PEL_MAX_SIDE };
 
 typedef struct worker {
     pel_loader *loader;

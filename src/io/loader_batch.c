@@ -3,6 +3,7 @@
 #include "io/decode.h"
 #include "io/loader.h"
 #include "io/path.h"
+#include "ops/tensor/tensor.h"
 
 #include <stdlib.h>
 
@@ -52,6 +53,10 @@ static pel_status measure(const pel_loader_plan *plan, pel_loader_file *file) {
     if (info.format == PEL_FORMAT_NPY && info.type != PEL_TYPE_U8)
         return pel_fail(PEL_ERROR_UNSUPPORTED, "the array is %s, and a loader takes u8",
                         pel_type_name(info.type));
+    pel_rect placement; /* a sliver may be too long once its shorter side is resized */
+    if (pel_tensor_get_placement(info.width, PEL_MAX(info.height, 1), &placement,
+                                 &plan->options.tensor) < 0)
+        return PEL_ERROR_LIMIT;
     file->decoded_size = (size_t)info.width * (size_t)info.height *
                          (size_t)pel_layout_channels(plan->options.decode.layout);
     return PEL_OK;
@@ -78,23 +83,9 @@ static pel_status judge(const job *work, const pel_result *result) {
 /* The memory comes from the caller's queue, so that it is freed like any other tensor of that
  * queue, and may outlive the loader. */
 static pel_status allocate_tensor(const job *work) {
-    const pel_tensor_options *options = &work->plan->options.tensor;
-    pel_tensor *tensor = &work->output->tensor;
-    const int32_t channels = pel_layout_channels(work->plan->options.decode.layout);
-    const pel_shape shape = {options->width * options->height,
-                             (int32_t)work->output->file_count * channels, options->type,
-                             PEL_LAYOUT_GRAY};
-    pel_image storage = {0};
-    PEL_TRY(pel_image_acquire(work->plan->queue, &storage, shape, PEL_MEMORY_DEFAULT));
-    *tensor = (pel_tensor){.data = storage.data,
-                           .channels = channels,
-                           .height = options->height,
-                           .width = options->width,
-                           .type = options->type,
-                           .order = options->order,
-                           .memory = storage.memory,
-                           .device = storage.device,
-                           .storage = storage};
+    const pel_loader_options *options = &work->plan->options;
+    PEL_TRY(pel_tensor_acquire(work->plan->queue, &work->output->tensor, work->output->file_count,
+                               pel_layout_channels(options->decode.layout), &options->tensor));
     return pel_queue_after_stream(work->space->queue, pel_queue_stream(work->plan->queue));
 }
 
@@ -128,7 +119,8 @@ static pel_status append_samples(job *work, size_t count) {
     if (!work->output->tensor.data)
         PEL_TRY(allocate_tensor(work));
     pel_tensor part = work->output->tensor;
-    part.data = (uint8_t *)part.data + work->samples * (size_t)part.channels * part.storage.pitch;
+    const size_t values = (size_t)part.channels * (size_t)part.height * (size_t)part.width;
+    part.data = (uint8_t *)part.data + work->samples * values * pel_type_size(part.type);
     part.count = (int32_t)count;
     part.storage = (pel_image){0};
     work->samples += count;

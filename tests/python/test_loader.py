@@ -179,6 +179,15 @@ def test_a_bad_file_raises_and_costs_only_its_batch(device, with_bad_files):
     assert [list(indices) for _, indices in batches] == [[6]]
 
 
+def test_slivers(device, maps, tmp_path):
+    for name, height in ("thin.npy", 60_000), ("too_thin.npy", 20_000_000):
+        np.save(tmp_path / name, np.full((height, 1), 9, np.uint8))
+    paths = [tmp_path / "thin.npy", tmp_path / "too_thin.npy", maps[2]]
+    with pytest.warns(isopel.DataWarning, match="too_thin"):
+        images, indices = run(samples(paths, device, on_error="skip"))
+    assert (list(indices), list(images[:, 0, 0, 2])) == ([0, 2], [9, 2])
+
+
 def test_a_loop_can_be_left_and_its_batches_kept(device, maps):
     loader = samples(maps, device)
     abandoned = iter(loader)

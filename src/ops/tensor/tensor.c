@@ -1,5 +1,7 @@
 /* pel_to_tensor(): the visible part of each picture is resized into scratch memory, by the code
  * behind pel_resize(), and one more pass writes the tensor. */
+#include "ops/tensor/tensor.h"
+
 #include "ops/resize/batch.h"
 #include "ops/tensor/placement.h"
 #include "ops/tensor/tensor_math.h"
@@ -67,21 +69,41 @@ static pel_status settle_options(pel_tensor_options *options, const pel_tensor *
 }
 
 /* The tensor's memory as a gray image, so that it is allocated and checked like one. */
-static pel_status flat_shape(const tensor_request *request, int32_t channels, pel_shape *shape) {
-    const pel_tensor_options *options = &request->options;
+static pel_status flat_shape(size_t count, int32_t channels, const pel_tensor_options *options,
+                             pel_shape *shape) {
     const int64_t width = (int64_t)options->width * channels,
-                  rows = (int64_t)request->count * options->height;
+                  rows = (int64_t)count * options->height;
     if (PEL_MAX(width, rows) > PEL_MAX_SIDE)
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "a tensor of %zu images of %dx%d is too large: keep its rows, and a row's "
                         "values, within %d",
-                        request->count, options->width, options->height, PEL_MAX_SIDE);
+                        count, options->width, options->height, PEL_MAX_SIDE);
     *shape = (pel_shape){(int32_t)width, (int32_t)rows, options->type, PEL_LAYOUT_GRAY};
     return PEL_OK;
 }
 
-static pel_status check_memory(const tensor_request *request, const pel_tensor *tensor,
-                               pel_shape shape) {
+pel_status pel_tensor_acquire(pel_queue *queue, pel_tensor *tensor, size_t count, int32_t channels,
+                              const pel_tensor_options *options) {
+    pel_shape shape;
+    PEL_TRY(flat_shape(count, channels, options, &shape));
+    pel_image storage = {0};
+    PEL_TRY(pel_image_acquire(queue, &storage, shape, PEL_MEMORY_DEFAULT));
+    *tensor = (pel_tensor){.data = storage.data,
+                           .count = (int32_t)count,
+                           .channels = channels,
+                           .height = options->height,
+                           .width = options->width,
+                           .type = options->type,
+                           .order = options->order,
+                           .memory = storage.memory,
+                           .device = storage.device,
+                           .storage = storage};
+    return PEL_OK;
+}
+
+static pel_status check_memory(const tensor_request *request, const pel_tensor *tensor) {
+    pel_shape shape;
+    PEL_TRY(flat_shape(request->count, tensor->channels, &request->options, &shape));
     const pel_image flat = {.data = tensor->data,
                             .width = shape.width,
                             .height = shape.height,
@@ -108,23 +130,9 @@ static pel_status prepare_tensor(const tensor_request *request, pel_tensor *tens
     if (tensor->data && tensor->channels != channels)
         return pel_fail(PEL_ERROR_ARGUMENT, "the tensor has %d channels, but the images have %d",
                         tensor->channels, channels);
-    pel_shape shape;
-    PEL_TRY(flat_shape(request, channels, &shape));
-    if (tensor->data)
-        return check_memory(request, tensor, shape);
-    pel_image storage = {0};
-    PEL_TRY(pel_image_acquire(request->queue, &storage, shape, PEL_MEMORY_DEFAULT));
-    *tensor = (pel_tensor){.data = storage.data,
-                           .count = (int32_t)request->count,
-                           .channels = channels,
-                           .height = options->height,
-                           .width = options->width,
-                           .type = options->type,
-                           .order = options->order,
-                           .memory = storage.memory,
-                           .device = storage.device,
-                           .storage = storage};
-    return PEL_OK;
+    return tensor->data
+               ? check_memory(request, tensor)
+               : pel_tensor_acquire(request->queue, tensor, request->count, channels, options);
 }
 
 static pel_status crop_source(const tensor_request *request, size_t index,
