@@ -4,38 +4,12 @@
 
 #include <stdlib.h>
 
-/* By its usual name where there is one. */
-static const char *subsampling_name(const pel_jpeg_info *jpeg) {
-    static const struct {
-        int horizontal, vertical;
-        const char *name;
-    } ratios[] = {{1, 1, "4:4:4"}, {2, 1, "4:2:2"}, {2, 2, "4:2:0"},
-                  {1, 2, "4:4:0"}, {4, 1, "4:1:1"}, {4, 2, "4:1:0"}};
-    const pel_jpeg_component *parts = jpeg->components;
-    if (jpeg->component_count == 1)
-        return "none";
-    for (size_t i = 0; i < PEL_COUNT(ratios); i++) {
-        bool fits = true;
-        for (int c = 1; c < jpeg->component_count; c++) {
-            const bool is_chroma = c < 3; /* black goes with the first component */
-            fits &= parts[0].horizontal ==
-                        parts[c].horizontal * (is_chroma ? ratios[i].horizontal : 1) &&
-                    parts[0].vertical == parts[c].vertical * (is_chroma ? ratios[i].vertical : 1);
-        }
-        if (fits)
-            return ratios[i].name;
-    }
-    return "other";
-}
-
 static void describe_jpeg(record *out, const pel_jpeg_info *jpeg) {
-    static const char *const processes[] = {"baseline", "extended", "progressive", "lossless",
-                                            "hierarchical"};
     record_int(out, "precision", jpeg->precision);
-    record_text(out, "process", processes[jpeg->process]);
+    record_text(out, "process", pel_jpeg_process_name(jpeg->process));
     record_text(out, "entropy_coding", jpeg->arithmetic ? "arithmetic" : "huffman");
     record_int(out, "restart_interval", jpeg->restart_interval);
-    record_text(out, "subsampling", subsampling_name(jpeg));
+    record_text(out, "subsampling", pel_jpeg_subsampling_name(jpeg));
     record_begin_list(out, "components");
     for (int c = 0; c < jpeg->component_count; c++) {
         record_item(out);

@@ -36,6 +36,13 @@ typedef struct pel_jpeg_info {
 /* Reads the header alone, also of files that cannot be decoded. No GPU; thread-safe. */
 PEL_API pel_status pel_jpeg_get_info(pel_bytes file, pel_jpeg_info *info);
 
+/* "baseline", "progressive" and so on. NULL past the last value. Thread-safe. */
+PEL_API const char *pel_jpeg_process_name(pel_jpeg_process process);
+
+/* The usual name of the components' sampling, such as "4:2:0"; "none" for gray, else "other".
+ * Thread-safe. */
+PEL_API const char *pel_jpeg_subsampling_name(const pel_jpeg_info *info);
+
 /* Joins the pieces of the ICC profile; its size is 0 if there is none. Thread-safe. */
 PEL_API pel_status pel_jpeg_get_icc_profile(pel_bytes file, pel_buffer *profile);
 

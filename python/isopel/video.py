@@ -76,7 +76,8 @@ class Video:
 
     def __init__(
         self,
-        source: t.File,
+        file: t.File,
+        device: t.Device = None,
         *,
         layout: str | None = None,
         engines: int | Literal["all"] = 1,
@@ -86,12 +87,11 @@ class Video:
         strict: bool = False,
         max_pixels: int = 0,
         lookahead_memory: int = 0,
-        device: t.Device = None,
     ) -> None:
         with _needing_ffmpeg():
             from isopel._video import Reader
         self._reader = Reader(
-            source,
+            file,
             layout,
             _ALL_ENGINES if engines == "all" else engines,
             software,

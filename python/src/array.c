@@ -43,10 +43,23 @@ void py_elements_pack_strides(py_elements *elements) {
     }
 }
 
-PyObject *py_elements_shape(const py_elements *elements) {
+static PyObject *tuple_of(const Py_ssize_t values[PY_MAX_AXES], int count) {
     static const char *const formats[] = {"()", "(n)", "(nn)", "(nnn)", "(nnnn)"};
-    const Py_ssize_t *shape = elements->shape;
-    return Py_BuildValue(formats[elements->axes], shape[0], shape[1], shape[2], shape[3]);
+    return Py_BuildValue(formats[count], values[0], values[1], values[2], values[3]);
+}
+
+PyObject *py_elements_shape(const py_elements *elements) {
+    return tuple_of(elements->shape, elements->axes);
+}
+
+bool py_array_lend(py_array *array, void *stream) {
+    py_array *root = py_array_root(array);
+    pel_queue *queue = root->queue->queue;
+    pel_status status = root->shared ? pel_queue_after_stream(queue, PEL_ALL_STREAMS) : PEL_OK;
+    if (status >= 0)
+        status = pel_queue_before_stream(queue, stream);
+    root->shared = true;
+    return py_report(status, pel_last_error());
 }
 
 bool py_array_settle(py_array *array) {
@@ -191,6 +204,24 @@ static PyObject *get_device(py_array *self, void *Py_UNUSED(closure)) {
     return py_device_name(self->elements.device);
 }
 
+/* This protocol names no consumer's stream, so all of them follow the array's work. */
+static PyObject *get_cuda_interface(py_array *self, void *Py_UNUSED(closure)) {
+    const py_elements *elements = &self->elements;
+    if (elements->device < 0)
+        return PyErr_Format(PyExc_AttributeError, "the array is on the CPU: use to('cuda') first");
+    if (!py_array_lend(self, PEL_ALL_STREAMS))
+        return NULL;
+    PyObject *dtype = get_dtype(self, NULL);
+    PyObject *code = dtype ? PyObject_GetAttrString(dtype, "str") : NULL;
+    Py_XDECREF(dtype);
+    if (!code)
+        return NULL;
+    return Py_BuildValue(
+        "{sisNsNsNs(NO)}", "version", 3, "typestr", code, "shape", get_shape(self, NULL), "strides",
+        tuple_of(elements->strides, elements->axes), "data", PyLong_FromVoidPtr(elements->data),
+        elements->readonly ? Py_True : Py_False);
+}
+
 static const char py_dlpack_export_doc[] =
     "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, copy=None)\n--\n\n"
     "The memory as a DLPack capsule, with stream ordered after the work that fills it.";
@@ -210,6 +241,8 @@ static PyMethodDef methods[] = {
 static PyGetSetDef properties[] = {
     {"shape", (getter)get_shape, NULL, "The length of each axis, as in NumPy.", NULL},
     {"dtype", (getter)get_dtype, NULL, "The elements' numpy.dtype.", NULL},
+    {"__cuda_array_interface__", (getter)get_cuda_interface, NULL,
+     "For cupy.asarray(), torch.as_tensor() and Numba.", NULL},
     {"device", (getter)get_device, NULL, "'cpu' or 'cuda:N'.", NULL},
     {0},
 };

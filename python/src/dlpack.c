@@ -81,16 +81,9 @@ static bool hand_over(py_array *array, PyObject *stream) {
     void *handle = py_given(stream) ? PyLong_AsVoidPtr(stream) : DL_LEGACY_STREAM;
     if (PyErr_Occurred())
         return false;
-    py_array *root = py_array_root(array);
-    pel_status status = PEL_OK;
-    if ((intptr_t)handle != DL_NO_STREAM) {
-        if (root->shared)
-            status = pel_queue_after_stream(root->queue->queue, PEL_ALL_STREAMS);
-        if (status >= 0)
-            status = pel_queue_before_stream(root->queue->queue, handle);
-    }
-    root->shared = true;
-    return py_report(status, pel_last_error());
+    const bool unordered = (intptr_t)handle == DL_NO_STREAM;
+    return py_array_lend(array,
+                         unordered ? pel_queue_stream(py_array_root(array)->queue->queue) : handle);
 }
 
 /* The array itself, or the copy that `dl_device` and `copy` ask for. */

@@ -20,11 +20,15 @@ typedef struct settings {
 
 enum { DEFAULT_QUALITY = 95 };
 
+/* 420, "420", or "4:2:0" as info() gives it. */
 static pel_subsampling read_subsampling(py_call *call, PyObject *object) {
     static const char *const names[] = {[PEL_SUBSAMPLING_444] = "444",
                                         [PEL_SUBSAMPLING_422] = "422",
                                         [PEL_SUBSAMPLING_420] = "420"};
-    return PY_CHOICE(call, py_text(call, object), "subsampling", names);
+    const char *text = py_text(call, object);
+    const bool colons = text && strlen(text) == 5 && text[1] == ':' && text[3] == ':';
+    return PY_CHOICE(call, colons ? ((char[]){text[0], text[2], text[4], 0}) : text, "subsampling",
+                     names);
 }
 
 static pel_encode_options read_options(py_call *call, const settings *given) {

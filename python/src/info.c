@@ -1,6 +1,8 @@
 /* What can be told without decoding: files' headers, and the devices. */
 #include "objects.h"
 
+#include <sys/stat.h>
+
 /* Takes over `item`. */
 static void append(py_call *call, PyObject *list, PyObject *item) {
     if (py_call_keep(call, item))
@@ -36,22 +38,22 @@ static pel_status describe_file(py_file file, description *found) {
 }
 
 static void add_jpeg_fields(py_call *call, PyObject *fields, const pel_jpeg_info *jpeg) {
-    static const char *const processes[] = {"baseline", "extended", "progressive", "lossless",
-                                            "hierarchical"};
     PyObject *components = py_call_keep(call, PyList_New(0));
     for (int i = 0; i < PEL_MIN(jpeg->component_count, PEL_MAX_PLANES) && !call->failed; i++) {
         const pel_jpeg_component *component = &jpeg->components[i];
         append(call, components,
                Py_BuildValue("{sisisisi}", "width", component->width, "height", component->height,
-                             "horizontal", component->horizontal, "vertical", component->vertical));
+                             "horizontal_sampling", component->horizontal, "vertical_sampling",
+                             component->vertical));
     }
     if (call->failed)
         return;
-    PyObject *more =
-        py_call_keep(call, Py_BuildValue("{sisssOsisO}", "precision", jpeg->precision, "process",
-                                         processes[jpeg->process], "arithmetic",
-                                         jpeg->arithmetic ? Py_True : Py_False, "restart_interval",
-                                         jpeg->restart_interval, "components", components));
+    PyObject *more = py_call_keep(
+        call, Py_BuildValue("{sisisssssisssO}", "channels", jpeg->component_count, "precision",
+                            jpeg->precision, "process", pel_jpeg_process_name(jpeg->process),
+                            "entropy_coding", jpeg->arithmetic ? "arithmetic" : "huffman",
+                            "restart_interval", jpeg->restart_interval, "subsampling",
+                            pel_jpeg_subsampling_name(jpeg), "components", components));
     call->failed = !more || PyDict_Update(fields, more) < 0;
 }
 
@@ -60,24 +62,53 @@ static PyObject *fields_of(py_call *call, const description *found) {
         return NULL;
     const pel_file_info *file = &found->file;
     PyObject *fields = py_call_keep(
-        call,
-        Py_BuildValue("{sssisisssssisy#}", "format", pel_format_name(file->format), "width",
-                      file->width, "height", file->height, "dtype", py_types[file->type].numpy,
-                      "layout", pel_layout_name(file->layout), "orientation", file->orientation,
-                      "icc_profile", found->icc_profile.data, (Py_ssize_t)found->icc_profile.size));
+        call, Py_BuildValue("{sssisisisssssisy#}", "format", pel_format_name(file->format), "width",
+                            file->width, "height", file->height, "channels",
+                            pel_layout_channels(file->layout), "dtype", py_types[file->type].numpy,
+                            "color_space", file->layout ? pel_layout_name(file->layout) : "unknown",
+                            "orientation", file->orientation, "icc_profile",
+                            found->icc_profile.data, (Py_ssize_t)found->icc_profile.size));
     if (fields && file->format == PEL_FORMAT_JPEG)
         add_jpeg_fields(call, fields, &found->jpeg);
     return Py_XNewRef(fields);
 }
 
+/* By its first bytes. A pipe cannot spare those, and what cannot be read fails later, by name. */
+static bool is_other_format(py_file file) {
+    uint8_t head[PEL_SIGNATURE_SIZE];
+    struct stat entry;
+    const bool regular = file.path && stat(file.path, &entry) == 0 && S_ISREG(entry.st_mode);
+    FILE *stream = regular ? fopen(file.path, "rbe") : NULL;
+    if (stream) {
+        file.content = (pel_bytes){head, fread(head, 1, sizeof head, stream)};
+        (void)fclose(stream);
+    }
+    pel_format format;
+    return file.content.size > 0 && pel_format_from_bytes(file.content, &format) == PEL_ERROR_DATA;
+}
+
+static PyObject *video_info(py_call *call, PyObject *file) {
+    PyObject *module = py_call_keep(call, PyImport_ImportModule("isopel.video"));
+    PyObject *video =
+        module ? py_call_keep(call, PyObject_CallMethod(module, "Video", "Os", file, "cpu")) : NULL;
+    if (!video && PyErr_ExceptionMatches(py_class.unsupported_error)) {
+        PyObject *type, *error, *traceback;
+        PyErr_Fetch(&type, &error, &traceback);
+        PyErr_Format(type, "the file is no JPEG, PNG, PNM or NPY, and as a video: %S", error);
+        Py_XDECREF(type);
+        Py_XDECREF(error);
+        Py_XDECREF(traceback);
+    }
+    return video ? PyObject_GetAttrString(video, "info") : NULL;
+}
+
 static const char info_doc[] =
     "info($module, /, file)\n--\n\n"
-    "What an image file's header says, as a dict, with no decoding and no GPU.\n\n"
-    "'format', 'width', 'height', 'dtype' and 'layout' are as stored. 'orientation' is EXIF's 1 "
-    "to\n"
-    "8, from 5 on swapping the axes, and 'icc_profile' is bytes or None. A JPEG also has\n"
-    "'precision', 'process', 'arithmetic', 'restart_interval' and 'components', each with its\n"
-    "'width', 'height' and 'horizontal' and 'vertical' sampling factors.";
+    "What a file's header says, as a dict, with no GPU. For a video it is Video.info.\n\n"
+    "An image has 'format', 'width', 'height', 'channels', 'dtype' and 'color_space', all as\n"
+    "stored; 'orientation', EXIF's 1 to 8; and 'icc_profile', bytes or None. A JPEG also has\n"
+    "'precision', 'process', 'entropy_coding', 'restart_interval', 'subsampling' and\n"
+    "'components', each with 'width', 'height', 'horizontal_sampling' and 'vertical_sampling'.";
 
 static PyObject *info(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs) {
     static char *keywords[] = {"file", NULL};
@@ -87,6 +118,8 @@ static PyObject *info(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwa
     py_call call;
     py_call_begin(&call, NULL);
     const py_file file = py_file_argument(&call, object, "file");
+    if (!call.failed && is_other_format(file))
+        return py_call_end(&call, video_info(&call, object));
     description found = {0};
     if (!call.failed) {
         PyThreadState *thread = PyEval_SaveThread();

@@ -76,6 +76,9 @@ PyObject *py_elements_shape(const py_elements *elements);
 /* Waits until the host may touch an array in host memory. */
 bool py_array_settle(py_array *array);
 
+/* Makes `stream` see finished elements, and notes that another library knows this GPU memory. */
+bool py_array_lend(py_array *array, void *stream);
+
 /* A copy where `queue` computes. */
 py_array *py_array_copy(py_array *array, py_queue *queue);
 

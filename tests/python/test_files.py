@@ -146,7 +146,7 @@ def test_encode_equals_opencv(device, rng):
     assert actual == cv2.imencode(".jpg", pixels, settings)[1].tobytes()
     batch = [pixels[..., ::-1], pixels[..., 0]]
     expected = [cv2.imencode(".jpg", each)[1].tobytes() for each in (pixels, pixels[..., 0].copy())]
-    assert isopel.encode(batch, "jpg", device=device) == expected
+    assert isopel.encode(batch, "jpg", subsampling="4:2:0", device=device) == expected
 
 
 @pytest.mark.parametrize("option", [{"quality": 0}, {"subsampling": "411"}, {"format": "gif"}])
@@ -168,22 +168,41 @@ def test_save(device, rng, tmp_path):
 def test_info(rng, tmp_path):
     pixels = random_photo(rng, 33, 17)
     data = jpeg_bytes(pixels, orientation=6, progressive=True, icc_profile=b"profile")
-    chroma = {"width": 17, "height": 9, "horizontal": 1, "vertical": 1}
-    stored = {"width": 33, "height": 17, "dtype": "uint8"}
+    chroma = {"width": 17, "height": 9, "horizontal_sampling": 1, "vertical_sampling": 1}
+    stored = {"width": 33, "height": 17, "channels": 3, "dtype": "uint8"}
     assert isopel.info(data) == stored | {
         "format": "jpeg",
-        "layout": "ycbcr",
+        "color_space": "ycbcr",
         "orientation": 6,
         "icc_profile": b"profile",
         "precision": 8,
         "process": "progressive",
-        "arithmetic": False,
+        "entropy_coding": "huffman",
+        "subsampling": "4:2:0",
         "restart_interval": 0,
-        "components": [{"width": 33, "height": 17, "horizontal": 2, "vertical": 2}, chroma, chroma],
+        "components": [
+            {"width": 33, "height": 17, "horizontal_sampling": 2, "vertical_sampling": 2},
+            chroma,
+            chroma,
+        ],
     }
     PIL.Image.fromarray(pixels).save(tmp_path / "a.png")
-    png = {"format": "png", "layout": "rgb", "orientation": 1, "icc_profile": None}
+    png = {"format": "png", "color_space": "rgb", "orientation": 1, "icc_profile": None}
     assert isopel.info(tmp_path / "a.png") == stored | png
+    (tmp_path / "cut.jpg").write_bytes(data[:30])
+    with pytest.raises(isopel.DataError, match=r"cut\.jpg"):
+        isopel.info(tmp_path / "cut.jpg")
+
+
+def test_info_of_a_video(rng, tmp_path):
+    pytest.importorskip("isopel._video")
+    path = tmp_path / "clip.mp4"
+    clip = cv2.VideoWriter(path, cv2.VideoWriter.fourcc(*"mp4v"), 25, (64, 48))
+    for _ in range(3):
+        clip.write(random_photo(rng, 64, 48))
+    clip.release()
+    for found in isopel.info(path), isopel.info(path.read_bytes()):
+        assert (found["width"], found["height"], found["frames"]) == (64, 48, 3)
     with pytest.raises(isopel.DataError, match=r"test_files\.py"):
         isopel.info(__file__)
 

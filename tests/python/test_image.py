@@ -125,6 +125,14 @@ def test_gpu_memory_is_no_host_buffer(gpu, rng):
     image = isopel.Image(random_image(rng, 4, 4), device=gpu)
     with pytest.raises(BufferError, match="GPU"):
         memoryview(image)
+    interface = image[1:, :2].__cuda_array_interface__
+    assert interface["data"][0] == image.__cuda_array_interface__["data"][0] + 12
+    assert [interface[key] for key in ("shape", "strides", "typestr")] == [
+        (3, 2, 3),
+        (12, 3, 1),
+        "|u1",
+    ]
+    assert not hasattr(image.to("cpu"), "__cuda_array_interface__")
     with pytest.raises(BufferError, match="copy"):
         image.__dlpack__(dl_device=(1, 0), copy=False)
 

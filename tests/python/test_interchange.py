@@ -10,6 +10,8 @@ from helpers import assert_same, jpeg_bytes, random_image, random_photo
 
 import isopel
 
+pytestmark = pytest.mark.filterwarnings("ignore:ExternalStream is deprecated")
+
 SIDE = 512
 BUSY_CYCLES = 100_000_000  # some 50 ms
 
@@ -20,6 +22,9 @@ class Torch:
         if not self.module.cuda.is_available():
             pytest.skip("this PyTorch has no CUDA")
         self.from_dlpack = self.module.from_dlpack
+
+    def as_array(self, array):
+        return self.module.as_tensor(array, device="cuda")
 
     def upload(self, pixels):
         return self.module.from_numpy(pixels).cuda()
@@ -51,7 +56,7 @@ class CuPy:
     def __init__(self):
         self.module = pytest.importorskip("cupy")
         self.from_dlpack, self.upload = self.module.from_dlpack, self.module.asarray
-        self.download, self.on_stream = self.module.asnumpy, self.module.cuda.ExternalStream
+        self.download, self.as_array = self.module.asnumpy, self.module.asarray
         self.spin = self.module.RawKernel(self.SPIN, "spin")
 
     def address(self, array):
@@ -59,6 +64,9 @@ class CuPy:
 
     def new_stream(self):
         return self.module.cuda.Stream(non_blocking=True)
+
+    def on_stream(self, handle):
+        return self.module.cuda.ExternalStream(handle)
 
     def stream_is_idle(self):
         return self.module.cuda.get_current_stream().done
@@ -94,7 +102,9 @@ def test_no_copy_either_way(library, rng, dtype):
     ours = isopel.Image(theirs)
     assert ours.device == "cuda:0"
     assert_same(ours, pixels[2:, 3:])
-    assert library.address(library.from_dlpack(ours)) == library.address(theirs)
+    for again in library.from_dlpack(ours), library.as_array(ours):
+        assert library.address(again) == library.address(theirs)
+        assert_same(library.download(again), pixels[2:, 3:])
 
     owned = isopel.Image(pixels, device="cuda")
     library.from_dlpack(owned[1:, 1:])[...] = 0
@@ -107,13 +117,14 @@ def test_permuted_gpu_array_is_refused(library, pixels):
         isopel.Image(library.upload(pixels).swapaxes(0, 1))
 
 
-def test_their_stream_waits_for_our_work(library, pixels):
+@pytest.mark.parametrize("take", ["from_dlpack", "as_array"])
+def test_their_stream_waits_for_our_work(library, pixels, take):
     queue = isopel.Queue("cuda")
     sources = [isopel.Image(each, device=queue) for each in (pixels, ~pixels)]
     with library.new_stream():
         for source in sources:
             stall(library, queue)
-            theirs = library.from_dlpack(copied(source))
+            theirs = getattr(library, take)(copied(source))
             in_flight = not library.stream_is_idle()
             assert_same(library.download(theirs + 0), source)
             del theirs

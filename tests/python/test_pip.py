@@ -37,6 +37,7 @@ def outcome(attempt):
 print(json.dumps({
     "gpu": outcome(lambda: isopel.decode("photo.jpg", "cuda")),
     "video": outcome(lambda: isopel.Video("missing.mp4")),
+    "info": outcome(lambda: isopel.info("env/pyvenv.cfg")),
     "libraries": [line.split()[-1] for line in open("/proc/self/maps") if "libisopel" in line],
 }))
 """
@@ -110,3 +111,4 @@ def test_git_url_without_nvcc_or_ffmpeg(tmp_path, rng):
     assert outcomes["gpu"].startswith("DeviceError")
     assert "install the CUDA toolkit" in outcomes["gpu"]
     assert "libavcodec-dev" in outcomes["video"]
+    assert "no JPEG" in outcomes["info"]
