@@ -30,7 +30,7 @@ typedef struct window {
 } window;
 
 /* The window appears with its first image. Close it whatever the outcome. */
-pel_status window_open(window *self, pel_queue *queue, key_handler on_key, void *context);
+pel_status window_open(window *self, pel_queue *queue, key_handler handler, void *context);
 void window_close(window *self);
 
 pel_status window_show(window *self, const pel_image *image, double pixel_aspect);

@@ -154,7 +154,9 @@ class Video:
 
     def __repr__(self) -> str:
         info = self.info
-        return f"<isopel.Video {info['width']}x{info['height']} {info['codec']}, {len(self)} frames>"
+        return (
+            f"<isopel.Video {info['width']}x{info['height']} {info['codec']}, {len(self)} frames>"
+        )
 
     def _resolve(self, index: SupportsIndex) -> int:
         try:

@@ -51,6 +51,10 @@ static pel_status open_decoder(pel_reader *reader) {
     if (reader->device) {
         codec->get_format = choose_nvdec;
         codec->extra_hw_frames = HELD_FRAMES;
+#ifdef AV_HWACCEL_FLAG_UNSAFE_OUTPUT
+        /* Surfaces are copied and given back at once, so libavcodec need not copy them too. */
+        codec->hwaccel_flags |= AV_HWACCEL_FLAG_UNSAFE_OUTPUT;
+#endif
         codec->hw_device_ctx = av_buffer_ref(reader->device);
         if (!codec->hw_device_ctx)
             return pel_out_of_memory();

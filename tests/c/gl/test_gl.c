@@ -29,12 +29,12 @@ static void finish(pel_gl *gl) {
     assert_int_equal(glGetError(), GL_NO_ERROR);
 }
 
-static GLuint new_texture(GLint format, GLenum channels) {
+static GLuint new_texture(GLint internal, GLenum format) {
     GLuint texture = 0;
     glGenTextures(1, &texture);
-    if (format) {
+    if (internal) {
         glBindTexture(GL_TEXTURE_2D, texture);
-        glTexImage2D(GL_TEXTURE_2D, 0, format, WIDTH, HEIGHT, 0, channels, GL_UNSIGNED_BYTE, NULL);
+        glTexImage2D(GL_TEXTURE_2D, 0, internal, WIDTH, HEIGHT, 0, format, GL_UNSIGNED_BYTE, NULL);
     }
     return texture;
 }
@@ -227,7 +227,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_callers_state_is_kept),
         cmocka_unit_test(wrong_targets_are_named),
     };
-    const int status = RUN_SUITE(tests, argc, argv);
-    headless_stop();
-    return status;
+    /* The context is left open: once Mesa's driver is unloaded, its globals look like leaks. */
+    return RUN_SUITE(tests, argc, argv);
 }
