@@ -41,6 +41,9 @@ static pel_status pel_launch(const pel_queue *, void (*kernel)(Parameters...), d
         [](void *context) { (*(decltype(call) *)context)(); }, &call);
 }
 
+#define pel_launch_early pel_launch
+static inline void pel_await_earlier_work() {}
+
 #include "emulator/arithmetic.h"
 #include "emulator/cooperation.h"
 
