@@ -39,10 +39,7 @@ def main() -> None:
     arguments = argument_parser(__doc__).parse_args()
     batch_size, batches, runs = (4, 4, 1) if arguments.small else (128, 4 * WORKERS, 3)
     paths = list(itertools.islice(itertools.cycle(photos(arguments.folder)), batch_size * batches))
-    old_pillow = int(PIL.__version__.split(".")[0]) < 13
-    ours = isopel.Loader(
-        paths, batch_size, 224, like="pillow-12" if old_pillow else "pillow", device="cuda"
-    )
+    ours = isopel.Loader(paths, batch_size, 224, like="pillow", device="cuda")
     peer = torch.utils.data.DataLoader(
         PillowFiles(paths),
         batch_size,

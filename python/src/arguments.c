@@ -47,11 +47,26 @@ unsigned py_enum(py_call *call, const char *text, const char *name,
     return PY_CHOICE(call, text, name, names);
 }
 
+/* The user's own Pillow is the one to equal. Without any, it is the latest. */
+static pel_like installed_pillow(void) {
+    PyObject *package = PyImport_ImportModule("PIL");
+    PyObject *version = package ? PyObject_GetAttrString(package, "__version__") : NULL;
+    const char *text = version ? PyUnicode_AsUTF8AndSize(version, NULL) : NULL;
+    const bool is_older = text && strtol(text, NULL, 10) < 13;
+    Py_XDECREF(version);
+    Py_XDECREF(package);
+    PyErr_Clear();
+    return is_older ? PEL_LIKE_PILLOW_12 : PEL_LIKE_PILLOW;
+}
+
 pel_like py_like(py_call *call, const char *text) {
+    enum { INSTALLED_PILLOW = PEL_LIKE_PILLOW_12 + 1 };
     static const char *const names[] = {[PEL_LIKE_OPENCV] = "opencv",
-                                        [PEL_LIKE_PILLOW] = "pillow",
-                                        [PEL_LIKE_PILLOW_12] = "pillow-12"};
-    return PY_CHOICE(call, text, "like", names);
+                                        [PEL_LIKE_PILLOW] = "pillow-13",
+                                        [PEL_LIKE_PILLOW_12] = "pillow-12",
+                                        [INSTALLED_PILLOW] = "pillow"};
+    const unsigned choice = PY_CHOICE(call, text, "like", names);
+    return choice == INSTALLED_PILLOW ? installed_pillow() : choice;
 }
 
 pel_layout py_layout(py_call *call, const char *text, const char *name) {

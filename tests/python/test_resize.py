@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
-from helpers import PILLOW, Guarded, assert_same, random_image
+from helpers import Guarded, assert_same, random_image
 
 import isopel
 
@@ -104,7 +104,7 @@ def test_overshoot_saturates_as_in_the_references(device, rng, name):
     expected = cv2.resize(image, (93, 85), interpolation=OPENCV_FILTERS[name])
     assert_same(isopel.resize(image, (93, 85), name, device=device), expected)
     expected = PIL.Image.fromarray(image).resize((93, 85), PILLOW_FILTERS[name])
-    assert_same(isopel.resize(image, (93, 85), name, like=PILLOW, device=device), expected)
+    assert_same(isopel.resize(image, (93, 85), name, like="pillow", device=device), expected)
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
@@ -113,7 +113,7 @@ def test_u8_equals_pillow(device, rng, name, channels):
     for width, height, *size in shapes(rng, 5):
         image = random_image(rng, width, height, channels)
         expected = np.asarray(PIL.Image.fromarray(image).resize(size, PILLOW_FILTERS[name]))
-        actual = resized(rng, device, image, expected, filter=name, like=PILLOW)
+        actual = resized(rng, device, image, expected, filter=name, like="pillow")
         assert_same(actual, expected, (width, height, size))
 
 
@@ -122,7 +122,7 @@ def test_f32_is_close_to_pillow(device, rng, name):
     for width, height, *size in shapes(rng, 3):
         image = random_image(rng, width, height, 1, np.float32)
         expected = np.asarray(PIL.Image.fromarray(image).resize(size, PILLOW_FILTERS[name]))
-        actual = resized(rng, device, image, expected, filter=name, like=PILLOW)
+        actual = resized(rng, device, image, expected, filter=name, like="pillow")
         assert_close(actual, expected, (width, height, size))
 
 
@@ -130,14 +130,14 @@ def test_cmyk_is_not_premultiplied(device, rng):
     image = random_image(rng, 40, 30, 4)
     expected = PIL.Image.frombytes("CMYK", (40, 30), image.tobytes()).resize((17, 21))
     source = isopel.Image(image, layout="cmyk", device=device)
-    assert_same(isopel.resize(source, (17, 21), "cubic", like=PILLOW), expected)
+    assert_same(isopel.resize(source, (17, 21), "cubic", like="pillow"), expected)
 
 
 @pytest.mark.parametrize(
     ("like", "height", "vertical_first"),
     [
-        ("pillow", 50, False),
-        ("pillow", 51, True),
+        ("pillow-13", 50, False),
+        ("pillow-13", 51, True),
         ("pillow-12", 2000, False),
         ("pillow-12", 2001, True),
     ],
@@ -147,6 +147,16 @@ def test_each_pillow_has_its_order_of_passes(device, rng, like, height, vertical
     halfway = (20, 40) if vertical_first else (15, height)
     expected = PIL.Image.fromarray(image).resize(halfway).resize((15, 40))
     assert_same(isopel.resize(image, (15, 40), "cubic", like=like, device=device), expected)
+
+
+@pytest.mark.parametrize(
+    ("version", "like"), [("9.4.0", "pillow-12"), ("12.3.0", "pillow-12"), ("13.0.0", "pillow-13")]
+)
+def test_pillow_means_the_installed_one(rng, monkeypatch, version, like):
+    monkeypatch.setattr(PIL, "__version__", version)
+    image = random_image(rng, 20, 90)
+    expected = isopel.resize(image, (15, 40), like=like, device="cpu")
+    assert_same(isopel.resize(image, (15, 40), like="pillow", device="cpu"), expected)
 
 
 def bc_cubic(b, c):
@@ -223,7 +233,7 @@ def test_taps_have_no_limit(device, rng):
     expected = cv2.resize(image, (10, 10), interpolation=cv2.INTER_AREA)
     assert_same(isopel.resize(source, (10, 10), "area"), expected)
     expected = PIL.Image.fromarray(image).resize((10, 10), PILLOW_FILTERS["lanczos"])
-    assert_same(isopel.resize(source, (10, 10), "lanczos", like=PILLOW), expected)
+    assert_same(isopel.resize(source, (10, 10), "lanczos", like="pillow"), expected)
     assert_follows_model(rng, device, image[..., 0] / np.float32(255), (10, 10), "mitchell", True)
 
 
@@ -253,7 +263,7 @@ def test_a_view_is_a_picture_of_its_own(device, rng):
     assert_same(on_device, canvas)
 
 
-@pytest.mark.parametrize("like", ["opencv", PILLOW])
+@pytest.mark.parametrize("like", ["opencv", "pillow"])
 @pytest.mark.parametrize("name", [*OPENCV_FILTERS, "mitchell", "hamming"])
 def test_a_mixed_batch_equals_its_images_alone(device, rng, name, like):
     kinds = [(3, np.uint8)] * 4 + [(1, np.uint8), (4, np.uint8), (3, np.float32), (1, np.uint16)]

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
-from helpers import PILLOW, Guarded, assert_same, random_image
+from helpers import Guarded, assert_same, random_image
 
 import isopel
 
@@ -60,8 +60,8 @@ def test_placement(picture, options, place):
         {},
         {"filter": "cubic"},
         {"filter": "area"},
-        {"filter": "nearest", "like": PILLOW},
-        {"like": PILLOW},
+        {"filter": "nearest", "like": "pillow"},
+        {"like": "pillow"},
         {"filter": "lanczos", "antialias": True},
     ],
 )
@@ -139,7 +139,7 @@ def test_equals_pillows_resize_and_center_crop(device, rng):
         224,
         fit="center-crop",
         shorter_side=256,
-        like=PILLOW,
+        like="pillow",
         dtype="uint8",
         order="nhwc",
         device=device,
@@ -164,7 +164,7 @@ def test_equals_torchvision(device, rng, shorter_side):
         224,
         fit="center-crop",
         shorter_side=shorter_side,
-        like=PILLOW,
+        like="pillow",
         mean=MEAN[:3],
         std=STD[:3],
         device=device,
