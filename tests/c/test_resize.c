@@ -99,6 +99,55 @@ static void a_batch_beyond_its_memory_is_split(void **state) {
     pel_queue_destroy(&queue);
 }
 
+/* Long enough for every wave, with images that each path of linear takes. */
+static void a_long_linear_batch(void **state) {
+    enum { LONG = 400 };
+    pel_queue *queue = *state;
+    uint64_t seed = 8;
+    static pel_image sources[LONG];
+    static guarded_image guarded[LONG];
+    pel_image results[LONG];
+    for (int i = 0; i < LONG; i++) {
+        sources[i] = any_image(queue, &seed);
+        guarded[i] = guarded_create(queue, &seed, 1 + i % 71, 1 + i % 19, sources[i].type,
+                                    sources[i].layout);
+        results[i] = guarded[i].image;
+    }
+    assert_ok(pel_resize_batch(queue, sources, LONG, results, NULL, NULL));
+    for (int i = 0; i < LONG; i++) {
+        check_result(queue, &sources[i], &results[i],
+                     &(pel_resize_options){.width = results[i].width, .height = results[i].height});
+        guarded_check_and_free(queue, &guarded[i]);
+        pel_image_free(&sources[i]);
+    }
+}
+
+/* On a GPU a call starts before the previous one has ended. */
+static void chained_calls_see_finished_pixels(void **state) {
+    pel_queue *queue = *state, *cpu = NULL;
+    assert_ok(pel_queue_create(&cpu, &(pel_queue_options){.backend = PEL_BACKEND_CPU}));
+    const int32_t side = on_real_gpu(queue) ? 600 : 30;
+    uint64_t seed = 9;
+    for (int round = 0; round < 2; round++) { /* the second finds its tables ready */
+        pel_image images[2][2] = {
+            {random_image(queue, &seed, side, side, PEL_TYPE_U8, PEL_LAYOUT_RGB)}};
+        images[1][0] = to_host(queue, &images[0][0]);
+        for (int reference = 0; reference < 2; reference++) {
+            pel_image *pair = images[reference];
+            for (int step = 0; step < 20; step++) {
+                const pel_resize_options options = {.width = step % 2 ? side : 3 * side,
+                                                    .filter = PEL_FILTER_CUBIC};
+                assert_ok(pel_resize(reference ? cpu : queue, &pair[step % 2], &pair[1 - step % 2],
+                                     &options));
+            }
+        }
+        assert_same_pixels(queue, &images[0][0], &images[1][0]);
+        for (int i = 0; i < 4; i++)
+            pel_image_free(&images[i / 2][i % 2]);
+    }
+    pel_queue_destroy(&cpu);
+}
+
 static void one_large_image_among_small_ones(void **state) {
     pel_queue *queue = *state;
     uint64_t seed = 4;
@@ -223,6 +272,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(bands_join_without_seams),
         cmocka_unit_test(a_batch_equals_lone_calls),
         cmocka_unit_test(a_batch_beyond_its_memory_is_split),
+        cmocka_unit_test(a_long_linear_batch),
+        cmocka_unit_test(chained_calls_see_finished_pixels),
         cmocka_unit_test(one_large_image_among_small_ones),
         cmocka_unit_test(a_bad_item_costs_no_other),
         cmocka_unit_test(wrong_calls_are_named),

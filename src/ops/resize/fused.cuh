@@ -97,6 +97,14 @@ template <typename Value> PEL_DEVICE void store_value(Value *to, float sum) {
     pel_store_blended((uint8_t *)to, 0, type, sum);
 }
 
+/* A lone job's tables were copied in, so its set-up need not wait. A batch's come from a kernel. */
+PEL_DEVICE pel_resize_job early_job_of_block(const pel_resize_job &lone,
+                                             const pel_resize_job *jobs) {
+    if (jobs)
+        pel_await_earlier_work();
+    return job_of_block(lone, jobs);
+}
+
 typedef void (*fused_kernel)(pel_resize_job, const pel_resize_job *);
 
 /* Family<Window>::kernel is the family's kernel for a window. */

@@ -25,6 +25,7 @@ typedef enum pel_resize_kernel {
     PEL_KERNEL_NEAREST,
     PEL_KERNEL_STRIPS, /* up to 8 taps, where output rows share few source rows */
     PEL_KERNEL_TILES,  /* up to 8 taps, where they share many */
+    PEL_KERNEL_LISTED, /* linear strips of a short batch */
     PEL_KERNEL_PASSES, /* anything else */
 } pel_resize_kernel;
 
@@ -70,6 +71,9 @@ int64_t pel_proportional_side(int64_t side, int64_t other_to, int64_t other_from
 /* Fills in all but the destination. Reads only the filter, like and antialias of `method`. */
 void pel_resize_plan(pel_resize_job *job, const pel_image *source, const pel_resize_target *target,
                      const pel_resize_options *method);
+
+/* A GPU starts soonest on a run of at most this many jobs. */
+enum { PEL_MAX_LISTED_JOBS = 100 };
 
 /* Runs planned jobs, and uses the array as its workspace. */
 pel_status pel_resize_run(pel_queue *queue, pel_resize_job *jobs, size_t count);

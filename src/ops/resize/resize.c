@@ -2,6 +2,10 @@
 #include "core/result.h"
 #include "ops/resize/batch.h"
 
+#include <string.h>
+
+enum { FIRST_WAVE = 64 };
+
 static const pel_resize_options defaults;
 
 const char *pel_resize_filter_name(pel_resize_filter filter) {
@@ -155,6 +159,15 @@ static pel_status start_batch(pel_queue *queue, const pel_image *sources, size_t
                                (count + 1) * (sizeof(pel_resize_job) + sizeof(bool)), workspace);
 }
 
+/* Checking and planning a small image takes half as long as a GPU takes to resize it. So the GPU
+ * starts on a short wave, and two longer ones keep it busy while the rest is planned. */
+static size_t end_of_wave(const pel_queue *queue, size_t start, size_t count) {
+    const size_t length = start == 0 ? FIRST_WAVE : PEL_MAX_LISTED_JOBS;
+    return queue->on_gpu && start <= FIRST_WAVE + PEL_MAX_LISTED_JOBS
+               ? PEL_MIN(start + length, count)
+               : count;
+}
+
 pel_status pel_resize_batch(pel_queue *queue, const pel_image *sources, size_t count,
                             pel_image *destinations, pel_result *results,
                             const pel_resize_options *options) {
@@ -166,14 +179,15 @@ pel_status pel_resize_batch(pel_queue *queue, const pel_image *sources, size_t c
     pel_resize_job *jobs = workspace->data;
     bool *allocated = (bool *)(jobs + count);
     pel_batch_report report = {.results = results};
-    size_t planned = 0;
-    for (size_t i = 0; i < count; i++) {
-        allocated[i] = false;
-        status =
-            prepare(queue, &sources[i], &destinations[i], options, &jobs[planned], &allocated[i]);
-        planned += pel_batch_note(&report, queue, i, status);
+    memset(allocated, 0, count);
+    for (size_t i = 0; i < count && status >= 0;) {
+        size_t planned = 0;
+        for (const size_t end = end_of_wave(queue, i, count); i < end; i++)
+            planned += pel_batch_note(&report, queue, i,
+                                      prepare(queue, &sources[i], &destinations[i], options,
+                                              &jobs[planned], &allocated[i]));
+        status = pel_resize_run(queue, jobs, planned);
     }
-    status = pel_resize_run(queue, jobs, planned);
     for (size_t i = 0; status < 0 && i < count; i++)
         pel_finish_destination(&destinations[i], allocated[i], status);
     pel_scratch_release(&workspace);

@@ -7,11 +7,17 @@
 PEL_BEGIN_DECLS
 
 typedef struct pel_resize_group {
-    const pel_resize_job *jobs; /* on the host */
-    /* Their copy on the device, or NULL for a lone job, which travels as a kernel argument. */
+    pel_resize_job *jobs; /* on the host */
+    /* Their copy on the device, or NULL where they travel as kernel arguments. */
     const pel_resize_job *on_device;
     uint32_t count;
 } pel_resize_group;
+
+/* Fused kernels read all their taps from a row, and step by 32-bit pitches. */
+static inline bool pel_resize_fits_windows(const pel_resize_job *job, int32_t taps) {
+    return taps <= job->x.source &&
+           PEL_MAX(job->source_pitch, job->destination_pitch) <= UINT32_MAX;
+}
 
 /* If a fused kernel serves the job, pads its taps to that kernel's. */
 bool pel_resize_fuse(pel_resize_job *job);
@@ -22,6 +28,12 @@ void pel_resize_plan_strips(const pel_queue *queue, pel_resize_job *job, size_t 
 
 pel_status pel_resize_launch_tiles(const pel_queue *queue, pel_resize_group group);
 pel_status pel_resize_launch_strips(const pel_queue *queue, pel_resize_group group);
+
+/* Up to PEL_MAX_LISTED_JOBS with one number of channels, which need no tables or other memory. The
+ * limit on a result's sides bounds the blocks that smaller jobs leave idle. */
+enum { PEL_MAX_LISTED_SIDE = 1024 };
+bool pel_resize_can_list(const pel_resize_job *job);
+pel_status pel_resize_launch_listed(const pel_queue *queue, pel_resize_group group);
 
 /* A kernel for each pass, through `between`: for any job but a copy. */
 size_t pel_resize_between_size(const pel_resize_job *job);

@@ -19,6 +19,8 @@ typedef struct batch_part {
 static void choose_kernel(const pel_queue *queue, pel_resize_job *job, size_t count) {
     if (job->blend == PEL_BLEND_NONE) {
         job->kernel = PEL_KERNEL_NEAREST;
+    } else if (count > 1 && count <= PEL_MAX_LISTED_JOBS && pel_resize_can_list(job)) {
+        job->kernel = PEL_KERNEL_LISTED;
     } else if (!pel_resize_fuse(job)) {
         job->kernel = PEL_KERNEL_PASSES;
     } else if (pel_resize_plan_tiles(job)) {
@@ -32,8 +34,8 @@ static void choose_kernel(const pel_queue *queue, pel_resize_job *job, size_t co
 static bool same_kernel(const pel_resize_job *a, const pel_resize_job *b) {
     if (a->kernel != b->kernel || a->blend != b->blend || a->type != b->type)
         return false;
-    const bool fused = a->kernel == PEL_KERNEL_STRIPS || a->kernel == PEL_KERNEL_TILES;
-    return !fused || (a->channels == b->channels && a->x.taps == b->x.taps);
+    const bool general = a->kernel == PEL_KERNEL_NEAREST || a->kernel == PEL_KERNEL_PASSES;
+    return general || (a->channels == b->channels && a->x.taps == b->x.taps);
 }
 
 static pel_status launch_group(const pel_queue *queue, pel_resize_group group) {
@@ -44,6 +46,8 @@ static pel_status launch_group(const pel_queue *queue, pel_resize_group group) {
         return pel_resize_launch_strips(queue, group);
     case PEL_KERNEL_TILES:
         return pel_resize_launch_tiles(queue, group);
+    case PEL_KERNEL_LISTED:
+        return pel_resize_launch_listed(queue, group);
     default:
         return pel_resize_launch_passes(queue, group);
     }
@@ -91,20 +95,32 @@ static batch_part next_part(const pel_queue *queue, pel_resize_job *jobs, size_t
     return next;
 }
 
+static void swap_jobs(pel_resize_job *a, pel_resize_job *b) {
+    if (a != b) {
+        const pel_resize_job other = *a;
+        *a = *b;
+        *b = other;
+    }
+}
+
 /* Moves the jobs that share the first one's kernel to the front, and counts them. */
 static uint32_t gather_group(pel_resize_job *jobs, uint32_t count) {
     uint32_t gathered = 1;
-    for (uint32_t i = 1; i < count; i++) {
-        if (!same_kernel(&jobs[0], &jobs[i]))
-            continue;
-        if (i != gathered) {
-            const pel_resize_job other = jobs[gathered];
-            jobs[gathered] = jobs[i];
-            jobs[i] = other;
-        }
-        gathered++;
-    }
+    for (uint32_t i = 1; i < count; i++)
+        if (same_kernel(&jobs[0], &jobs[i]))
+            swap_jobs(&jobs[gathered++], &jobs[i]);
     return gathered;
+}
+
+/* Jobs that were gathered before stay where they are. */
+static pel_status launch_groups(const pel_queue *queue, pel_resize_group all) {
+    for (uint32_t i = 0; i < all.count;) {
+        const pel_resize_group group = {all.jobs + i, all.on_device ? all.on_device + i : NULL,
+                                        gather_group(all.jobs + i, all.count - i)};
+        PEL_TRY(launch_group(queue, group));
+        i += group.count;
+    }
+    return PEL_OK;
 }
 
 /* Axes and their tables are numbered x, y, x, y through the jobs. */
@@ -160,14 +176,9 @@ static pel_status launch_part(pel_queue *queue, batch_part *part) {
     const pel_copy_shape shape = {part->staged_size, 1, part->staged_size, part->staged_size};
     PEL_TRY(pel_gpu_copy(&queue->gpu, queue->stream, part->staging, part->device, shape));
     const pel_resize_job *on_device = (const pel_resize_job *)part->device;
-    PEL_TRY(
-        pel_resize_launch_tables(queue, (pel_resize_group){part->jobs, on_device, part->count}));
-    for (uint32_t i = 0; i < part->count;) {
-        const uint32_t count = gather_group(part->jobs + i, part->count - i);
-        PEL_TRY(launch_group(queue, (pel_resize_group){part->jobs + i, on_device + i, count}));
-        i += count;
-    }
-    return PEL_OK;
+    const pel_resize_group all = {part->jobs, on_device, part->count};
+    PEL_TRY(pel_resize_launch_tables(queue, all));
+    return launch_groups(queue, all);
 }
 
 static pel_status run_part(pel_queue *queue, batch_part *part) {
@@ -188,9 +199,14 @@ static pel_status run_part(pel_queue *queue, batch_part *part) {
 }
 
 pel_status pel_resize_run_gpu(pel_queue *queue, pel_resize_job *jobs, size_t count) {
-    for (size_t i = 0; i < count; i++)
+    uint32_t listed = 0;
+    for (size_t i = 0; i < count; i++) {
         choose_kernel(queue, &jobs[i], count);
-    for (size_t done = 0; done < count;) {
+        if (jobs[i].kernel == PEL_KERNEL_LISTED)
+            swap_jobs(&jobs[listed++], &jobs[i]);
+    }
+    PEL_TRY(launch_groups(queue, (pel_resize_group){jobs, NULL, listed}));
+    for (size_t done = listed; done < count;) {
         batch_part next = next_part(queue, jobs + done, count - done);
         PEL_TRY(run_part(queue, &next));
         done += next.count;

@@ -3,14 +3,18 @@
  * column to a thread, and then blends slots, four neighbouring values to a thread. */
 #include "ops/resize/fused.cuh"
 
-enum { COLUMNS = 4 * WARP, THREADS = 256, IN_FLIGHT = 4, SLOTS = 24, MAX_ROWS = 64 };
+enum { COLUMNS = 4 * WARP, THREADS = 256, LEAST_BLOCKS = 4, MAX_ROWS = 64 };
 
 /* From this many uses of each source row on, tiles are quicker than strips. */
-#define LEAST_SHARING 2.0
+#define LEAST_SHARING 1.25
 
-/* More slots repeat fewer rows between tiles, but leave less room for blocks and for the cache. */
-static constexpr __host__ __device__ int slots_for(int taps) {
-    return taps < 8 ? SLOTS : 32;
+/* As many as fit 48 KiB, up to 32. `values` are a window's. */
+static constexpr __host__ __device__ int slots_for(int values) {
+    return values < 4 ? 32 : 24;
+}
+
+static int values_of_window(const pel_resize_job &job) {
+    return job.type == PEL_TYPE_U8 ? job.channels : 1;
 }
 
 template <int TAPS> struct row_plan {
@@ -29,7 +33,7 @@ PEL_DEVICE void plan_rows(const pel_resize_job &job, const tile &tile, row_plan<
     const int32_t row = threadIdx.x;
     if (row < tile.rows) {
         plan.weights[row] = load_weights<TAPS>(job.y, job.y_table, tile.row + row);
-        plan.first_slots[row] = __ldg(&job.y_table[tile.row + row].first) - tile.source_row;
+        plan.first_slots[row] = job.y_table[tile.row + row].first - tile.source_row;
     }
 }
 
@@ -38,7 +42,8 @@ template <typename Window>
 PEL_DEVICE void fill_slots(const pel_resize_job &job, const Window &window, const tile &tile,
                            uint4 *slots) {
     constexpr int VALUES = Window::VALUES, STEP = THREADS / COLUMNS;
-    static_assert(slots_for(Window::TAPS) % (STEP * IN_FLIGHT) == 0, "whole rounds");
+    constexpr int IN_FLIGHT = Window::TAPS < 8 ? slots_for(VALUES) / 4 : 4;
+    static_assert(slots_for(VALUES) % (STEP * IN_FLIGHT) == 0, "whole rounds");
     const int32_t last_row = min(tile.source_row + tile.slots, job.y.source) - 1;
     uint32_t *column = (uint32_t *)slots + threadIdx.x % COLUMNS * VALUES;
 #pragma unroll 1
@@ -58,72 +63,111 @@ PEL_DEVICE void fill_slots(const pel_resize_job &job, const Window &window, cons
     }
 }
 
-/* Four values from `index` on. With WHOLE, all are in the row and aligned for one store. */
-template <typename Window, bool WHOLE>
-PEL_DEVICE void blend_quad(const pel_resize_job &job, const uint4 *first,
-                           const tap_weights<Window::TAPS> &weights, typename Window::value *to,
-                           int32_t index, int32_t room) {
-    typedef typename Window::value value;
-    uint32_t taps[4][Window::TAPS];
+/* A thread's four values in each part of the tile's row. A part is COLUMNS values. */
+template <typename Window> struct quads {
+    const uint4 *first;
+    tap_weights<Window::TAPS> weights;
+    typename Window::value *to;
+    int32_t index;
+
+    __device__ __forceinline__ void load(int part, uint32_t (&taps)[4][Window::TAPS]) const {
 #pragma unroll
-    for (int k = 0; k < Window::TAPS; k++) {
-        const uint4 quad = first[k * Window::VALUES * WARP];
-        taps[0][k] = quad.x, taps[1][k] = quad.y, taps[2][k] = quad.z, taps[3][k] = quad.w;
-    }
-    if constexpr (sizeof(value) == 1) {
-        const uint32_t word = blend_word<Window::BLEND>(job, taps, weights, index);
-        if (WHOLE)
-            *(uint32_t *)to = word;
-        else
-            store_bytes<4>(to, word, room);
-    } else {
-        struct alignas(4 * sizeof(value)) values {
-            value of[4];
-        } quad;
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-            store_value(&quad.of[i], blend_floats<value>(taps[i], weights));
-            if (!WHOLE && i < room)
-                to[i] = quad.of[i];
+        for (int k = 0; k < Window::TAPS; k++) {
+            const uint4 quad = first[(k * Window::VALUES + part) * WARP];
+            taps[0][k] = quad.x, taps[1][k] = quad.y, taps[2][k] = quad.z, taps[3][k] = quad.w;
         }
-        if (WHOLE)
-            *(values *)to = quad;
     }
+};
+
+/* store_bytes() for a whole row of a tile, whose parts join up. */
+template <int PARTS> PEL_DEVICE void store_shifted(uint8_t *to, const uint32_t (&words)[PARTS]) {
+    const uint32_t lane = pel_lane(), to_word = -(uint32_t)(uintptr_t)to & 3;
+#pragma unroll
+    for (int part = 0; part < PARTS; part++) {
+        const uint32_t offered = lane == 0 ? words[(part + 1) % PARTS] : words[part];
+        const uint32_t next = __shfl_sync(PEL_FULL_WARP, offered, (lane + 1) % WARP);
+        if (part + 1 < PARTS || lane < WARP - 1)
+            *(uint32_t *)(to + to_word + part * COLUMNS) =
+                __funnelshift_r(words[part], next, 8 * to_word);
+    }
+    if (lane == 0 || lane == WARP - 1) {
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            to[(lane ? (PARTS - 1) * COLUMNS : 0) + i] =
+                (uint8_t)((lane ? words[PARTS - 1] : words[0]) >> 8 * i);
+    }
+}
+
+template <typename Window>
+PEL_DEVICE void blend_bytes(const pel_resize_job &job, const quads<Window> &quads,
+                            int32_t columns) {
+    constexpr int PARTS = Window::VALUES;
+    uint32_t words[PARTS];
+#pragma unroll
+    for (int part = 0; part < PARTS; part++) {
+        uint32_t taps[4][Window::TAPS];
+        quads.load(part, taps);
+        words[part] =
+            blend_word<Window::BLEND>(job, taps, quads.weights, quads.index + part * COLUMNS);
+    }
+    if (columns < COLUMNS) {
+#pragma unroll
+        for (int part = 0; part < PARTS; part++)
+            store_bytes<4>(quads.to + part * COLUMNS, words[part],
+                           columns * PARTS - part * COLUMNS - 4 * pel_lane());
+    } else if ((uintptr_t)quads.to % 4) {
+        store_shifted(quads.to, words);
+    } else {
+#pragma unroll
+        for (int part = 0; part < PARTS; part++)
+            ((uint32_t *)quads.to)[part * WARP] = words[part];
+    }
+}
+
+template <typename Window>
+PEL_DEVICE void blend_values(const quads<Window> &quads, int32_t columns) {
+    typedef typename Window::value value;
+    struct alignas(4 * sizeof(value)) vector {
+        value of[4];
+    } quad;
+    const int32_t room = columns - 4 * pel_lane();
+    const bool whole = room >= 4 && (uintptr_t)quads.to % sizeof quad == 0;
+    uint32_t taps[4][Window::TAPS];
+    quads.load(0, taps);
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        store_value(&quad.of[i], blend_floats<value>(taps[i], quads.weights));
+        if (!whole && i < room)
+            quads.to[i] = quad.of[i];
+    }
+    if (whole)
+        *(vector *)quads.to = quad;
 }
 
 template <typename Window>
 PEL_DEVICE void blend_slots(const pel_resize_job &job, const tile &tile,
                             const row_plan<Window::TAPS> &plan, const uint4 *slots) {
     typedef typename Window::value value;
-    constexpr int VALUES = Window::VALUES;
-    const int32_t index = tile.column * VALUES + 4 * pel_lane(), values = tile.columns * VALUES;
-    uint8_t *origin = job.destination + index * sizeof(value);
+    const int32_t index = tile.column * Window::VALUES + 4 * pel_lane();
+    uint8_t *origin = in_device_memory(job.destination) + index * sizeof(value);
 #pragma unroll 1
     for (uint32_t row = threadIdx.x / WARP; row < (uint32_t)tile.rows; row += THREADS / WARP) {
-        const tap_weights<Window::TAPS> weights = plan.weights[row];
-        const uint4 *first = slots + plan.first_slots[row] * (WARP * VALUES) + pel_lane();
-        value *to = (value *)(origin + (size_t)(tile.row + row) * (uint32_t)job.destination_pitch);
-        if (tile.columns == COLUMNS && (uintptr_t)to % (4 * sizeof(value)) == 0) {
-#pragma unroll
-            for (int skip = 0; skip < COLUMNS * VALUES; skip += COLUMNS)
-                blend_quad<Window, true>(job, first + skip / 4, weights, to + skip, index + skip,
-                                         0);
-        } else {
-#pragma unroll
-            for (int skip = 0; skip < COLUMNS * VALUES; skip += COLUMNS)
-                if (skip < values)
-                    blend_quad<Window, false>(job, first + skip / 4, weights, to + skip,
-                                              index + skip, values - skip - 4 * pel_lane());
-        }
+        const quads<Window> quads = {
+            slots + plan.first_slots[row] * (WARP * Window::VALUES) + pel_lane(), plan.weights[row],
+            (value *)(origin + (size_t)(tile.row + row) * (uint32_t)job.destination_pitch), index};
+        if constexpr (sizeof(value) == 1)
+            blend_bytes(job, quads, tile.columns);
+        else
+            blend_values(quads, tile.columns);
     }
 }
 
 template <typename Window>
-static __global__ void __launch_bounds__(THREADS)
+static __global__ void __launch_bounds__(THREADS, LEAST_BLOCKS)
     resize_tiles(pel_resize_job lone, const pel_resize_job *jobs) {
     __shared__ row_plan<Window::TAPS> plan;
     uint4 *slots = (uint4 *)pel_shared_memory();
-    const pel_resize_job job = job_of_block(lone, jobs);
+    const pel_resize_job job = early_job_of_block(lone, jobs);
     const uint32_t tiles = job.pieces_across * job.pieces_down;
     for (uint32_t index = blockIdx.x; index < tiles; index += gridDim.x) {
         if (index != blockIdx.x)
@@ -133,12 +177,12 @@ static __global__ void __launch_bounds__(THREADS)
         tile.columns = min(windows_across(job) - tile.column, COLUMNS);
         tile.row = index / job.pieces_across * job.piece_rows;
         tile.rows = min(job.y.length - tile.row, job.piece_rows);
-        tile.source_row = __ldg(&job.y_table[tile.row].first);
-        tile.slots =
-            __ldg(&job.y_table[tile.row + tile.rows - 1].first) + Window::TAPS - tile.source_row;
+        tile.source_row = job.y_table[tile.row].first;
+        tile.slots = job.y_table[tile.row + tile.rows - 1].first + Window::TAPS - tile.source_row;
         const int32_t column = threadIdx.x % COLUMNS;
         const Window window(job, tile.column + min(column, tile.columns - 1));
         plan_rows(job, tile, plan);
+        pel_await_earlier_work();
         if (column < tile.columns)
             fill_slots(job, window, tile, slots);
         __syncthreads();
@@ -156,7 +200,7 @@ bool pel_resize_plan_tiles(pel_resize_job *job) {
     const double straying = 0.01 + job->y.source * 0x1p-22;
     if (taps <= LEAST_SHARING * job->y.scale || straying > taps)
         return false;
-    const double rows = (slots_for(taps) - taps - straying) / job->y.scale + 1;
+    const double rows = (slots_for(values_of_window(*job)) - taps - straying) / job->y.scale + 1;
     job->piece_rows = (int32_t)fmin(rows, (double)MAX_ROWS);
     if (job->piece_rows > 2 * warps)
         job->piece_rows -= job->piece_rows % warps;
@@ -167,11 +211,11 @@ bool pel_resize_plan_tiles(pel_resize_job *job) {
 
 pel_status pel_resize_launch_tiles(const pel_queue *queue, pel_resize_group group) {
     const pel_resize_job &first = *group.jobs;
-    const size_t slot_size =
-        sizeof(uint32_t) * COLUMNS * (first.type == PEL_TYPE_U8 ? first.channels : 1);
+    const int values = values_of_window(first);
     const dim3 grid = grid_of(group, [](const pel_resize_job &job) {
         return tiling{job.pieces_across, job.pieces_down};
     });
-    return pel_launch(queue, kernel_of<tile_family>(first, first.x.taps), grid, dim3(THREADS),
-                      slots_for(first.x.taps) * slot_size, first, group.on_device);
+    return pel_launch_early(queue, kernel_of<tile_family>(first, first.x.taps), grid, dim3(THREADS),
+                            slots_for(values) * COLUMNS * values * sizeof(uint32_t), first,
+                            group.on_device);
 }

@@ -14,6 +14,14 @@ PEL_DEVICE tap_weights<TAPS> load_weights(const pel_axis &axis, const pel_span *
     return ((const tap_weights<TAPS> *)pel_axis_weights(&axis, table, 0))[index];
 }
 
+/* Spares the accesses the test for other address spaces. */
+template <typename T> PEL_DEVICE T *in_device_memory(T *pointer) {
+#ifndef PEL_EMULATED_GPU
+    __builtin_assume(__isGlobal(pointer));
+#endif
+    return pointer;
+}
+
 /* Two signed 16-bit weights times the low or the high two unsigned bytes of a word. */
 template <bool HIGH> PEL_DEVICE uint32_t add_pair(uint32_t sum, uint32_t weights, uint32_t bytes) {
 #ifdef PEL_EMULATED_GPU
@@ -51,13 +59,13 @@ template <pel_blend BLEND_, int CHANNELS, int TAPS_> struct byte_window {
 
     __device__ __forceinline__ fetched fetch(uint32_t y) const {
         const uintptr_t address = (uintptr_t)origin + (size_t)y * pitch;
-        const uint32_t *words = (const uint32_t *)(address & ~(uintptr_t)3);
+        const uint32_t *words = in_device_memory((const uint32_t *)(address & ~(uintptr_t)3));
         fetched row;
         row.misalignment = (uint32_t)address & 3;
 #pragma unroll
         for (int i = 0; i < WORDS; i++)
-            row.words[i] = __ldg(words + i);
-        row.words[WORDS] = row.misalignment > 4 * WORDS - BYTES ? __ldg(words + WORDS) : 0;
+            row.words[i] = words[i];
+        row.words[WORDS] = row.misalignment > 4 * WORDS - BYTES ? words[WORDS] : 0;
         return row;
     }
 
@@ -147,11 +155,12 @@ template <typename Value, int TAPS_> struct value_window {
     }
 
     __device__ __forceinline__ fetched fetch(uint32_t y) const {
-        const Value *values = (const Value *)((const uint8_t *)origin + (size_t)y * pitch);
+        const Value *values =
+            in_device_memory((const Value *)((const uint8_t *)origin + (size_t)y * pitch));
         fetched row;
 #pragma unroll
         for (int k = 0; k < TAPS; k++)
-            row.values[k] = __ldg(values + k * channels);
+            row.values[k] = values[k * channels];
         return row;
     }
 

@@ -115,7 +115,7 @@ static pel_status check_memory(const tensor_request *request, const pel_tensor *
                             .pooled = tensor->storage.pooled};
     PEL_TRY(pel_check_source(request->queue, &flat, "the tensor"));
     for (size_t i = 0; i < request->count; i++)
-        if (pel_check_resize_source(request->queue, &request->sources[i]) >= 0)
+        if (pel_check_image(&request->sources[i], "source") >= 0)
             PEL_TRY(pel_check_disjoint(&request->sources[i], false, &flat));
     return PEL_OK;
 }
