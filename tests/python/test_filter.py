@@ -72,6 +72,16 @@ def test_box_blur_rounds_every_sum_as_opencv(rng, device):
         assert_same(isopel.box_blur(image, size, device=device), cv2.blur(image, size), size)
 
 
+def test_medium_windows_of_bytes(rng, device):
+    """Every place of a window's edge within the words that the GPU takes at once."""
+    for width in [*range(1, 24), 62, 63, 64]:
+        image = random_image(rng, rng.integers(1, 300), rng.integers(1, 45), rng.integers(1, 5))
+        size = (width, int(rng.choice([8, 9, 21, 62, 63])))
+        check(rng, device, isopel.box_blur, image, cv2.blur(image, size), size)
+        odd = (size[0] | 1, size[1] | 1)
+        check(rng, device, isopel.gaussian_blur, image, cv2.GaussianBlur(image, odd, 0), odd)
+
+
 def test_box_of_two_pixels_saturates(rng, device):
     """OpenCV's scalar code wraps white round to black here; its vector code does not."""
     image = random_image(rng, 64, 8, 1) | np.uint8(254)
@@ -231,8 +241,9 @@ def test_an_isolated_view_reads_nothing_of_its_parent(rng, device):
 @each_type
 def test_tiles_with_neighbours_on_every_side(rng, device, dtype):
     for width in (352, 371):
-        image = random_image(rng, width, 70, 3, dtype)
+        image = random_image(rng, width, 75, 3, dtype)
         check(rng, device, isopel.box_blur, image, cv2.blur(image, (3, 3)))
+        check(rng, device, isopel.box_blur, image, cv2.blur(image, (9, 9)), 9)
         assert_same(isopel.median_blur(image, device=device), cv2.medianBlur(image, 3))
 
 

@@ -126,7 +126,10 @@ static pel_status run(pel_queue *queue, pel_blur *blur) {
     plan_small(blur);
     if (!(PEL_HAS_GPU && queue->on_gpu))
         return pel_blur_cpu(queue, blur);
-    return blur->is_small ? pel_small_blur_cuda(queue, blur) : pel_blur_cuda(queue, blur);
+    if (blur->is_small)
+        return pel_small_blur_cuda(queue, blur);
+    return pel_medium_blur_fits(queue, blur) ? pel_medium_blur_cuda(queue, blur)
+                                             : pel_blur_cuda(queue, blur);
 }
 
 /* `sigmas` is NULL for a box. */

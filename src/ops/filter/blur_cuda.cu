@@ -52,9 +52,7 @@ PEL_DEVICE void sum_along(const pel_blur &blur, const column_run &run, const Sum
     float results[RUN];
 #pragma unroll
     for (int i = 0; i < RUN; i++)
-        results[i] = run.x < blur.scale.double_from
-                         ? pel_blur_result_single(&blur.scale, (float)totals[i])
-                         : pel_blur_result_double(&blur, totals[i]);
+        results[i] = pel_blur_result(&blur, totals[i], run.x);
     store_run(blur.destination, run, results);
 }
 

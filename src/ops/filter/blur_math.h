@@ -51,9 +51,16 @@ PEL_INLINE float pel_blur_result_double(const pel_blur *blur, double sum) {
     return (float)(blur->window.type == PEL_TYPE_F32 ? value : rint(value));
 }
 
+PEL_INLINE float pel_blur_result(const pel_blur *blur, double sum, int32_t column) {
+    return column < blur->scale.double_from ? pel_blur_result_single(&blur->scale, (float)sum)
+                                            : pel_blur_result_double(blur, sum);
+}
+
 pel_status pel_blur_cpu(pel_queue *queue, const pel_blur *blur);
 pel_status pel_blur_cuda(pel_queue *queue, const pel_blur *blur);
 pel_status pel_small_blur_cuda(pel_queue *queue, const pel_blur *blur);
+bool pel_medium_blur_fits(const pel_queue *queue, const pel_blur *blur);
+pel_status pel_medium_blur_cuda(pel_queue *queue, const pel_blur *blur);
 
 PEL_END_DECLS
 #endif

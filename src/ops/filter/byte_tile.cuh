@@ -24,21 +24,24 @@ static inline bool rows_aligned(const pel_image &image) {
 }
 
 /* A chunk of neighbours lies on either side of a row's results, of which a lane has LANE. */
-template <int LANE> constexpr int BYTE_STRIDE = WARP *LANE + 2 * CHUNK;
+template <int LANE> constexpr int BYTE_STRIDE = 2 * CHUNK + (WARP * LANE);
+
+template <int LANE>
+static byte_grid byte_grid_over(const pel_window &window, int32_t rows, bool aligned) {
+    const int32_t step = (aligned ? WARP : WARP - 1) * LANE;
+    return {tile_grid_over(pel_window_columns(&window), window.view.height, step, rows), !aligned};
+}
 
 /* Small images get lower tiles, so as to fill the GPU. */
 template <int LANE, typename Job>
 static pel_status launch_byte_tiles(const pel_queue *queue, void (*kernel)(Job, byte_grid),
                                     const Job &job, bool aligned) {
-    const int32_t columns = pel_window_columns(&job.window), rows = job.window.view.height;
-    const int32_t step = (aligned ? WARP : WARP - 1) * LANE;
-    tile_grid tiles = tile_grid_over(columns, rows, step, BYTE_WARPS * MOST_WARP_ROWS);
-    while (tiles.row_step > BYTE_WARPS * FEWEST_WARP_ROWS &&
-           tiles.count < 4u * queue->gpu.multiprocessors)
-        tiles = tile_grid_over(columns, rows, step, tiles.row_step / 2);
-    const size_t shared_size = BYTE_STRIDE<LANE> * (tiles.row_step + job.window.height - 1);
-    return pel_launch(queue, kernel, tiles.count, BYTE_THREADS, shared_size, job,
-                      byte_grid{tiles, !aligned});
+    byte_grid grid = byte_grid_over<LANE>(job.window, BYTE_WARPS * MOST_WARP_ROWS, aligned);
+    while (grid.tiles.row_step > BYTE_WARPS * FEWEST_WARP_ROWS &&
+           grid.tiles.count < 4u * queue->gpu.multiprocessors)
+        grid = byte_grid_over<LANE>(job.window, grid.tiles.row_step / 2, aligned);
+    const size_t shared_size = BYTE_STRIDE<LANE> * (grid.tiles.row_step + job.window.height - 1);
+    return pel_launch(queue, kernel, grid.tiles.count, BYTE_THREADS, shared_size, job, grid);
 }
 
 /* A lane's part of the tile. */
