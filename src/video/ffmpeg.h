@@ -19,6 +19,15 @@ static inline pel_status pel_ffmpeg_status(int result, const char *action) {
     return pel_fail(PEL_ERROR_DATA, "cannot %s: %s", action, av_err2str(result));
 }
 
+static inline pel_status pel_check_frame_size(int width, int height, uint64_t max_pixels) {
+    if (width > 0 && height > 0 && (uint64_t)width * height > max_pixels)
+        return pel_fail(PEL_ERROR_LIMIT,
+                        "a frame of %dx%d is past the limit of %" PRIu64
+                        " pixels: raise max_pixels",
+                        width, height, max_pixels);
+    return PEL_OK;
+}
+
 static inline bool pel_has_parameter_sets(enum AVCodecID codec) {
     return codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC;
 }

@@ -36,7 +36,7 @@ typedef struct pel_index {
 } pel_index;
 
 /* Reads all packets of a fresh demuxer. Free the index whatever the outcome. */
-pel_status pel_index_scan(pel_index *index, pel_demuxer *demuxer);
+pel_status pel_index_scan(pel_index *index, pel_demuxer *demuxer, uint64_t max_pixels);
 
 /* Keeps only so many packets, because the file is truncated. */
 void pel_index_cut(pel_index *index, int32_t packet_count);

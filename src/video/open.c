@@ -2,6 +2,7 @@
 #include "video/nvdec.h"
 #include "video/video.h"
 
+#include <libavutil/avstring.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -100,19 +101,13 @@ static pel_status describe_video(pel_video *video, pel_reader *reader) {
     info->first = pel_video_describe(video, &first, 0);
 
     const char *names = reader->demuxer.format->iformat->name;
+    if (av_match_name("mp4", names))
+        names = "mp4";
     const bool nvdec = first.info.route == PEL_ROUTE_GPU;
     snprintf(info->container, sizeof info->container, "%.*s", (int)strcspn(names, ","), names);
     snprintf(info->codec, sizeof info->codec, "%s", avcodec_get_name(stream->codecpar->codec_id));
     snprintf(info->pixel_format, sizeof info->pixel_format, "%s",
              av_get_pix_fmt_name(nvdec ? reader->codec->sw_pix_fmt : frame->format));
-    return PEL_OK;
-}
-
-static pel_status check_stated_size(const AVCodecParameters *stated, uint64_t max_pixels) {
-    if ((uint64_t)stated->width * stated->height > max_pixels)
-        return pel_fail(PEL_ERROR_LIMIT,
-                        "the video's %dx%d is past the limit of %" PRIu64 " pixels (max_pixels)",
-                        stated->width, stated->height, max_pixels);
     return PEL_OK;
 }
 
@@ -131,7 +126,6 @@ static pel_status prepare(pel_video *video) {
     pel_reader *reader;
     PEL_TRY(pel_engine_create(&video->engines[0], clip, video->queue, 0));
     PEL_TRY(pel_engine_reader(video->engines[0], &reader));
-    PEL_TRY(check_stated_size(reader->demuxer.stream->codecpar, clip->max_pixels));
     PEL_TRY(pel_reader_build_index(reader, &clip->index));
     PEL_TRY(describe_video(video, reader));
 

@@ -69,11 +69,7 @@ pel_status pel_picture_describe(pel_picture *picture, const pel_reader *reader,
     picture->high_bits = on_gpu(frame) && info->bits > 8;
     picture->known_matrix = find_matrix(frame->colorspace, &info->matrix) || gray;
     picture->plane_count = gray ? 1 : (on_gpu(frame) ? format->comp[2].plane + 1 : 3);
-    if ((uint64_t)info->width * info->height > reader->clip->max_pixels)
-        return pel_fail(PEL_ERROR_LIMIT,
-                        "a frame of %dx%d is past the limit of %" PRIu64 " pixels (max_pixels)",
-                        info->width, info->height, reader->clip->max_pixels);
-    return PEL_OK;
+    return pel_check_frame_size(info->width, info->height, reader->clip->max_pixels);
 }
 
 /* The part of a component's plane that is displayed. */

@@ -255,7 +255,7 @@ static double nominal_frame_rate(const pel_reader *reader) {
 }
 
 pel_status pel_reader_build_index(pel_reader *reader, pel_index *index) {
-    PEL_TRY(pel_index_scan(index, &reader->demuxer));
+    PEL_TRY(pel_index_scan(index, &reader->demuxer, reader->clip->max_pixels));
     PEL_TRY(pel_tail_drop_partial(index, &reader->demuxer, max_buffer_pixels(reader->clip)));
     int32_t packet = 0;
     pel_status status = decode_first(reader, &packet);

@@ -5,6 +5,7 @@
 
 typedef struct scanner {
     pel_index *index;
+    uint64_t max_pixels;
     enum AVCodecID codec;
     AVCodecParameters *parameters;
     AVCodecContext *context;      /* the parser's; never opened */
@@ -173,6 +174,8 @@ static pel_status add_packet(scanner *scan, AVPacket *packet) {
     pel_index *index = scan->index;
     PEL_TRY(follow_container(scan, packet));
     const picture_kind kind = parse_picture(scan, packet);
+    if (scan->parser)
+        PEL_TRY(pel_check_frame_size(scan->parser->width, scan->parser->height, scan->max_pixels));
     pel_packet entry = {.position = packet->pos,
                         .pts = packet->pts,
                         .dts = packet->dts,
@@ -218,10 +221,11 @@ static pel_status add_packets(scanner *scan, pel_demuxer *demuxer) {
     return start_run(index, 0, index->header_count ? 0 : -1);
 }
 
-pel_status pel_index_scan(pel_index *index, pel_demuxer *demuxer) {
+pel_status pel_index_scan(pel_index *index, pel_demuxer *demuxer, uint64_t max_pixels) {
     const AVCodecParameters *parameters = demuxer->stream->codecpar;
     *index = (pel_index){0};
-    scanner scan = {.index = index, .codec = parameters->codec_id};
+    PEL_TRY(pel_check_frame_size(parameters->width, parameters->height, max_pixels));
+    scanner scan = {.index = index, .max_pixels = max_pixels, .codec = parameters->codec_id};
     pel_status status = start_scanner(&scan, parameters);
     if (status >= 0)
         status = add_packets(&scan, demuxer);

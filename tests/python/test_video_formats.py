@@ -7,6 +7,7 @@ import shutil
 import socket
 import struct
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -143,6 +144,23 @@ def test_a_truncated_file_gives_what_it_has(make, name, device):
     assert_same(frames[8], isopel.Video(whole, device=device, layout="gray")[8])
     with pytest.raises(isopel.DataError, match="truncated"):
         isopel.Video(file, strict=True)
+
+
+def test_waiting_frames_stay_within_their_memory(tmp_path):
+    source = "-f lavfi -i color=size=640x480 -frames:v 400 -c:v libx264 -preset ultrafast -g 200"
+    ffmpeg(f"{source} {tmp_path}/long.mp4")
+    script = f"""if True:
+        import isopel, pathlib
+        def peak():
+            return int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+        queue = isopel.Queue("cpu", threads=2)
+        video = isopel.Video("{tmp_path}/long.mp4", engines=2, lookahead_memory=2**22, device=queue)
+        before = peak()
+        print(sum(1 for _ in video), peak() - before)
+    """
+    frames, kilobytes = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
+    assert frames == 400
+    assert kilobytes < 40_000  # the second engine's 200 frames would take 92,000
 
 
 def test_playlists_and_urls_open_nothing(make, tmp_path):

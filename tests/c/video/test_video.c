@@ -3,6 +3,7 @@
 
 #include "core/common.h"
 
+#include <dlfcn.h>
 #include <math.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -288,6 +289,30 @@ static void wrong_files_and_options(void **state) {
     clip_free(&file);
 }
 
+/* FFmpeg's own way to the primary context would set its flags. */
+static void the_context_is_left_alone(void **state) {
+    if (!on_real_gpu(*state))
+        skip();
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    assert_non_null(driver);
+    int (*get_state)(int, unsigned *, int *) = dlsym(driver, "cuDevicePrimaryCtxGetState");
+    int (*get_current)(void **) = dlsym(driver, "cuCtxGetCurrent");
+    void *before, *after;
+    unsigned flags;
+    int active;
+    pel_bytes file = {0};
+    clip_write(&plain, &file);
+    assert_int_equal(get_current(&before), 0);
+    pel_video *video = clip_open(*state, file, NULL);
+    assert_int_equal(clip_expect(*state, video, &plain, 0, 0).route, PEL_ROUTE_GPU);
+    assert_int_equal(get_state(pel_queue_device(*state), &flags, &active) | get_current(&after), 0);
+    const unsigned scheduling = 7;
+    assert_true(active && (flags & scheduling) == 0 && after == before);
+    pel_video_close(&video);
+    clip_free(&file);
+    dlclose(driver);
+}
+
 static void a_forked_child_gets_an_error(void **state) {
     pel_bytes file = {0};
     clip_write(&plain, &file);
@@ -324,6 +349,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_cut_picture_comes_with_a_warning),
         cmocka_unit_test(random_damage_keeps_the_count),
         cmocka_unit_test(wrong_files_and_options),
+        cmocka_unit_test(the_context_is_left_alone),
         cmocka_unit_test(a_forked_child_gets_an_error),
     };
     return RUN_SUITE(tests, argc, argv);
