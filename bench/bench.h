@@ -141,6 +141,10 @@ typedef struct bench_large_file {
 
 extern const bench_large_file bench_hd, bench_12mp, bench_hd_progressive;
 
+/* Past the last photo these start again. */
+pel_bytes bench_file(const bench_photos *photos, size_t index);
+const pel_image *bench_pixels(const bench_photos *photos, size_t index);
+
 /* The JPEGs of the folder's web/, or else of the folder itself. */
 const bench_photos *bench_web(bench *b);
 

@@ -18,7 +18,7 @@ bench_decode_job bench_decode_job_make(bench *b, pel_queue *queue, bench_photos 
                             .images = bench_alloc(b, count, sizeof(pel_image)),
                             .options = {.ignore_orientation = true}};
     for (size_t i = 0; i < count; i++) {
-        const pel_bytes file = photos.files[i % photos.count];
+        const pel_bytes file = bench_file(&photos, i);
         pel_jpeg_info info;
         bench_must(b, pel_jpeg_get_info(file, &info));
         job.progressive |= info.process == PEL_JPEG_PROGRESSIVE;
@@ -27,7 +27,7 @@ bench_decode_job bench_decode_job_make(bench *b, pel_queue *queue, bench_photos 
     }
 #pragma omp parallel for
     for (size_t i = 0; i < count; i++)
-        memcpy((void *)job.files[i].data, photos.files[i % photos.count].data, job.files[i].size);
+        memcpy((void *)job.files[i].data, bench_file(&photos, i).data, job.files[i].size);
     return job;
 }
 
@@ -47,12 +47,10 @@ double bench_decode_time(bench *b, bench_decode_job *job) {
         snprintf(b->result->error, sizeof b->result->error, "%s", pel_last_error());
         return 0;
     }
-    /* Every photo at the batch's end, and of the repeats before that a few. */
-    const size_t repeats = job->count - PEL_MIN(job->count, job->photos.count);
+    /* Every photo once, and of their repeats a few, the last among them. */
     for (size_t i = 0; i < job->count; i++)
-        if (i >= repeats || i % PEL_CEIL_DIV(repeats, 3) == 0)
-            bench_check(b, &job->images[i], &job->photos.pixels[i % job->photos.count],
-                        "libjpeg-turbo");
+        if (i < job->photos.count || (job->count - 1 - i) % (job->count / 3 + 1) == 0)
+            bench_check(b, &job->images[i], bench_pixels(&job->photos, i), "libjpeg-turbo");
     return bench_time_ours(b, bench_decode_run, job);
 }
 

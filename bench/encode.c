@@ -32,7 +32,7 @@ static void time_encode(bench *b, const void *argument) {
     if (!run_encode(&job))
         bench_fail(b, "%s", pel_last_error());
     for (size_t i = 0; i < count; i++) {
-        const pel_bytes expected = job.photos.files[i % sources.count];
+        const pel_bytes expected = bench_file(&job.photos, i);
         if (job.files[i].size != expected.size ||
             memcmp(job.files[i].data, expected.data, expected.size) != 0)
             snprintf(b->result->error, sizeof b->result->error,

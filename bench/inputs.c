@@ -13,6 +13,14 @@ const bench_large_file bench_hd = {"hd.jpg", 1920, 1080, false};
 const bench_large_file bench_12mp = {"12mp.jpg", 4032, 3024, false};
 const bench_large_file bench_hd_progressive = {"hd_progressive.jpg", 1920, 1080, true};
 
+pel_bytes bench_file(const bench_photos *photos, size_t index) {
+    return photos->files[index % photos->count];
+}
+
+const pel_image *bench_pixels(const bench_photos *photos, size_t index) {
+    return &photos->pixels[index % photos->count];
+}
+
 /* Empty if the file cannot be read. */
 static pel_bytes read_file(bench *b, const char *folder, const char *name) {
     char path[PATH_MAX];
@@ -125,7 +133,7 @@ pel_image bench_mosaic(bench *b, int width, int height, pel_type type, pel_layou
     for (int y = 0; y < height; y++) {
         char *row = (char *)mosaic.data + y * mosaic.pitch;
         for (size_t done = 0, tile = (size_t)(y / band) * 17; done < samples; tile++) {
-            const pel_image *photo = &web->pixels[tile % web->count];
+            const pel_image *photo = bench_pixels(web, tile);
             const size_t count = PEL_MIN(samples - done, pel_image_row_size(photo));
             convert_samples((const uint8_t *)photo->data + y % band % photo->height * photo->pitch,
                             count, type, row + done * pel_type_size(type));

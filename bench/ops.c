@@ -185,7 +185,7 @@ static void time_resize_batch(bench *b, const void *argument) {
                           count,
                           NULL};
     for (size_t i = 0; i < count; i++) {
-        job.sources[i] = bench_copy(b, b->queue, &web->pixels[i % web->count]);
+        job.sources[i] = bench_copy(b, b->queue, bench_pixels(web, i));
         job.results[i] = bench_image(b, b->queue, side, side, PEL_TYPE_U8, PEL_LAYOUT_RGB);
         each.sets[i] = (bench_operands){{job.sources[i]}, {job.results[i]}};
         b->result->bytes += bench_image_bytes(&job.sources[i]) + bench_image_bytes(&job.results[i]);
@@ -194,7 +194,7 @@ static void time_resize_batch(bench *b, const void *argument) {
         bench_fail(b, "%s", pel_last_error());
     pel_image expected = bench_image(b, b->cpu, side, side, PEL_TYPE_U8, PEL_LAYOUT_RGB);
     for (size_t i = count; i--;) {
-        bench_must(b, pel_resize(b->cpu, &web->pixels[i % web->count], &expected, &job.options));
+        bench_must(b, pel_resize(b->cpu, bench_pixels(web, i), &expected, &job.options));
         bench_check(b, &job.results[i], &expected, "the CPU back end");
     }
     b->result->ours_us = bench_time_ours(b, run_batch, &job);

@@ -231,18 +231,17 @@ static bool gives_right_output(contender *c) {
     const size_t last = t->count - 1;
     if (t->encode) {
         const pel_buffer *file = &t->encode->files[last];
-        const pel_bytes expected = t->encode->photos.files[last % t->encode->photos.count];
+        const pel_bytes expected = bench_file(&t->encode->photos, last);
         memset(file->data, 0, file->size);
         return run_contender(c) && file->size > expected.size * 9 / 10 &&
                file->size < expected.size * 11 / 10 &&
                memcmp(file->data + file->size - 2, "\xff\xd9", 2) == 0;
     }
     const pel_image *image = &t->decode->images[last];
-    const bench_photos *photos = &t->decode->photos;
     TRY(cudaMemset2D(image->data, image->pitch, 0, pel_image_row_size(image), image->height));
     TRY(cudaDeviceSynchronize());
     return run_contender(c) &&
-           bench_mean_difference(t->b, image, &photos->pixels[last % photos->count]) < TOLERANCE;
+           bench_mean_difference(t->b, image, bench_pixels(&t->decode->photos, last)) < TOLERANCE;
 }
 
 static int most_threads(const task *t, const method *m) {

@@ -24,7 +24,7 @@ static pel_image as_image(const pel_tensor *tensor) {
 }
 
 static void time_peers(bench *b, const pipeline_job *job, const pel_image *expected) {
-    if (!BENCH_HAS_NVJPEG || !BENCH_HAS_NPP || !bench_wants_gpu_peer(b))
+    if (!BENCH_HAS_NVJPEG || !bench_wants_gpu_peer(b) || !BENCH_HAS_NPP)
         return;
     pel_image tensor = {0};
     bench_must(b, pel_image_alloc(b->queue, &tensor, expected->width, expected->height,
@@ -49,7 +49,7 @@ static void time_pipeline(bench *b, const void *argument) {
                                     .std = {0.229f, 0.224f, 0.225f}}};
     pel_image *pixels = bench_alloc(b, count, sizeof *pixels);
     for (size_t i = 0; i < count; i++)
-        pixels[i] = web->pixels[i % web->count];
+        pixels[i] = *bench_pixels(web, i);
     pel_tensor reference = {0};
     bench_must(b, pel_to_tensor(b->cpu, pixels, NULL, count, &reference, NULL, &job.options));
     if (!run_pipeline(&job))
