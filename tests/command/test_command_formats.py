@@ -82,6 +82,7 @@ def test_png_and_pnm_read_as_opencv_reads_them(decode, rng, layout, flags):
         assert_same(pixels, opencv_pixels(files[name], flags), name)
 
 
+@pytest.mark.filterwarnings("ignore:Palette images with Transparency")
 @pytest.mark.parametrize(("layout", "mode"), [("rgba", "RGBA"), ("gray", "L")])
 def test_png_and_pnm_read_as_pillow_reads_them(decode, rng, layout, mode):
     files = every_png(rng) | every_pnm(rng)

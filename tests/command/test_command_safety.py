@@ -42,6 +42,15 @@ def wait_until(condition):
         time.sleep(0.001)
 
 
+def open_once_read(pipe):
+    """Unlike a blocking open, it gives up if the command never comes."""
+    for _ in range(6000):
+        with contextlib.suppress(OSError):
+            return os.fdopen(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK), "wb")
+        time.sleep(0.01)
+    raise TimeoutError(pipe)
+
+
 @pytest.fixture
 def measure(command, run):
     """Runs convert on the CPU, and gives its exit status, messages and resource usage."""
@@ -54,7 +63,10 @@ def measure(command, run):
             "print(status, usage.ru_maxrss * 1024, usage.ru_utime + usage.ru_stime)"
         )
         line = [sys.executable, "-S", "-c", script, command, "convert", "--device=cpu", *arguments]
-        process = subprocess.run(line, capture_output=True, text=True, check=True)
+        no_quarantine = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
+        process = subprocess.run(
+            line, capture_output=True, text=True, check=True, env=no_quarantine
+        )
         status, memory, seconds = map(float, process.stdout.split())
         return SimpleNamespace(status=status, memory=memory, seconds=seconds, stderr=process.stderr)
 
@@ -205,7 +217,7 @@ def test_ctrl_c_ends_a_command_that_is_blocked(command, run):
     os.mkfifo("pipe")
     with (
         started([command, "convert", "pipe", "--device=cpu", "-o", "a.png"]) as process,
-        Path("pipe").open("wb"),
+        open_once_read("pipe"),
     ):
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == -signal.SIGINT
@@ -217,7 +229,7 @@ def test_progress_shows_on_a_terminal_only(command, run, rng):
         with started(
             [command, "convert", "pipe", "--device=cpu", "-o", "a.png"], stderr=stderr
         ) as process:
-            with Path("pipe").open("wb") as pipe:
+            with open_once_read("pipe") as pipe:
                 time.sleep(0.6)
                 pipe.write(pnm_file(photo(rng)))
             return process.communicate()[1]
