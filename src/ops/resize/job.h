@@ -26,7 +26,8 @@ typedef enum pel_resize_kernel {
     PEL_KERNEL_STRIPS, /* up to 8 taps, where output rows share few source rows */
     PEL_KERNEL_TILES,  /* up to 8 taps, where they share many */
     PEL_KERNEL_LISTED, /* linear strips of a short batch */
-    PEL_KERNEL_PASSES, /* anything else */
+    PEL_KERNEL_WIDE,   /* two passes of u8, the horizontal one first and with no alpha to mind */
+    PEL_KERNEL_PASSES, /* two passes of anything else */
 } pel_resize_kernel;
 
 typedef struct pel_resize_job {

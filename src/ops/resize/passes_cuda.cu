@@ -142,19 +142,14 @@ PEL_DEVICE void finish(const pel_resize_job &job, const pass &pass, bool, const 
 
 PEL_DEVICE void finish(const pel_resize_job &job, const pass &pass, bool second,
                        const taps<uint8_t> &, int, uint32_t sum, int32_t x, int32_t y) {
-    int32_t value = pel_blend_between(job.blend, sum);
+    int32_t value = pel_blend_fixed(sum);
     if (second && job.premultiplies) {
         const uint32_t alpha_lane = threadIdx.x | (job.channels - 1);
         const int32_t alpha = __shfl_sync(PEL_FULL_WARP, value, alpha_lane);
         value = threadIdx.x == alpha_lane ? value : pel_unpremultiply(value, alpha);
     }
-    if (x >= pass.values || y >= pass.rows)
-        return;
-    uint8_t *row = pass.destination + y * pass.destination_pitch;
-    if (job.blend == PEL_BLEND_PILLOW)
-        row[x] = (uint8_t)value;
-    else
-        ((int32_t *)row)[x] = value;
+    if (x < pass.values && y < pass.rows)
+        pass.destination[y * pass.destination_pitch + x] = (uint8_t)value;
 }
 
 template <typename Value, typename Sum>
@@ -202,12 +197,10 @@ typedef void (*pass_kernel)(pel_resize_job, const pel_resize_job *, bool);
 
 static pass_kernel pass_kernel_of(const pel_resize_job &job, bool second) {
     if (job.blend != PEL_BLEND_FLOAT)
-        return second && job.blend != PEL_BLEND_PILLOW ? resize_pass<int32_t, uint32_t>
-                                                       : resize_pass<uint8_t, uint32_t>;
+        return job.blend != PEL_BLEND_PILLOW ? resize_pass<int32_t, uint32_t>
+                                             : resize_pass<uint8_t, uint32_t>;
     if (second || job.type == PEL_TYPE_F32)
         return resize_pass<float, float>;
-    if (job.type == PEL_TYPE_U8)
-        return resize_pass<uint8_t, float>;
     return job.type == PEL_TYPE_U16 ? resize_pass<uint16_t, float> : resize_pass<int16_t, float>;
 }
 
@@ -216,15 +209,11 @@ size_t pel_resize_between_size(const pel_resize_job *job) {
     return first.destination_pitch * (size_t)first.rows;
 }
 
-pel_status pel_resize_launch_passes(const pel_queue *queue, pel_resize_group group) {
-    for (int i = 0; i < 2; i++) {
-        const bool second = i == 1;
-        const dim3 grid = grid_of(
-            group, [=](const pel_resize_job &job) { return pass_tiling(pass_of(job, second)); });
-        PEL_TRY(pel_launch(queue, pass_kernel_of(*group.jobs, second), grid, dim3(WARP, WARPS), 0,
-                           *group.jobs, group.on_device, second));
-    }
-    return PEL_OK;
+pel_status pel_resize_launch_pass(const pel_queue *queue, pel_resize_group group, bool second) {
+    const dim3 grid = grid_of(
+        group, [=](const pel_resize_job &job) { return pass_tiling(pass_of(job, second)); });
+    return pel_launch(queue, pass_kernel_of(*group.jobs, second), grid, dim3(WARP, WARPS), 0,
+                      *group.jobs, group.on_device, second);
 }
 
 static __host__ __device__ __forceinline__ tiling nearest_tiling(const pel_resize_job &job) {

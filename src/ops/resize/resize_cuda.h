@@ -35,9 +35,10 @@ enum { PEL_MAX_LISTED_SIDE = 1024 };
 bool pel_resize_can_list(const pel_resize_job *job);
 pel_status pel_resize_launch_listed(const pel_queue *queue, pel_resize_group group);
 
-/* A kernel for each pass, through `between`: for any job but a copy. */
+/* A kernel for each pass, through `between`. The first is the wide one for PEL_KERNEL_WIDE. */
 size_t pel_resize_between_size(const pel_resize_job *job);
-pel_status pel_resize_launch_passes(const pel_queue *queue, pel_resize_group group);
+pel_status pel_resize_launch_wide(const pel_queue *queue, pel_resize_group group);
+pel_status pel_resize_launch_pass(const pel_queue *queue, pel_resize_group group, bool second);
 
 pel_status pel_resize_launch_nearest(const pel_queue *queue, pel_resize_group group);
 

@@ -22,7 +22,8 @@ static void choose_kernel(const pel_queue *queue, pel_resize_job *job, size_t co
     } else if (count > 1 && count <= PEL_MAX_LISTED_JOBS && pel_resize_can_list(job)) {
         job->kernel = PEL_KERNEL_LISTED;
     } else if (!pel_resize_fuse(job)) {
-        job->kernel = PEL_KERNEL_PASSES;
+        const bool plain = job->type == PEL_TYPE_U8 && !job->vertical_first && !job->premultiplies;
+        job->kernel = plain ? PEL_KERNEL_WIDE : PEL_KERNEL_PASSES;
     } else if (pel_resize_plan_tiles(job)) {
         job->kernel = PEL_KERNEL_TILES;
     } else {
@@ -31,11 +32,16 @@ static void choose_kernel(const pel_queue *queue, pel_resize_job *job, size_t co
     }
 }
 
+static bool takes_two_passes(const pel_resize_job *job) {
+    return job->kernel == PEL_KERNEL_WIDE || job->kernel == PEL_KERNEL_PASSES;
+}
+
 static bool same_kernel(const pel_resize_job *a, const pel_resize_job *b) {
     if (a->kernel != b->kernel || a->blend != b->blend || a->type != b->type)
         return false;
-    const bool general = a->kernel == PEL_KERNEL_NEAREST || a->kernel == PEL_KERNEL_PASSES;
-    return general || (a->channels == b->channels && a->x.taps == b->x.taps);
+    if (a->kernel == PEL_KERNEL_NEAREST || a->kernel == PEL_KERNEL_PASSES)
+        return true;
+    return a->channels == b->channels && (a->kernel == PEL_KERNEL_WIDE || a->x.taps == b->x.taps);
 }
 
 static pel_status launch_group(const pel_queue *queue, pel_resize_group group) {
@@ -48,15 +54,19 @@ static pel_status launch_group(const pel_queue *queue, pel_resize_group group) {
         return pel_resize_launch_tiles(queue, group);
     case PEL_KERNEL_LISTED:
         return pel_resize_launch_listed(queue, group);
+    case PEL_KERNEL_WIDE:
+        PEL_TRY(pel_resize_launch_wide(queue, group));
+        break;
     default:
-        return pel_resize_launch_passes(queue, group);
+        PEL_TRY(pel_resize_launch_pass(queue, group, false));
     }
+    return pel_resize_launch_pass(queue, group, true);
 }
 
 static pel_status run_lone(pel_queue *queue, pel_resize_job *job) {
     PEL_TRY(pel_resize_use_cached_tables(queue, job));
     pel_block *between = NULL;
-    if (job->kernel == PEL_KERNEL_PASSES) {
+    if (takes_two_passes(job)) {
         PEL_TRY(
             pel_scratch_acquire(queue, PEL_MEMORY_DEVICE, pel_resize_between_size(job), &between));
         job->between = between->data;
@@ -67,7 +77,7 @@ static pel_status run_lone(pel_queue *queue, pel_resize_job *job) {
 }
 
 static size_t between_size(const pel_resize_job *job) {
-    return job->kernel == PEL_KERNEL_PASSES ? PEL_ROUND_UP(pel_resize_between_size(job), 16) : 0;
+    return takes_two_passes(job) ? PEL_ROUND_UP(pel_resize_between_size(job), 16) : 0;
 }
 
 static size_t staged_table_size(const pel_axis *axis) {

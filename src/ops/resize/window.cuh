@@ -37,6 +37,31 @@ template <bool HIGH> PEL_DEVICE uint32_t add_pair(uint32_t sum, uint32_t weights
 #endif
 }
 
+/* Adds one channel's taps, from pixels packed in `words`, for weights of any width. */
+template <int CHANNELS, int TAPS>
+PEL_DEVICE uint32_t add_taps(uint32_t sum, const uint32_t *words, int channel,
+                             const tap_weights<TAPS> &weights) {
+#pragma unroll
+    for (int k = 0; k < TAPS; k++)
+        sum += pel_get_element<1>(words, k * CHANNELS + channel) * (uint32_t)weights.of[k].fixed;
+    return sum;
+}
+
+/* (2^23 + byte) * w - 2^23 * w, fused, is byte * w rounded once, and needs no conversion. */
+template <int CHANNELS, int TAPS>
+PEL_DEVICE float add_taps(float sum, const uint32_t *words, int channel,
+                          const tap_weights<TAPS> &weights) {
+    const float bias = 0x1p23f;
+#pragma unroll
+    for (int k = 0; k < TAPS; k++) {
+        const int index = k * CHANNELS + channel;
+        const uint32_t biased =
+            __byte_perm(words[index / 4], __float_as_uint(bias), 0x7650 | index % 4);
+        sum += __fmaf_rn(__uint_as_float(biased), weights.of[k].real, -bias * weights.of[k].real);
+    }
+    return sum;
+}
+
 /* All channels of one u8 pixel, from whole aligned words whatever the row's alignment. */
 template <pel_blend BLEND_, int CHANNELS, int TAPS_> struct byte_window {
     static constexpr pel_blend BLEND = BLEND_;
@@ -75,12 +100,12 @@ template <pel_blend BLEND_, int CHANNELS, int TAPS_> struct byte_window {
             row.words[i] = __funnelshift_r(row.words[i], row.words[i + 1], 8 * row.misalignment);
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++) {
-            if (BLEND == PEL_BLEND_FLOAT)
-                sums[c] = __float_as_uint(sum_floats(row.words, c));
+            if (BLEND == PEL_BLEND_FLOAT) /* adding to minus zero takes no instruction */
+                sums[c] = __float_as_uint(add_taps<CHANNELS>(-0.0f, row.words, c, weights));
             else
-                sums[c] =
-                    pel_blend_between(BLEND, BLEND == PEL_BLEND_PILLOW ? sum_wide(row.words, c)
-                                                                       : sum_pairs(row.words, c));
+                sums[c] = pel_blend_between(
+                    BLEND, BLEND == PEL_BLEND_PILLOW ? add_taps<CHANNELS>(0u, row.words, c, weights)
+                                                     : sum_pairs(row.words, c));
         }
     }
 
@@ -98,34 +123,6 @@ template <pel_blend BLEND_, int CHANNELS, int TAPS_> struct byte_window {
             const uint32_t pair = __byte_perm(weights.of[k].fixed, weights.of[k + 1].fixed, 0x5410);
             sum =
                 channel & 1 ? add_pair<true>(sum, pair, bytes) : add_pair<false>(sum, pair, bytes);
-        }
-        return sum;
-    }
-
-    /* Byte `index` of the window, under the three high bytes of `rest`. */
-    static __device__ __forceinline__ uint32_t byte_in(const uint32_t *words, int index,
-                                                       uint32_t rest) {
-        return __byte_perm(words[index / 4], rest, 0x7650 | index % 4);
-    }
-
-    __device__ __forceinline__ uint32_t sum_wide(const uint32_t *words, int channel) const {
-        uint32_t sum = 0;
-#pragma unroll
-        for (int k = 0; k < TAPS; k++)
-            sum += byte_in(words, k * CHANNELS + channel, 0) * (uint32_t)weights.of[k].fixed;
-        return sum;
-    }
-
-    /* (2^23 + byte) * w - 2^23 * w, fused, is byte * w rounded once, and needs no conversion. */
-    __device__ __forceinline__ float sum_floats(const uint32_t *words, int channel) const {
-        const float bias = 8388608.0f;
-        float sum = 0;
-#pragma unroll
-        for (int k = 0; k < TAPS; k++) {
-            const float biased =
-                __uint_as_float(byte_in(words, k * CHANNELS + channel, __float_as_uint(bias)));
-            const float product = __fmaf_rn(biased, weights.of[k].real, -bias * weights.of[k].real);
-            sum = k ? sum + product : product;
         }
         return sum;
     }
