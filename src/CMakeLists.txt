@@ -28,6 +28,8 @@ elseif(isopel_gpu STREQUAL "emulated")
 else()
   target_sources(isopel_objects PRIVATE core/gpu_absent.c)
   target_compile_definitions(isopel_objects PRIVATE PEL_HAS_GPU=0)
+  # The host code behind such a test is unreachable too, and the linker drops it.
+  target_compile_options(isopel_objects PRIVATE -ffunction-sections)
 endif()
 
 add_library(isopel SHARED $<TARGET_OBJECTS:isopel_objects>)
@@ -41,6 +43,6 @@ endforeach()
 set_target_properties(isopel PROPERTIES VERSION ${PROJECT_VERSION}
                                         SOVERSION ${PROJECT_VERSION_MAJOR})
 # Without kernels, files that only prepare launches are unused, and must go with what they call.
-target_link_options(isopel PRIVATE LINKER:--exclude-libs,ALL,--gc-sections)
+target_link_options(isopel PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections,--gc-sections)
 
 include(Optional.cmake)
