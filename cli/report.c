@@ -4,6 +4,7 @@
 #include "path.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -16,7 +17,9 @@ enum { MESSAGE_SIZE = 10000, GRACE_SECONDS = 2 };
 #define PROGRESS_DELAY 0.5
 #define PROGRESS_PERIOD 0.1
 
-/* Guarded by the lock of standard error. */
+/* Guards standard error and `progress`. */
+static pthread_mutex_t terminal_lock = PTHREAD_MUTEX_INITIALIZER;
+
 static struct {
     double due;
     bool started, enabled, visible;
@@ -71,16 +74,24 @@ void print_json_string(FILE *stream, const char *text) {
     fputc('"', stream);
 }
 
+static void erase_progress(void) {
+    if (progress.visible) {
+        fputs("\r\033[K", stderr);
+        fflush(stderr);
+    }
+    progress.visible = false;
+}
+
 static void report_list(const char *format, va_list values) {
     char message[MESSAGE_SIZE];
     vsnprintf(message, sizeof message, format, values);
-    flockfile(stderr);
-    progress_clear();
+    pthread_mutex_lock(&terminal_lock);
+    erase_progress();
     fputs("isopel: ", stderr);
     print_text(stderr, message);
     fputc('\n', stderr);
     fflush(stderr);
-    funlockfile(stderr);
+    pthread_mutex_unlock(&terminal_lock);
 }
 
 void report(const char *format, ...) {
@@ -118,7 +129,7 @@ double monotonic_seconds(void) {
 
 void progress_show(uint64_t done, uint64_t total, const char *unit) {
     const double now = monotonic_seconds();
-    flockfile(stderr);
+    pthread_mutex_lock(&terminal_lock);
     if (!progress.started) {
         progress.started = true;
         progress.enabled = isatty(STDERR_FILENO);
@@ -133,17 +144,13 @@ void progress_show(uint64_t done, uint64_t total, const char *unit) {
         progress.visible = true;
         progress.due = now + PROGRESS_PERIOD;
     }
-    funlockfile(stderr);
+    pthread_mutex_unlock(&terminal_lock);
 }
 
 void progress_clear(void) {
-    flockfile(stderr);
-    if (progress.visible) {
-        fputs("\r\033[K", stderr);
-        fflush(stderr);
-    }
-    progress.visible = false;
-    funlockfile(stderr);
+    pthread_mutex_lock(&terminal_lock);
+    erase_progress();
+    pthread_mutex_unlock(&terminal_lock);
 }
 
 /* By now the caught signal has its default action again. */

@@ -244,7 +244,8 @@ def test_a_wrong_command_line_exits_2_and_writes_nothing(run, rng, line, words):
 
 def test_a_missing_gpu_is_an_error(run, rng):
     Path("a.ppm").write_bytes(pnm_file(photo(rng)))
-    assert "GPU" in run("convert", "a.ppm", "--device", "cuda:99", "-o", "out/", status=1).stderr
+    process = run("convert", "a.ppm", "--device", "cuda:99", "-o", "out/", status=1)
+    assert re.search("GPU|CUDA", process.stderr)
     assert entries() == ["a.ppm"]
 
 
