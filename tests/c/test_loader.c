@@ -16,10 +16,11 @@ typedef struct folder {
 /* JPEGs of different sizes, except that file MISSING does not exist. */
 static void folder_create(folder *files, pel_queue *queue) {
     uint64_t seed = 1;
-    (void)snprintf(files->name, sizeof files->name, "/tmp/isopel-loader-XXXXXX");
-    assert_non_null(mkdtemp(files->name));
+    char name[sizeof files->name] = "/tmp/isopel-loader-XXXXXX";
+    assert_non_null(mkdtemp(name));
+    memcpy(files->name, name, sizeof name);
     for (int i = 0; i < FILES; i++) {
-        (void)snprintf(files->names[i], sizeof files->names[i], "%s/%d.jpg", files->name, i);
+        (void)snprintf(files->names[i], sizeof files->names[i], "%s/%d.jpg", name, i);
         files->paths[i] = files->names[i];
         pel_image image = random_image(queue, &seed, 20 + i, 30 - i, PEL_TYPE_U8, PEL_LAYOUT_RGB);
         if (i != MISSING)
