@@ -70,6 +70,11 @@ pel_status pel_queue_table(pel_queue *queue, pel_table_builder build, const void
 typedef void (*pel_task)(void *context, size_t index, int worker);
 void pel_parallel_for(pel_queue *queue, size_t count, pel_task task, void *context);
 
+/* The same, but the calling thread first does own_work(context), if that is not NULL, while the
+ * others start. That may call anything but these loops. */
+void pel_parallel_beside(pel_queue *queue, size_t count, pel_task task, void (*own_work)(void *),
+                         void *context);
+
 /* The same over bands of rows, as many as `row_cost` (about the bytes touched for a row) repays. */
 typedef void (*pel_band_task)(void *context, int32_t first_row, int32_t end_row, int worker);
 void pel_parallel_rows(pel_queue *queue, int32_t rows, size_t row_cost, pel_band_task task,

@@ -126,23 +126,39 @@ void pel_workers_destroy(pel_workers **workers) {
     *workers = NULL;
 }
 
-void pel_parallel_for(pel_queue *queue, size_t count, pel_task task, void *context) {
-    if (count > 1 && queue->threads > 1 && !queue->workers)
+/* False if there are no threads to share the tasks with. */
+static bool hand_out(pel_queue *queue, size_t count, size_t helpers, pel_task task, void *context) {
+    if (helpers > 0 && queue->threads > 1 && !queue->workers)
         queue->workers = start_workers(queue->threads - 1);
     pel_workers *team = queue->workers;
-    if (count <= 1 || !team) {
-        for (size_t i = 0; i < count; i++)
-            task(context, i, 0);
-        return;
-    }
+    if (helpers == 0 || !team)
+        return false;
     team->task = task;
     team->context = context;
     team->count = count;
     atomic_store(&team->unfinished, count);
     atomic_store(&team->unclaimed, count);
-    wake(team, count - 1);
-    run_tasks(team, 0);
-    wait_until(team, is_done, &team->work_done);
+    wake(team, helpers);
+    return true;
+}
+
+void pel_parallel_beside(pel_queue *queue, size_t count, pel_task task, void (*own_work)(void *),
+                         void *context) {
+    const bool shared =
+        hand_out(queue, count, own_work || !count ? count : count - 1, task, context);
+    if (own_work)
+        own_work(context);
+    if (!shared) {
+        for (size_t i = 0; i < count; i++)
+            task(context, i, 0);
+        return;
+    }
+    run_tasks(queue->workers, 0);
+    wait_until(queue->workers, is_done, &queue->workers->work_done);
+}
+
+void pel_parallel_for(pel_queue *queue, size_t count, pel_task task, void *context) {
+    pel_parallel_beside(queue, count, task, NULL, context);
 }
 
 typedef struct banded_job {

@@ -4,7 +4,6 @@
 
 #include "core/buffer.h"
 #include "jpeg/options.h"
-#include "jpeg/stuffing.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -310,10 +309,10 @@ void pel_jpeg_frame_free(pel_jpeg_frame *frame) {
 }
 
 void pel_scan_unstuff(const pel_jpeg_frame *frame, const pel_jpeg_scan *scan, size_t first,
-                      size_t end, uint8_t *stream) {
+                      size_t end, pel_unstuffer unstuff, uint8_t *stream) {
     const pel_jpeg_piece *pieces = pel_scan_pieces(frame, scan);
     for (const pel_jpeg_piece *piece = pieces + first; piece < pieces + end; piece++) {
-        pel_unstuff(piece->data, piece->size, stream + piece->offset);
+        unstuff(piece->data, piece->size, stream + piece->offset);
         for (uint32_t i = piece->offset + piece->length; piece->ends_segment && i % 4; i++)
             stream[i] = 0;
     }

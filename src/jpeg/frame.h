@@ -3,6 +3,7 @@
 #define PEL_JPEG_FRAME_H
 
 #include "jpeg/header.h"
+#include "jpeg/stuffing.h"
 
 /* Entropy-coded bytes with no marker among them. Long restart segments are cut into several pieces,
  * so that threads can share them. */
@@ -67,7 +68,7 @@ static inline const pel_jpeg_piece *pel_scan_pieces(const pel_jpeg_frame *frame,
 
 /* Writes the pieces from `first` to before `end` at their places in the scan's stream. */
 void pel_scan_unstuff(const pel_jpeg_frame *frame, const pel_jpeg_scan *scan, size_t first,
-                      size_t end, uint8_t *stream);
+                      size_t end, pel_unstuffer unstuff, uint8_t *stream);
 
 static inline size_t pel_table_size(const uint8_t *table) {
     size_t size = PEL_CODE_LENGTHS;

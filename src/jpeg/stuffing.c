@@ -11,11 +11,24 @@
 /* Few enough pairs that a byte counts them. */
 enum { STRETCH = 256 };
 
+enum { CACHE_LINE = 64 };
+#ifndef TUNE_AHEAD
+#define TUNE_AHEAD 2048
+#endif
+
+/* The processor's own prefetching stops at each page's end. */
+static inline void prefetch(const uint8_t *data) {
+    if (TUNE_AHEAD)
+        __builtin_prefetch((const void *)((uintptr_t)data + TUNE_AHEAD));
+}
+
 /* Passes over whole stretches that hold no marker. */
 PEL_VECTORIZED static pel_stuffed_run measure_stretches(const uint8_t *data, size_t end) {
     size_t at = 0, stuffed = 0;
     for (; at + STRETCH < end; at += STRETCH) {
         uint8_t count = 0, marker = 0;
+        for (size_t line = 0; line < STRETCH; line += CACHE_LINE)
+            prefetch(data + at + line);
         for (size_t i = 0; i < STRETCH; i++) {
             const uint8_t is_ff = data[at + i] == 0xff ? 0xff : 0;
             count -= is_ff;
@@ -43,12 +56,13 @@ pel_stuffed_run pel_measure_stuffed(const uint8_t *data, const uint8_t *file_end
     return (pel_stuffed_run){at, at - stuffed};
 }
 
-void pel_unstuff(const uint8_t *data, size_t size, uint8_t *out) {
-    const uint8_t *end = data + size;
+size_t pel_unstuff(const uint8_t *data, size_t size, uint8_t *out) {
+    const uint8_t *end = data + size, *first_out = out;
 #ifdef __SSE2__
     /* Copies 32 bytes, and keeps them up to the first 0xff. At least half of what is left is
      * output, so the rest is overwritten later. */
     while (end - data >= 64) {
+        prefetch(data);
         const __m128i low = _mm_loadu_si128((const __m128i *)data), ff = _mm_set1_epi8(-1);
         const __m128i high = _mm_loadu_si128((const __m128i *)data + 1);
         _mm_storeu_si128((__m128i *)out, low);
@@ -64,4 +78,38 @@ void pel_unstuff(const uint8_t *data, size_t size, uint8_t *out) {
         *out++ = *data;
         data += *data == 0xff ? 2 : 1;
     }
+    return (size_t)(out - first_out);
+}
+
+size_t pel_unstuff_for_upload(const uint8_t *data, size_t size, uint8_t *out) {
+#if defined(__SSE2__) && !defined(TUNE_NO_NT)
+    enum { STEP = 4096 };
+    if (size < STEP)
+        return pel_unstuff(data, size, out);
+    const uint8_t *first_out = out;
+    /* Mirrors the destination's lines, from the one that `out` is in. */
+    _Alignas(CACHE_LINE) uint8_t lines[STEP + 2 * CACHE_LINE];
+    size_t skipped = (uintptr_t)out % CACHE_LINE, filled = skipped;
+    while (size > 0) {
+        size_t step = PEL_MIN(size, STEP);
+        step += data[step - 1] == 0xff;
+        filled += pel_unstuff(data, step, lines + filled);
+        data += step;
+        size -= step;
+        const size_t head = PEL_ROUND_UP(skipped, CACHE_LINE),
+                     whole = filled / CACHE_LINE * CACHE_LINE;
+        memcpy(out, lines + skipped, head - skipped);
+        out += head - skipped;
+        for (size_t i = head; i < whole; i += 16, out += 16)
+            _mm_stream_si128((__m128i *)out, _mm_load_si128((const __m128i *)(lines + i)));
+        memmove(lines, lines + whole, filled - whole);
+        filled -= whole;
+        skipped = 0;
+    }
+    memcpy(out, lines, filled);
+    _mm_sfence();
+    return (size_t)(out - first_out) + filled;
+#else
+    return pel_unstuff(data, size, out);
+#endif
 }

@@ -13,7 +13,14 @@ typedef struct pel_stuffed_run {
 /* Measures the data up to the first marker, the end of the file, or about `limit` bytes. */
 pel_stuffed_run pel_measure_stuffed(const uint8_t *data, const uint8_t *file_end, size_t limit);
 
-/* Copies a measured run without its stuffed zeros, writing exactly its `length` bytes. */
-void pel_unstuff(const uint8_t *data, size_t size, uint8_t *out);
+/* Copies a measured run without its stuffed zeros, writing exactly its `length` bytes, which it
+ * returns. */
+size_t pel_unstuff(const uint8_t *data, size_t size, uint8_t *out);
+
+/* The same, for memory that only the GPU will read: writing past the caches spares reading it
+ * first. */
+size_t pel_unstuff_for_upload(const uint8_t *data, size_t size, uint8_t *out);
+
+typedef size_t (*pel_unstuffer)(const uint8_t *data, size_t size, uint8_t *out);
 
 #endif

@@ -93,17 +93,20 @@ static pel_status prepare_file(const pel_decode_batch *batch, pel_bytes source,
                                                : PEL_OK;
 }
 
-static void parse_file(void *context, size_t task, int worker) {
-    const pel_decode_batch *batch = context;
-    const size_t index = batch->parsed + task;
+void pel_batch_parse_file(const pel_decode_batch *batch, size_t index) {
     pel_decode_file *file = &batch->files[index];
-    (void)worker;
     file->route = PEL_ROUTE_NONE;
     file->usage = (pel_chunk_usage){0};
     file->output = (pel_decode_output){0};
     const pel_status status = prepare_file(batch, batch->sources[index], file);
     pel_result_set(&batch->results[index], PEL_OK, file->route);
     pel_batch_report(batch, index, status);
+}
+
+static void parse_file(void *context, size_t task, int worker) {
+    const pel_decode_batch *batch = context;
+    (void)worker;
+    pel_batch_parse_file(batch, batch->parsed + task);
 }
 
 void pel_batch_parse(pel_decode_batch *batch, size_t end) {

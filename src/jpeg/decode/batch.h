@@ -70,6 +70,7 @@ void pel_batch_free(pel_decode_batch *batch);
 
 /* Parses and plans the files up to `end`, on the queue's threads. */
 void pel_batch_parse(pel_decode_batch *batch, size_t end);
+void pel_batch_parse_file(const pel_decode_batch *batch, size_t index);
 
 /* Notes a file's warning or error, with the thread's message. PEL_OK changes nothing. */
 void pel_batch_report(const pel_decode_batch *batch, size_t index, pel_status status);
@@ -88,11 +89,16 @@ void pel_file_measure(pel_decode_file *file, const pel_decode_options *options);
 void pel_file_describe(pel_decode_file *file, size_t index, const pel_chunk *chunk);
 void pel_chunk_describe_pictures(const pel_decode_batch *batch, pel_chunk *chunk);
 
-/* staging.c: the host phase. Fills the next chunk from file `first` on; then stages the files of
- * the chunks filled so, which may be several. */
+/* staging.c: the host phase. */
 pel_status pel_batch_reserve_chunks(pel_decode_batch *batch, size_t count);
+
+/* Gives a chunk its files, from `first` on, and its memory. */
 void pel_chunk_fill(pel_decode_batch *batch, size_t index, size_t first);
-void pel_batch_stage_files(pel_decode_batch *batch, size_t first, size_t end);
+
+/* Stages the files of one or more filled chunks, and parses ahead for the next. Meanwhile the
+ * calling thread runs meanwhile(context), unless that is NULL. */
+void pel_batch_stage_files(pel_decode_batch *batch, size_t first, size_t end,
+                           void (*meanwhile)(void *), void *context);
 
 /* chunk.c: the transfer and device phases, on the chunk's lane. A failure becomes that of the
  * chunk's files. */

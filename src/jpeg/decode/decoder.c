@@ -113,7 +113,7 @@ static pel_status stage_on_gpu(pel_jpeg_decoder *decoder, pel_decode_batch *batc
         assign_lane(decoder, batch, chunk);
         next = chunk->end_file;
     }
-    pel_batch_stage_files(batch, 0, batch->count);
+    pel_batch_stage_files(batch, 0, batch->count, NULL, NULL);
     return PEL_OK;
 }
 
@@ -190,7 +190,7 @@ pel_status pel_jpeg_collect(pel_jpeg_decoder *decoder, pel_result *results) {
 /* Fills chunks from file `next` on: one, or as many as keep the threads busy where the host has
  * entropy decoding to do. Returns the file after them. */
 static size_t fill_chunks(pel_decode_batch *batch, size_t next) {
-    const size_t last = batch->chunk_count + RING_CHUNKS;
+    const size_t last = batch->chunk_count + RING_CHUNKS / 2; /* the rest may await launch */
     size_t host_files = 0;
     do {
         const size_t index = batch->chunk_count++ % RING_CHUNKS;
@@ -203,22 +203,37 @@ static size_t fill_chunks(pel_decode_batch *batch, size_t next) {
     return next;
 }
 
+typedef struct launcher {
+    pel_jpeg_decoder *decoder;
+    pel_decode_batch *batch;
+    pel_image *images;
+    size_t launched, staged; /* chunks */
+} launcher;
+
+static void launch_staged(void *context) {
+    launcher *self = context;
+    pel_decode_batch *batch = self->batch;
+    for (; self->launched < self->staged; self->launched++) {
+        pel_chunk *chunk = &batch->chunks[self->launched % RING_CHUNKS];
+        chunk->lane = batch->queue; /* a lone chunk has nothing to overlap with */
+        if (chunk->end_file - chunk->first_file < batch->count)
+            assign_lane(self->decoder, batch, chunk);
+        pel_chunk_launch(batch, chunk, self->images);
+    }
+}
+
+/* The calling thread launches each chunk while the others stage the next. */
 static pel_status decode_on_gpu(pel_jpeg_decoder *decoder, pel_decode_batch *batch,
                                 pel_image *images) {
     PEL_TRY(pel_batch_reserve_chunks(batch, RING_CHUNKS));
     decoder->next_lane = 0;
-    for (size_t next = 0, launched = 0; next < batch->count;) {
+    launcher behind = {decoder, batch, images, 0, 0};
+    for (size_t next = 0; next < batch->count; behind.staged = batch->chunk_count) {
         const size_t first = next;
         next = fill_chunks(batch, first);
-        pel_batch_stage_files(batch, first, next);
-        for (; launched < batch->chunk_count; launched++) {
-            pel_chunk *chunk = &batch->chunks[launched % RING_CHUNKS];
-            chunk->lane = batch->queue; /* a lone chunk has nothing to overlap with */
-            if (chunk->end_file - chunk->first_file < batch->count)
-                assign_lane(decoder, batch, chunk);
-            pel_chunk_launch(batch, chunk, images);
-        }
+        pel_batch_stage_files(batch, first, next, first > 0 ? launch_staged : NULL, &behind);
     }
+    launch_staged(&behind);
     join_lanes(batch);
     for (size_t i = 0; i < PEL_MIN(batch->chunk_count, RING_CHUNKS); i++) {
         pel_chunk_collect(batch, &batch->chunks[i]);

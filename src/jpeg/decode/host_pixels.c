@@ -106,6 +106,15 @@ static void deliver(JSAMPARRAY rows, size_t offset, pel_rect band, const pel_pix
             scatter(rows, offset + (size_t)i, channels, band, &target->channels[i]);
 }
 
+/* libjpeg-turbo's cropping miscounts the samples of a component that a shrunk decode enlarges. That
+ * shows where they are then interpolated. */
+static bool can_crop(const pel_decode_plan *plan, int shrink) {
+    for (int i = 0; i < plan->component_count; i++)
+        if (plan->grids[i].interpolated && plan->grids[i].block_size * shrink > DCTSIZE)
+            return false;
+    return true;
+}
+
 /* Spares libjpeg-turbo what lies left, right and above. Returns the first column that it gives. */
 static int32_t skip_to_region(struct jpeg_decompress_struct *codec, const host_decode *job) {
     const pel_rect source = job->plan->source;
@@ -114,7 +123,10 @@ static int32_t skip_to_region(struct jpeg_decompress_struct *codec, const host_d
     JDIMENSION left = (JDIMENSION)PEL_MAX(source.x - CROP_MARGIN, 0);
     JDIMENSION width =
         (JDIMENSION)PEL_MIN(source.x + source.width + CROP_MARGIN, job->plan->width) - left;
-    jpeg_crop_scanline(codec, &left, &width);
+    if (can_crop(job->plan, (int)codec->scale_denom))
+        jpeg_crop_scanline(codec, &left, &width);
+    else
+        left = 0;
     if (source.y > 0)
         jpeg_skip_scanlines(codec, (JDIMENSION)source.y);
     return (int32_t)left;

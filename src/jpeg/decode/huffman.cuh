@@ -4,45 +4,9 @@
 
 #include "jpeg/decode/jobs.cuh"
 
-/* Past the end of its segment it reads zeros. A word is loaded a step before it is needed. */
-struct bit_reader {
-    const uint32_t *words;
-    uint32_t first_word; /* the stream's word that words[0] is */
-    uint32_t end_word, position;
-    uint32_t high, low, ahead;
-};
-
-static __device__ __forceinline__ uint32_t load_word(const bit_reader &reader, uint32_t index) {
-    return index < reader.end_word ? reader.words[index - reader.first_word] : 0;
-}
-
+/* A window is the next 32 bits of a stream, which hold any code and its value. */
 static __device__ __forceinline__ uint32_t big_endian(uint32_t word) {
     return __byte_perm(word, 0, 0x0123);
-}
-
-static __device__ __forceinline__ bit_reader start_reading(const uint32_t *words,
-                                                           uint32_t first_word, uint32_t end_bit,
-                                                           uint32_t position) {
-    bit_reader reader = {words, first_word, PEL_CEIL_DIV(end_bit, 32), position, 0, 0, 0};
-    reader.high = big_endian(load_word(reader, position / 32));
-    reader.low = big_endian(load_word(reader, position / 32 + 1));
-    reader.ahead = load_word(reader, position / 32 + 2);
-    return reader;
-}
-
-/* The next 32 bits, which hold any code and its value. */
-static __device__ __forceinline__ uint32_t peek(const bit_reader &reader) {
-    return __funnelshift_l(reader.low, reader.high, reader.position);
-}
-
-static __device__ __forceinline__ void skip(bit_reader &reader, uint32_t up_to_32_bits) {
-    const uint32_t next = reader.position + up_to_32_bits;
-    if ((next ^ reader.position) & 32) {
-        reader.high = reader.low;
-        reader.low = big_endian(reader.ahead);
-        reader.ahead = load_word(reader, next / 32 + 2);
-    }
-    reader.position = next;
 }
 
 /* Windows below the tail are looked up by 10 bits, the others by 16. The two ranges of indexes meet
@@ -54,7 +18,7 @@ static __device__ __forceinline__ uint32_t lookup_index(uint32_t window) {
 }
 
 /* A symbol packs the length of its code, the length of its value, and how far it moves along the
- * block: 64 for the end of the block. Zero stands for "not in the lookup". */
+ * block: END_OF_BLOCK for that. Zero stands for "not in the lookup". */
 enum { END_OF_BLOCK = 64, INVALID_CODE_BITS = 17 };
 
 static __device__ __forceinline__ uint32_t code_bits(uint32_t symbol) {
@@ -96,21 +60,27 @@ static __device__ __forceinline__ int read_value(uint32_t window, uint32_t code,
 
 /* A stride has two halves, each a byte of bits and a byte of advance. The low half passes over as
  * many symbols as the index shows. The high half passes over one, for when a block's 64th
- * coefficient is among them; a DC stride has the length of its value there instead. */
+ * coefficient is among them. Where that cannot be, it holds the length of a DC value, or a flag. */
+enum { STRIDE_ENDS_BLOCK = 128, STRIDE_IS_INVALID = 1 << 23 };
+
+static __device__ __forceinline__ uint32_t stride_advance(uint32_t symbol) {
+    return advance_of(symbol) == END_OF_BLOCK ? (uint32_t)STRIDE_ENDS_BLOCK : advance_of(symbol);
+}
+
 static __device__ __forceinline__ uint32_t single_stride(uint32_t symbol, bool is_dc) {
-    const uint32_t half = (code_bits(symbol) + value_bits(symbol)) | advance_of(symbol) << 8;
+    const uint32_t half = (code_bits(symbol) + value_bits(symbol)) | stride_advance(symbol) << 8;
+    if (code_bits(symbol) == INVALID_CODE_BITS)
+        return half | STRIDE_IS_INVALID;
     return half | (is_dc ? value_bits(symbol) : half) << 16;
 }
 
-/* Three bits for each block of an MCU; `phase` counts in threes. */
-static __device__ __forceinline__ uint32_t field_at(uint32_t fields, uint32_t phase) {
-    return fields >> phase & 7;
+/* Three bits for each block of an MCU. */
+static __device__ __forceinline__ uint32_t field_at(uint32_t fields, uint32_t block) {
+    return fields >> 3 * block & 7;
 }
 
-/* A sum of DC differences has 16 bits for each component. Adding such sums carries between the
- * components, which this undoes for all values that a legal picture can have. */
-static __device__ __forceinline__ int16_t dc_of(uint64_t sums, uint32_t component) {
-    return (int16_t)(((sums + 0x8000800080008000u) >> 16 * component) ^ 0x8000);
-}
+/* A sum of DC differences has 16 bits for each component. A negative one would borrow from the
+ * next; with this bias added, none does in a legal picture. */
+#define DC_BIAS UINT64_C(0x8000800080008000)
 
 #endif

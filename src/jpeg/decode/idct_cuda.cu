@@ -10,19 +10,50 @@ static __device__ __forceinline__ int16_t *own_coefficients(int16_t *all) {
     return all + thread / 64 * 64 + thread % 32 * 2 + thread / 32 % 2;
 }
 
+/* Past the end of its segment it reads zeros. A word is loaded a step before it is needed. */
+struct bit_reader {
+    const uint32_t *words;
+    uint32_t end_word, position;
+    uint32_t high, low, ahead;
+
+    __device__ __forceinline__ uint32_t load(uint32_t index) const {
+        return index < end_word ? __ldg(words + index) : 0;
+    }
+    __device__ __forceinline__ void start() {
+        high = big_endian(load(position / 32));
+        low = big_endian(load(position / 32 + 1));
+        ahead = load(position / 32 + 2);
+    }
+    __device__ __forceinline__ uint32_t window() const {
+        return __funnelshift_l(low, high, position);
+    }
+    __device__ __forceinline__ void skip(uint32_t bits) {
+        const bool crosses = ((position + bits) ^ position) & 32;
+        position += bits;
+        high = crosses ? low : high;
+        low = crosses ? big_endian(ahead) : low;
+        ahead = crosses ? 0 : ahead;
+        if (crosses & (position / 32 + 2 < end_word))
+            ahead = __ldg(words + position / 32 + 2);
+    }
+};
+
 /* A run past the end of the block puts its value last, as in libjpeg-turbo. The symbols without a
- * value store a zero where nothing has been stored yet. */
+ * value store a zero where nothing has been stored yet. The inner loop has no branch. */
 static __device__ __forceinline__ void decode_ac(bit_reader reader, const uint16_t *symbols,
                                                  const uint8_t *table, int16_t *own) {
     for (uint32_t coefficient = 0; coefficient < 63;) {
-        const uint32_t window = peek(reader);
-        uint32_t symbol = symbols[lookup_index(window)];
-        if (__builtin_expect(symbol == 0, 0))
+        uint32_t window = reader.window(), symbol = symbols[lookup_index(window)];
+        if (symbol == 0)
             symbol = search_symbol(table, window, false);
-        coefficient = min(coefficient + advance_of(symbol), 63u);
-        own[coefficient * PEL_IDCT_THREADS] =
-            (int16_t)read_value(window, code_bits(symbol), value_bits(symbol));
-        skip(reader, code_bits(symbol) + value_bits(symbol));
+        do {
+            const int value = read_value(window, code_bits(symbol), value_bits(symbol));
+            coefficient = min(coefficient + advance_of(symbol), 63u);
+            reader.skip(code_bits(symbol) + value_bits(symbol));
+            window = reader.window();
+            symbol = symbols[lookup_index(window)];
+            own[coefficient * PEL_IDCT_THREADS] = (int16_t)value;
+        } while ((coefficient < 63) & (symbol != 0));
     }
 }
 
@@ -38,18 +69,24 @@ static __device__ __forceinline__ void decode_block(uint8_t *arena, const pel_id
     if (block - number * scan.segment_blocks >= segment.decoded_blocks)
         return;
     const uint2 packed = __ldg(in_arena<uint2>(arena, scan.entries) + block);
-    const pel_block_entry entry = {packed.x, (int16_t)packed.y, (uint16_t)(packed.y >> 16)};
+    const pel_block_entry entry = {packed.x, (uint16_t)packed.y, (uint16_t)(packed.y >> 16)};
     const uint32_t base = 32 * segment.first_word;
-    const bit_reader reader = start_reading(in_arena<uint32_t>(arena, scan.stream), 0,
-                                            base + segment.bits, entry.position);
+    bit_reader reader = {in_arena<uint32_t>(arena, scan.stream),
+                         PEL_CEIL_DIV(base + segment.bits, 32),
+                         entry.position,
+                         0,
+                         0,
+                         0};
+    reader.start();
 
     /* The last subsequence also owns the blocks that start past the end of the data. */
     const uint32_t start = min(entry.position - entry.dc_bits - base, max(segment.bits, 1u) - 1);
     const uint64_t *sums = in_arena<uint64_t>(arena, scan.dc_sums) + segment.first_subsequence;
-    const uint64_t before = sums[start / PEL_SUBSEQUENCE_BITS] - sums[0];
+    const uint64_t before = sums[start / PEL_SUBSEQUENCE_BITS] - sums[0] + DC_BIAS;
     if (job.block_size > 1)
         decode_ac(reader, symbols, table, own);
-    own[0] = (int16_t)(entry.dc + dc_of(before, field_at(scan.components, 3 * job.first_in_mcu)));
+    /* The two biases cancel. */
+    own[0] = (int16_t)(entry.dc + (before >> 16 * field_at(scan.components, job.first_in_mcu)));
 }
 
 static __device__ __forceinline__ void load_block(const uint4 *coefficients, int16_t *own) {
@@ -88,12 +125,13 @@ static __global__ __launch_bounds__(PEL_IDCT_THREADS, 6) void decode_blocks(uint
     __shared__ __align__(16) int16_t coefficients[64 * PEL_IDCT_THREADS];
     __shared__ __align__(16) uint16_t symbols[PEL_LOOKUP_SIZE];
     __shared__ __align__(16) int quantization[64];
-    const uint32_t number = fetch_job(arena, list, &job) * PEL_IDCT_THREADS + threadIdx.x;
+    const uint32_t number =
+        fetch_job<PEL_IDCT_THREADS>(arena, list, &job) * PEL_IDCT_THREADS + threadIdx.x;
     const bool from_scan = job.coefficient_columns == 0;
     const pel_huffman_lookup *lookup = in_arena<pel_huffman_lookup>(arena, job.scan.lookups) +
-                                       field_at(job.scan.ac_lookups, 3 * job.first_in_mcu);
+                                       field_at(job.scan.ac_lookups, job.first_in_mcu);
     if (from_scan)
-        copy_units<uint4>(symbols, lookup->symbols, sizeof symbols);
+        copy_together<PEL_IDCT_THREADS, sizeof symbols, uint4>(symbols, lookup->symbols);
 #pragma unroll
     for (int i = 0; i < 8; i++)
         ((uint4 *)coefficients)[i * PEL_IDCT_THREADS + threadIdx.x] = make_uint4(0, 0, 0, 0);

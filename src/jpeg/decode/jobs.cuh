@@ -9,27 +9,28 @@ template <typename T> static __device__ __forceinline__ T *in_arena(uint8_t *are
     return (T *)(arena + offset);
 }
 
-/* The whole block copies. */
-template <typename Unit>
-static __device__ __forceinline__ void copy_units(void *to, const void *from, uint32_t size) {
-#pragma unroll 4
-    for (uint32_t i = threadIdx.x; i < size / sizeof(Unit); i += blockDim.x)
-        ((Unit *)to)[i] = ((const Unit *)from)[i];
+/* The whole block, of THREADS threads, copies SIZE bytes. */
+template <int THREADS, size_t SIZE, typename Unit = uint32_t>
+static __device__ __forceinline__ void copy_together(void *to, const void *from) {
+#pragma unroll
+    for (uint32_t first = 0; first < SIZE / sizeof(Unit); first += THREADS)
+        if (first + threadIdx.x < SIZE / sizeof(Unit))
+            ((Unit *)to)[first + threadIdx.x] = __ldg((const Unit *)from + first + threadIdx.x);
 }
 
 /* Copies the block's job into shared memory, and returns the block's number within that job. The
  * threads compare all the ends at once, which takes one trip to memory where a search takes many.
  */
-template <typename Job>
+template <int THREADS, typename Job>
 static __device__ __forceinline__ uint32_t fetch_job(uint8_t *arena, pel_job_list list, Job *job) {
     const uint32_t *ends = in_arena<uint32_t>(arena, list.ends);
     uint32_t index = 0;
-    for (uint32_t first = 0; first + 1 < list.count; first += blockDim.x) {
+    for (uint32_t first = 0; first + 1 < list.count; first += THREADS) {
         const uint32_t i = first + threadIdx.x;
         index += __syncthreads_count(i < list.count && ends[i] <= blockIdx.x);
     }
     const uint32_t number = blockIdx.x - (index ? ends[index - 1] : 0);
-    copy_units<uint32_t>(job, in_arena<Job>(arena, list.jobs) + index, sizeof(Job));
+    copy_together<THREADS, sizeof(Job)>(job, in_arena<Job>(arena, list.jobs) + index);
     __syncthreads();
     return number;
 }

@@ -60,7 +60,7 @@ typedef struct pel_segment {
 /* Where a block's AC coefficients start. */
 typedef struct pel_block_entry {
     uint32_t position;
-    int16_t dc;       /* relative to the subsequence in which the block starts */
+    uint16_t dc;      /* relative to the subsequence in which the block starts, plus 2^15 */
     uint16_t dc_bits; /* from the block's start to `position` */
 } pel_block_entry;
 
@@ -72,7 +72,7 @@ typedef struct pel_scan_job {
     uint32_t block_count, segment_blocks, mcu_blocks, mcu_columns;
     /* Three bits for each block of the MCU: its lookups, and its component's place in the scan. */
     uint32_t dc_lookups, ac_lookups, components;
-    /* Three times the number of blocks after which the lookups repeat. Only the place within that
+    /* The number of blocks after which the lookups repeat. Only the place within that
      * period shows in the data, so only that can synchronise. */
     uint32_t period;
     uint32_t file; /* in the batch */
@@ -112,6 +112,8 @@ typedef struct pel_picture_job {
     pel_rect source;
     pel_layout color_space;
     int32_t component_count, tile_columns;
+    /* 1 or 2 for the commonest pictures: 4:4:4 or 4:2:0 YCbCr, to plain rows of RGB or BGR. */
+    int32_t chroma_ratio;
 } pel_picture_job;
 
 /* Jobs of different sizes share a launch: job i has the thread blocks from ends[i - 1] to ends[i].

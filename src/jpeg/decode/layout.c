@@ -72,14 +72,14 @@ static void add_lookups(layout *state, const lookup_set *set, pel_scan_job *job)
 }
 
 static uint32_t shortest_period(const pel_scan_job *job) {
-    const uint32_t whole = 3 * job->mcu_blocks;
-    for (uint32_t period = 3; period < whole; period += 3) {
-        const uint32_t mask = (1U << (whole - period)) - 1;
-        if (whole % period == 0 && job->dc_lookups >> period == (job->dc_lookups & mask) &&
-            job->ac_lookups >> period == (job->ac_lookups & mask))
+    for (uint32_t period = 1; period < job->mcu_blocks; period++) {
+        const uint32_t mask = (1U << 3 * (job->mcu_blocks - period)) - 1;
+        if (job->mcu_blocks % period == 0 &&
+            job->dc_lookups >> 3 * period == (job->dc_lookups & mask) &&
+            job->ac_lookups >> 3 * period == (job->ac_lookups & mask))
             return period;
     }
-    return whole;
+    return job->mcu_blocks;
 }
 
 static void describe_mcu(layout *state, const pel_jpeg_scan *scan, pel_scan_job *job) {
@@ -122,7 +122,8 @@ static void describe_segments(layout *state, const pel_jpeg_scan *scan, pel_scan
 static void describe_scan(layout *state, int number, size_t file_index) {
     const pel_jpeg_scan *scan = &pel_frame_scans(&state->file->frame)[number];
     pel_chunk_usage *used = &state->used;
-    pel_scan_job job = {.stream = take_input(state, number, scan->stream_size),
+    /* The walk loads up to two words past the end, and masks them. */
+    pel_scan_job job = {.stream = take_input(state, number, scan->stream_size + 8),
                         .stream_words = scan->stream_size / 4,
                         .segment_count = scan->segment_count,
                         .mcu_columns = (uint32_t)scan->mcu_columns,
@@ -226,12 +227,28 @@ void pel_file_describe(pel_decode_file *file, size_t index, const pel_chunk *chu
     describe_file(&state, index);
 }
 
+static bool has_ratio(const pel_sample_plane *plane, int ratio) {
+    return plane->ratio_x == ratio && plane->ratio_y == ratio &&
+           plane->interpolated == (ratio == 2);
+}
+
+static int32_t common_chroma_ratio(const pel_picture_job *job) {
+    const int ratio = job->planes[1].ratio_x;
+    const bool common =
+        job->color_space == PEL_LAYOUT_YCBCR && job->target.plain_rows &&
+        (job->target.layout == PEL_LAYOUT_RGB || job->target.layout == PEL_LAYOUT_BGR) &&
+        ratio <= 2 && has_ratio(&job->planes[0], 1) && has_ratio(&job->planes[1], ratio) &&
+        has_ratio(&job->planes[2], ratio);
+    return common ? ratio : 0;
+}
+
 static pel_picture_job whole_picture(const pel_decode_file *file) {
     pel_picture_job job = {.target = file->output.target,
                            .source = file->plan.source,
                            .color_space = file->plan.color_space,
                            .component_count = file->plan.component_count};
     memcpy(job.planes, file->planes, sizeof job.planes);
+    job.chroma_ratio = common_chroma_ratio(&job);
     return job;
 }
 

@@ -115,19 +115,24 @@ static __device__ __forceinline__ void make_pixels(const uint8_t *arena, const p
 }
 
 /* The warp copies `size` bytes from byte `first` of its row, in the widest stores that fit. */
-static __device__ __forceinline__ void store_row(const uint32_t *row, int first, int size,
+static __device__ __forceinline__ void store_row(const uint32_t *row, uint32_t first, uint32_t size,
                                                  uint8_t *out) {
-    const int lane = threadIdx.x % 32;
+    const uint32_t lane = threadIdx.x % 32;
     if ((((uintptr_t)out | first | size) & 15) == 0) {
-        for (int i = lane; i < size / 16; i += 32)
-            ((uint4 *)out)[i] = ((const uint4 *)row)[first / 16 + i];
+#pragma unroll
+        for (int i = 0; i < PEL_TILE_WIDTH / 4; i += 32)
+            if (i + lane < size / 16)
+                ((uint4 *)out)[i + lane] = ((const uint4 *)row)[first / 16 + i + lane];
         return;
     }
-    const int head = min((int)(-(uintptr_t)out & 3), size), words = (size - head) / 4;
+    const uint32_t head = min((uint32_t) - (uintptr_t)out & 3, size), words = (size - head) / 4;
     const uint32_t *from = row + (first + head) / 4;
-    for (int i = lane; i < words; i += 32)
-        ((uint32_t *)(out + head))[i] = __funnelshift_r(from[i], from[i + 1], 8 * (first + head));
-    const int odd_byte = lane < head ? lane : 4 * words + lane;
+#pragma unroll
+    for (int i = 0; i < PEL_TILE_WIDTH; i += 32)
+        if (i + lane < words)
+            ((uint32_t *)(out + head))[i + lane] =
+                __funnelshift_r(from[i + lane], from[i + lane + 1], 8 * (first + head));
+    const uint32_t odd_byte = lane < head ? lane : 4 * words + lane;
     if (odd_byte < size)
         out[odd_byte] = ((const uint8_t *)row)[first + odd_byte];
 }
@@ -149,18 +154,17 @@ static __device__ __forceinline__ void scatter(const uint32_t (*rows)[ROW_WORDS]
     }
 }
 
-static __global__ __launch_bounds__(THREADS) void write_pictures(uint8_t *arena, pel_job_list list,
-                                                                 int tile_height) {
-    __shared__ pel_picture_job job;
-    __shared__ __align__(16) uint32_t rows[PEL_TILE_ROWS][ROW_WORDS];
-    const int tile = (int)fetch_job(arena, list, &job), warp = threadIdx.x / 32;
+static __device__ __forceinline__ void write_tile(const uint8_t *arena, const pel_picture_job &job,
+                                                  int tile, int tile_height,
+                                                  uint32_t (*rows)[ROW_WORDS]) {
     const pel_rect source = job.source;
     /* Counted within the source, so the first tile can start before it. */
-    const int left = tile % job.tile_columns * PEL_TILE_WIDTH - source.x % 8;
+    const int left = tile % job.tile_columns * PEL_TILE_WIDTH - (source.x & 7);
     const int first_top = tile / job.tile_columns * tile_height;
-    const int x = left + threadIdx.x % 32 * 8;
+    const int x = left + threadIdx.x % 32 * 8, warp = threadIdx.x / 32;
     const int first = max(left, 0), end = min(left + PEL_TILE_WIDTH, source.width);
 
+#pragma unroll 1
     for (int top = first_top; top < min(first_top + tile_height, source.height);
          top += PEL_TILE_ROWS) {
         const int y = top + warp;
@@ -180,6 +184,38 @@ static __global__ __launch_bounds__(THREADS) void write_pictures(uint8_t *arena,
             __syncthreads();
         }
     }
+}
+
+/* The same job, with what `chroma_ratio` promises as constants that the compiler can use. */
+template <int RATIO>
+static __device__ __forceinline__ pel_picture_job as_common(pel_picture_job job) {
+    job.color_space = PEL_LAYOUT_YCBCR;
+    job.target.layout = job.target.layout == PEL_LAYOUT_BGR ? PEL_LAYOUT_BGR : PEL_LAYOUT_RGB;
+    job.component_count = job.target.channel_count = 3;
+    job.target.plain_rows = true;
+#pragma unroll
+    for (int i = 0; i < 3; i++) {
+        job.planes[i].ratio_x = job.planes[i].ratio_y = i ? RATIO : 1;
+        job.planes[i].interpolated = i && RATIO == 2;
+    }
+    job.planes[2].width = job.planes[1].width;
+    job.planes[2].height = job.planes[1].height;
+    job.planes[2].pitch = job.planes[1].pitch;
+    return job;
+}
+
+static __global__ __launch_bounds__(THREADS, 4) void write_pictures(uint8_t *arena,
+                                                                    pel_job_list list,
+                                                                    int tile_height) {
+    __shared__ pel_picture_job job;
+    __shared__ __align__(16) uint32_t rows[PEL_TILE_ROWS][ROW_WORDS];
+    const int tile = (int)fetch_job<THREADS>(arena, list, &job);
+    if (job.chroma_ratio == 1)
+        write_tile(arena, as_common<1>(job), tile, tile_height, rows);
+    else if (job.chroma_ratio == 2)
+        write_tile(arena, as_common<2>(job), tile, tile_height, rows);
+    else
+        write_tile(arena, job, tile, tile_height, rows);
 }
 
 pel_status pel_launch_pictures(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs) {

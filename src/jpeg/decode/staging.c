@@ -33,12 +33,14 @@ pel_status pel_batch_reserve_chunks(pel_decode_batch *batch, size_t count) {
 }
 
 /* Parsing reads a whole file, so it stays only a little ahead of staging, which reads it again. */
-static void parse_ahead(pel_decode_batch *batch) {
+static size_t parsing_goal(const pel_decode_batch *batch, size_t next_file) {
     const size_t threads = (size_t)batch->queue->threads;
-    size_t end = batch->parsed, bytes = 0;
-    while (end < batch->count && (bytes < CHUNK_BYTES || (end - batch->parsed) % threads != 0))
-        bytes += batch->sources[end++].size;
-    pel_batch_parse(batch, end);
+    size_t end = next_file;
+    for (size_t bytes = 0; end < batch->count && bytes < CHUNK_BYTES + CHUNK_BYTES / 16; end++)
+        bytes += batch->sources[end].size;
+    if (end <= batch->parsed)
+        return batch->parsed;
+    return PEL_MIN(PEL_MAX(end, batch->parsed + threads), batch->count);
 }
 
 static void add_usage(pel_chunk_usage *total, const pel_chunk_usage *more) {
@@ -60,7 +62,7 @@ static pel_chunk_usage gather_files(pel_decode_batch *batch, size_t index, pel_c
     while (chunk->end_file < PEL_MIN(batch->count, chunk->first_file + CHUNK_FILES) &&
            compressed < CHUNK_BYTES) {
         if (chunk->end_file == batch->parsed)
-            parse_ahead(batch);
+            pel_batch_parse(batch, parsing_goal(batch, batch->parsed));
         pel_decode_file *file = &batch->files[chunk->end_file];
         if (batch->results[chunk->end_file].status < 0)
             file->usage = (pel_chunk_usage){0};
@@ -131,7 +133,8 @@ static void stage_streams(const pel_decode_batch *batch, const pel_decode_file *
     for (size_t i = 0; i < pel_frame_scan_count(&file->frame); i++) {
         const pel_jpeg_scan *scan = &pel_frame_scans(&file->frame)[i];
         pel_scan_unstuff(&file->frame, scan, scan->piece_count * part / parts,
-                         scan->piece_count * (part + 1) / parts, input_of(batch, file, i));
+                         scan->piece_count * (part + 1) / parts, pel_unstuff_for_upload,
+                         input_of(batch, file, i));
     }
 }
 
@@ -157,10 +160,12 @@ static pel_status stage_samples(const pel_decode_batch *batch, const pel_decode_
 typedef struct staging_job {
     const pel_decode_batch *batch;
     size_t first, end;
+    size_t files_to_parse; /* the first tasks, since they are the longest */
+    void (*meanwhile)(void *);
+    void *context;
 } staging_job;
 
-static void run_staging_task(void *context, size_t task, int worker) {
-    const staging_job *job = context;
+static void stage_part(const staging_job *job, size_t task, int worker) {
     const pel_decode_batch *batch = job->batch;
     size_t index = job->first;
     for (size_t count = job->end - job->first; count > 1; count -= count / 2)
@@ -177,7 +182,21 @@ static void run_staging_task(void *context, size_t task, int worker) {
         pel_batch_report(batch, index, stage_samples(batch, file));
 }
 
-void pel_batch_stage_files(pel_decode_batch *batch, size_t first, size_t end) {
+static void run_task(void *context, size_t task, int worker) {
+    const staging_job *job = context;
+    if (task < job->files_to_parse)
+        pel_batch_parse_file(job->batch, job->batch->parsed + task);
+    else
+        stage_part(job, task - job->files_to_parse, worker);
+}
+
+static void run_meanwhile(void *context) {
+    const staging_job *job = context;
+    job->meanwhile(job->context);
+}
+
+void pel_batch_stage_files(pel_decode_batch *batch, size_t first, size_t end,
+                           void (*meanwhile)(void *), void *context) {
     size_t tasks = 0;
     bool all_quick = true;
     for (size_t i = first; i < end; i++) {
@@ -187,10 +206,13 @@ void pel_batch_stage_files(pel_decode_batch *batch, size_t first, size_t end) {
         all_quick &= file->route == PEL_ROUTE_GPU;
         file->end_task = tasks;
     }
-    staging_job job = {batch, first, end};
-    if (all_quick && tasks < MIN_SHARED_TASKS)
+    staging_job job = {batch,     first,  end, parsing_goal(batch, end) - batch->parsed,
+                       meanwhile, context};
+    tasks += job.files_to_parse;
+    if (all_quick && !meanwhile && tasks < MIN_SHARED_TASKS)
         for (size_t task = 0; task < tasks; task++)
-            run_staging_task(&job, task, 0);
+            run_task(&job, task, 0);
     else
-        pel_parallel_for(batch->queue, tasks, run_staging_task, &job);
+        pel_parallel_beside(batch->queue, tasks, run_task, meanwhile ? run_meanwhile : NULL, &job);
+    batch->parsed += job.files_to_parse;
 }

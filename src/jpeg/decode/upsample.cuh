@@ -28,8 +28,9 @@ struct sample_run {
 static __device__ __forceinline__ sample_run load_run(const uint8_t *row, int x, int width) {
     uint32_t word = __ldg((const uint32_t *)(row + x));
     const uint32_t left = __ldg(row + max(x - 1, 0)), right = __ldg(row + min(x + 4, width - 1));
-    if (width - x < 4) /* the last real sample, which `right` is, repeats */
-        word = __byte_perm(word, right, width - x == 1 ? 0x4440 : width - x == 2 ? 0x4410 : 0x4210);
+    /* Past the edge the last real sample repeats, which `right` then is. */
+    const int real = min(width - x, 4);
+    word = __byte_perm(word, right, (0x3210 & ~(0xffffu << 4 * real)) | 0x4444 << 4 * real);
     return {even_bytes(word), odd_bytes(word), left | right << 16};
 }
 

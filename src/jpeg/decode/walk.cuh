@@ -9,7 +9,7 @@
 
 /* A block is at most 64 symbols of 31 bits, so an offset past the start fits 11 bits. */
 typedef uint16_t walk_state;
-enum { PHASE_BITS = 5, MAX_BLOCK_WORDS = 62 };
+enum { PHASE_BITS = 4, MAX_BLOCK_WORDS = 62 };
 
 struct subsequence_states {
     walk_state entry, exit;
@@ -30,124 +30,176 @@ static __device__ __forceinline__ subsequence locate(uint8_t *arena, const pel_s
     return {base + (index - first) * PEL_SUBSEQUENCE_BITS, base + segments[low].bits, low, first};
 }
 
-/* The stream and the strides, in shared memory or in the arena. */
-struct walk_source {
-    const uint32_t *words;
-    uint32_t first_word;
-    const uint32_t *strides;
-    uint32_t strides_apart; /* from one lookup's to the next */
-    const pel_huffman_lookup *lookups;
-    uint32_t dc_lookups, ac_lookups, period;
+/* What the walk needs within a block and at its end. The first three are offsets in bytes. */
+struct __align__(16) phase_record {
+    uint32_t ac_strides, next_dc_strides, next_record;
+    uint32_t dc_shift; /* of the block's component in a sum */
 };
 
-static __device__ __forceinline__ walk_source source_in_arena(uint8_t *arena,
-                                                              const pel_scan_job &scan) {
-    const pel_huffman_lookup *lookups = in_arena<pel_huffman_lookup>(arena, scan.lookups);
-    return {in_arena<uint32_t>(arena, scan.stream),
-            0,
-            lookups->strides,
-            sizeof(pel_huffman_lookup) / 4,
-            lookups,
-            scan.dc_lookups,
-            scan.ac_lookups,
-            scan.period};
+/* The first warp links the first `count` blocks of the MCU in a ring. */
+static __device__ __forceinline__ void link_phases(const pel_scan_job &scan, uint32_t count,
+                                                   uint32_t strides_apart, phase_record *phases) {
+    const uint32_t i = threadIdx.x, next = i + 1 == count ? 0 : i + 1;
+    if (i < count)
+        phases[i] = {field_at(scan.ac_lookups, i) * strides_apart,
+                     field_at(scan.dc_lookups, next) * strides_apart,
+                     next * (uint32_t)sizeof(phase_record), 16 * field_at(scan.components, i)};
 }
 
-/* A group's subsequences, the last block's overhang, the reader's look ahead, and alignment. */
+/* The stream and the strides, in shared memory or in the arena. Positions count from `first_bit`.
+ */
+template <bool SHARED> struct walk_source {
+    enum { STRIDES_APART = SHARED ? 4 * PEL_LOOKUP_SIZE : sizeof(pel_huffman_lookup) };
+    const uint32_t *words;
+    uint32_t first_bit;
+    const uint8_t *strides;
+    const phase_record *phases;
+    const pel_huffman_lookup *lookups;
+    uint32_t dc_lookups;
+
+    __device__ __forceinline__ uint32_t window_at(uint32_t position, uint32_t words_on) const {
+        const uint32_t *at = words + position / 32 + words_on, high = at[0], low = at[1];
+        return SHARED ? __funnelshift_l(low, high, position)
+                      : __funnelshift_l(big_endian(low), big_endian(high), position);
+    }
+    __device__ __forceinline__ uint32_t stride_of(uint32_t table, uint32_t window) const {
+        return *(const uint32_t *)(strides + table + 4 * lookup_index(window));
+    }
+    __device__ __forceinline__ phase_record phase_at(uint32_t offset) const {
+        return *(const phase_record *)((const uint8_t *)phases + offset);
+    }
+};
+
+/* A group's subsequences, the last block's overhang, the walk's look ahead, and alignment. */
 enum {
     GROUP_WORDS = PEL_ROUND_UP(PEL_GROUP_THREADS * PEL_SUBSEQUENCE_WORDS + MAX_BLOCK_WORDS + 8, 4)
 };
 
 static inline size_t group_shared_size(uint32_t lookup_count) {
-    return sizeof(uint32_t) * (GROUP_WORDS + lookup_count * PEL_LOOKUP_SIZE);
+    return PEL_MAX_MCU_BLOCKS * sizeof(phase_record) +
+           sizeof(uint32_t) * (GROUP_WORDS + lookup_count * PEL_LOOKUP_SIZE);
 }
 
 /* The whole block copies a group that starts at bit `start` into shared memory, with a barrier. */
-static __device__ __forceinline__ walk_source source_in_shared(uint8_t *arena,
-                                                               const pel_scan_job &scan,
-                                                               uint32_t start) {
-    walk_source source = source_in_arena(arena, scan);
-    uint32_t *words = (uint32_t *)pel_shared_memory(), *strides = words + GROUP_WORDS;
-    const uint32_t first_word = start / 128 * 4;
-    const uint32_t count =
-        min((uint32_t)GROUP_WORDS, PEL_ROUND_UP(scan.stream_words, 4) - first_word);
+static __device__ __forceinline__ walk_source<true>
+load_group(uint8_t *arena, const pel_scan_job &scan, uint32_t start, uint32_t phase_count) {
     enum { UNITS = PEL_LOOKUP_SIZE / 4 };
+    phase_record *phases = (phase_record *)pel_shared_memory();
+    const pel_huffman_lookup *lookups = in_arena<pel_huffman_lookup>(arena, scan.lookups);
+    const uint4 *stream = in_arena<uint4>(arena, scan.stream) + start / 128;
+    const uint32_t available = PEL_CEIL_DIV(scan.stream_words, 4) - start / 128;
+    uint4 *words = (uint4 *)(phases + PEL_MAX_MCU_BLOCKS), *strides = words + GROUP_WORDS / 4;
+#pragma unroll
+    for (uint32_t first = 0; first < GROUP_WORDS / 4; first += PEL_GROUP_THREADS) {
+        const uint32_t i = first + threadIdx.x;
+        const uint4 four = i < available ? __ldg(stream + i) : make_uint4(0, 0, 0, 0);
+        if (i < GROUP_WORDS / 4)
+            words[i] = make_uint4(big_endian(four.x), big_endian(four.y), big_endian(four.z),
+                                  big_endian(four.w));
+    }
 #pragma unroll 6
     for (uint32_t i = threadIdx.x; i < scan.lookup_count * UNITS; i += PEL_GROUP_THREADS)
-        ((uint4 *)strides)[i] = __ldg((const uint4 *)source.lookups[i / UNITS].strides + i % UNITS);
-#pragma unroll 9
-    for (uint32_t i = threadIdx.x; i < count / 4; i += PEL_GROUP_THREADS)
-        ((uint4 *)words)[i] = __ldg((const uint4 *)(source.words + first_word) + i);
+        strides[i] = __ldg((const uint4 *)lookups[i / UNITS].strides + i % UNITS);
+    link_phases(scan, phase_count, walk_source<true>::STRIDES_APART, phases);
     __syncthreads();
-    source.words = words;
-    source.first_word = first_word;
-    source.strides = strides;
-    source.strides_apart = PEL_LOOKUP_SIZE;
-    return source;
+    return {(const uint32_t *)words, start / 128 * 128, (const uint8_t *)strides, phases, lookups,
+            scan.dc_lookups};
 }
 
-/* Walks from `entry` for as long as visitor.wants_block(position), and returns where it stopped.
- * One loop takes DC and AC symbols alike, so that lanes in different blocks stay together. */
-struct walk_end {
+struct walk_place {
     uint32_t position, phase;
 };
 
-template <typename Visitor>
-static __device__ __forceinline__ walk_end walk(const walk_source &source, uint32_t start,
-                                                uint32_t segment_end, walk_state entry,
-                                                Visitor &visitor) {
-    uint32_t phase = entry % (1 << PHASE_BITS), coefficient = 0;
-    bit_reader reader =
-        start_reading(source.words, source.first_word, segment_end, start + (entry >> PHASE_BITS));
-    uint32_t lookup = field_at(source.dc_lookups, phase);
-    for (bool going = visitor.wants_block(reader.position); going;) {
-        const uint32_t window = peek(reader);
-        uint32_t stride = source.strides[lookup * source.strides_apart + lookup_index(window)];
-        if (__builtin_expect(stride == 0, 0)) {
-            const uint32_t symbol =
-                search_symbol(source.lookups[lookup].table, window, coefficient == 0);
-            stride = single_stride(symbol, coefficient == 0);
-            if (code_bits(symbol) == INVALID_CODE_BITS)
-                visitor.on_bad_code();
+/* Walks from the start of a block for as long as visitor.wants_block(), and returns where it
+ * stopped.
+ *
+ * Its latency is the decoder's, so the inner loop has no branch: it takes DC and AC symbols alike,
+ * and has the next window ready before the stride that needs it arrives. One word holds the
+ * position and, in its top byte, the coefficient. */
+template <typename Source, typename Visitor>
+static __device__ __forceinline__ walk_place walk(const Source &source, walk_place from,
+                                                  Visitor &visitor) {
+    enum : uint32_t { POSITION = (1 << 24) - 1, BLOCK_END = 64 << 24 };
+    if (!visitor.wants_block(from.position))
+        return from;
+    uint32_t state = from.position, window = visitor.read(source, state, 0);
+    uint32_t phase = from.phase * sizeof(phase_record);
+    phase_record record = source.phase_at(phase);
+    uint32_t table = field_at(source.dc_lookups, from.phase) * Source::STRIDES_APART;
+    uint32_t ahead = visitor.read(source, state, 1);
+    for (bool going = true; going;) {
+        uint32_t stride = source.stride_of(table, window);
+        if (stride == 0) {
+            const uint8_t *codes = source.lookups[table / Source::STRIDES_APART].table;
+            stride =
+                single_stride(search_symbol(codes, window, state <= POSITION), state <= POSITION);
         }
-        if (coefficient == 0)
-            visitor.on_dc(reader.position, window, stride);
-        const uint32_t step = coefficient + (stride >> 8 & 63) < 64 ? stride : stride >> 16;
-        skip(reader, step & 255);
-        coefficient += step >> 8 & 255;
-        lookup = field_at(source.ac_lookups, phase);
-        if (coefficient >= 64) {
-            coefficient = 0;
-            phase = phase + 3 == source.period ? 0 : phase + 3;
-            lookup = field_at(source.dc_lookups, phase);
-            going = visitor.wants_block(reader.position);
+        /* A stride of zero changes nothing, so the loop need not wait for it to find that out. */
+        for (bool moved = true; going & moved;) {
+            moved = stride != 0;
+            visitor.visit((state <= POSITION) & moved, state, window, stride, record.dc_shift);
+            const uint32_t many = __byte_perm(stride, 0, 0x1440);
+            const uint32_t step =
+                (state + many) & BLOCK_END ? __byte_perm(stride, 0, 0x3442) : many;
+            window = __funnelshift_l(ahead, window, step);
+            state += step;
+            const bool ended = state >= BLOCK_END;
+            table = ended ? record.next_dc_strides : record.ac_strides;
+            stride = source.stride_of(table, window);
+            const uint32_t position = state & POSITION;
+            ahead = visitor.read(source, position, 1);
+            going = !ended | visitor.wants_block(position);
+            state = ended ? position : state;
+            phase = ended ? record.next_record : phase;
+            record = source.phase_at(phase);
         }
     }
-    return {reader.position, phase};
+    return {state, phase / (uint32_t)sizeof(phase_record)};
 }
 
-struct block_counter {
-    uint32_t end, blocks;
+/* Zeros from the end of the segment on, as libjpeg-turbo pads it. */
+template <typename Source>
+static __device__ __forceinline__ uint32_t read_padded(const Source &source, uint32_t position,
+                                                       uint32_t segment_end) {
+    position = min(position, segment_end);
+    return source.window_at(position, 0) & ~__funnelshift_rc(~0u, 0, segment_end - position);
+}
 
+/* Counting can do without the padding: whatever follows a segment, the same block is the first to
+ * overrun it, and nothing after that depends on by how much. */
+struct block_counter {
+    uint32_t end, segment_end, blocks;
+
+    template <bool SHARED>
+    __device__ __forceinline__ uint32_t read(const walk_source<SHARED> &source, uint32_t position,
+                                             uint32_t words_on) const {
+        return SHARED ? source.window_at(position, words_on)
+                      : read_padded(source, position + 32 * words_on, segment_end);
+    }
     __device__ __forceinline__ bool wants_block(uint32_t position) const {
         return position < end;
     }
-    __device__ __forceinline__ void on_dc(uint32_t, uint32_t, uint32_t) {
-        blocks++;
+    __device__ __forceinline__ void visit(bool is_dc, uint32_t, uint32_t, uint32_t, uint32_t) {
+        blocks += is_dc;
     }
-    __device__ __forceinline__ void on_bad_code() const {}
 };
+
+static __device__ __forceinline__ walk_place place_of(walk_state state, uint32_t start) {
+    return {start + (state >> PHASE_BITS), state % (1u << PHASE_BITS)};
+}
 
 /* Returns the next subsequence's entry. A segment's last subsequence has no next, and nothing to
  * count for one. */
-static __device__ __forceinline__ walk_state count_blocks(const walk_source &source, uint32_t start,
+template <typename Source>
+static __device__ __forceinline__ walk_state count_blocks(const Source &source, uint32_t start,
                                                           uint32_t segment_end, walk_state entry,
                                                           uint32_t *blocks) {
-    block_counter counter = {start + PEL_SUBSEQUENCE_BITS, 0};
+    start -= source.first_bit;
+    block_counter counter = {start + PEL_SUBSEQUENCE_BITS, segment_end - source.first_bit, 0};
     *blocks = 0;
-    if (counter.end >= segment_end)
+    if (counter.end >= counter.segment_end)
         return 0;
-    const walk_end end = walk(source, start, segment_end, entry, counter);
+    const walk_place end = walk(source, place_of(entry, start), counter);
     *blocks = counter.blocks;
     return (walk_state)((end.position - counter.end) << PHASE_BITS | end.phase);
 }

@@ -73,7 +73,7 @@ static pel_status open_scans(frame_reader *reader, const pel_jpeg_frame *frame,
         for (int place = 0; place < table_count(scan); place++)
             pel_codes_build(codes++, scan->first ? scan->ac_tables[place] : scan->dc_tables[place],
                             kind_of(scan), scan->low_bit);
-        pel_scan_unstuff(frame, scan, 0, scan->piece_count, stream);
+        pel_scan_unstuff(frame, scan, 0, scan->piece_count, pel_unstuff, stream);
         stream += scan->stream_size;
     }
     memset(stream, 0, PEL_BITS_PADDING);
