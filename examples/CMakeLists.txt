@@ -13,6 +13,7 @@ function(isopel_example name)
 endfunction()
 
 isopel_example(blur_jpeg)
+isopel_example(decode_loop)
 isopel_example(prewitt)
 
 if(TARGET isopel_video)
