@@ -47,6 +47,13 @@ PEL_DEVICE uint32_t pel_warp_in_grid() {
     return blockIdx.x * (blockDim.x >> 5) + (threadIdx.x >> 5);
 }
 
+/* The first call of every kernel of pel_launch_runs(). False if there is no segment for this warp.
+ */
+PEL_DEVICE bool pel_begin_runs(const pel_segments &all) {
+    pel_await_earlier_work();
+    return pel_warp_in_grid() < all.count;
+}
+
 PEL_DEVICE pel_segment pel_find_segment(const pel_segments &all, uint32_t index, int run_width) {
     const uint32_t y = all.per_row == all.count ? 0 : index / all.per_row;
     const int64_t x = (int64_t)(index - y * all.per_row) * (32 * run_width);

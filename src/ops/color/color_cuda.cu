@@ -26,7 +26,7 @@ PEL_DEVICE void scatter_u8(uint32_t *pixels, const pel_color_plan &plan, pel_seg
 
 static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     color_u8_kernel(pel_segments segments, pel_color_plan plan) {
-    if (pel_warp_in_grid() >= segments.count)
+    if (!pel_begin_runs(segments))
         return;
     const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), PEL_RUN_PIXELS);
     uint32_t pixels[PEL_RUN_PIXELS];
@@ -153,7 +153,7 @@ PEL_DEVICE void convert_f32(uint32_t *bits, const pel_color_plan &plan) {
 template <int SIZE>
 static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     color_wide_kernel(pel_segments segments, pel_color_plan plan) {
-    if (pel_warp_in_grid() >= segments.count)
+    if (!pel_begin_runs(segments))
         return;
     wide_run<SIZE> run;
     const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), run.PIXELS);

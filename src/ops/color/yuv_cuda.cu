@@ -34,7 +34,7 @@ template <int SIZE, int X_SHIFT>
 static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     yuv_kernel(pel_segments segments, pel_yuv_plan plan) {
     constexpr int SHARING = 1 << X_SHIFT, COUNT = PEL_RUN_PIXELS / SHARING;
-    if (pel_warp_in_grid() >= segments.count)
+    if (!pel_begin_runs(segments))
         return;
     const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), PEL_RUN_PIXELS);
     const pel_segment part = {segment.x >> X_SHIFT, segment.y >> plan.y_shift,

@@ -34,7 +34,7 @@ static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     map_kernel(pel_segments segments, pel_map map) {
     using shape = map_shape<TYPE, KIND>;
     constexpr int IN = shape::IN, OUT = shape::OUT, COUNT = shape::COUNT;
-    if (pel_warp_in_grid() >= segments.count)
+    if (!pel_begin_runs(segments))
         return;
     const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), COUNT);
     pel_run<COUNT * IN> a, b = {};
@@ -85,7 +85,7 @@ PEL_DEVICE void store_floats(const float *values, const pel_image &image, pel_se
 
 static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     convert_kernel(pel_segments segments, pel_map map) {
-    if (pel_warp_in_grid() >= segments.count)
+    if (!pel_begin_runs(segments))
         return;
     const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), CONVERTED);
     float values[CONVERTED];

@@ -68,7 +68,7 @@ PEL_DEVICE void fill_pixels(const pel_padding &plan, uint8_t *row, int32_t begin
 
 static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     pad_kernel(pel_segments pieces, pel_padding plan) {
-    if (pel_warp_in_grid() >= pieces.count)
+    if (!pel_begin_runs(pieces))
         return;
     const uint32_t y = pel_warp_in_grid() / pieces.per_row;
     const share warp = {pel_warp_in_grid() - y * pieces.per_row, pieces.per_row};

@@ -14,7 +14,7 @@ template <int SIZE>
 static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     mirror_kernel(pel_segments segments, pel_turn plan) {
     constexpr int RUN = geometry<SIZE>::RUN, UNIT = geometry<SIZE>::UNIT, UNITS = SIZE / UNIT;
-    if (pel_warp_in_grid() >= segments.count)
+    if (!pel_begin_runs(segments))
         return;
     const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), RUN);
     const int run_end = (pel_lane() + 1) * RUN;

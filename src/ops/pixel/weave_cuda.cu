@@ -40,7 +40,7 @@ PEL_DEVICE void merge(const pel_weave &plan, pel_segment segment) {
 template <int SIZE, int CHANNELS>
 static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     weave_kernel(pel_segments segments, pel_weave plan) {
-    if (pel_warp_in_grid() >= segments.count)
+    if (!pel_begin_runs(segments))
         return;
     const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), 16 / SIZE);
     if (plan.splits)
