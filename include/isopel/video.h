@@ -22,7 +22,7 @@ typedef struct pel_video_options {
      * stays gray and the rest becomes RGB. */
     pel_layout layout;
     /* Decoders that work at once, each on its own part of the selected frames. Default: 1.
-     * PEL_VIDEO_ALL_ENGINES takes one for each NVDEC engine of the card. */
+     * PEL_VIDEO_ALL_ENGINES takes as many of the card's NVDEC engines as the selection repays. */
     int32_t engines;
     bool software;           /* do not use NVDEC */
     bool field_rate;         /* interlaced video gives a frame for each field, its lines doubled */

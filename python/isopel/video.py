@@ -66,7 +66,7 @@ class Video:
 
     layout is 'gray', 'rgb', 'bgr', 'rgba' or 'bgra'; by default gray stays gray and the rest is
     RGB. engines decoders work at once while iterating, and hold at most lookahead_memory bytes of
-    frames (2 GiB by default); 'all' takes one for each NVDEC engine. software keeps off NVDEC.
+    frames (2 GiB by default); 'all' takes as many NVDEC engines as help. software keeps off NVDEC.
     field_rate gives a frame for each field of interlaced video. A truncated file or a damaged
     frame issues a DataWarning, or with strict raises DataError.
     """

@@ -70,7 +70,11 @@ static pel_status open_container(pel_demuxer *demuxer) {
         return pel_out_of_memory();
     demuxer->format->pb = demuxer->io;
     demuxer->format->io_open = refuse_to_open;
-    result = avformat_open_input(&demuxer->format, "", kind, NULL);
+    /* Raw streams are otherwise read a kilobyte at a time. */
+    AVDictionary *options = NULL;
+    av_dict_set_int(&options, "raw_packet_size", BUFFER_SIZE, 0);
+    result = avformat_open_input(&demuxer->format, "", kind, &options);
+    av_dict_free(&options);
     PEL_TRY(system_status(demuxer, result));
     if (result < 0)
         return pel_fail(PEL_ERROR_DATA, "the video's header (%s) is damaged or missing%s",

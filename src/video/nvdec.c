@@ -1,5 +1,8 @@
 #include "video/nvdec.h"
 
+#include <dlfcn.h>
+#include <math.h>
+
 /* These stand in for cuda.h, of which FFmpeg's header needs no more. */
 #define CUDA_VERSION 12000
 typedef void *CUcontext;
@@ -24,8 +27,16 @@ const AVCodec *pel_nvdec_find_decoder(enum AVCodecID codec) {
     return decoder && can_use_cuda(decoder) ? decoder : NULL;
 }
 
+/* libavcodec loads and unloads this library with every session, which is slow. */
+static void keep_library_loaded(void) {
+    void *library = dlopen("libnvcuvid.so.1", RTLD_LAZY | RTLD_NODELETE);
+    if (library)
+        dlclose(library);
+}
+
 /* av_hwdevice_ctx_create() would make a context of its own, or set the primary one's flags. */
 AVBufferRef *pel_nvdec_create_device(void *context, void *stream) {
+    keep_library_loaded();
     AVBufferRef *device = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA);
     if (!device)
         return NULL;
@@ -87,4 +98,14 @@ int pel_nvdec_engines(const pel_queue *queue) {
     default:
         return card.capability >= 89 ? 4 : 2;
     }
+}
+
+/* Sessions start and end one after another, each in the time that an engine takes for about this
+ * many pixels. With n of them a job lasts work / n + n * SESSION_COST. */
+#define SESSION_COST 1.4e8
+
+int pel_nvdec_worthwhile_sessions(int64_t pictures, int64_t pixels) {
+    enum { SMALLEST_PICTURE = 1 << 18 }; /* smaller ones are no quicker */
+    const double work = (double)pictures * (double)PEL_MAX(pixels, SMALLEST_PICTURE);
+    return (int)PEL_CLAMP(round(sqrt(work / SESSION_COST)), 1, PEL_VIDEO_MAX_ENGINES);
 }

@@ -16,4 +16,7 @@ bool pel_nvdec_is_exact(const AVCodecContext *codec, const pel_index *index);
 /* About how many engines the queue's card has. */
 int pel_nvdec_engines(const pel_queue *queue);
 
+/* How many sessions repay their start, for this many pictures of this size. */
+int pel_nvdec_worthwhile_sessions(int64_t pictures, int64_t pixels);
+
 #endif

@@ -1,5 +1,4 @@
 /* Opening, describing and closing a video. */
-#include "video/nvdec.h"
 #include "video/video.h"
 
 #include <libavutil/avstring.h>
@@ -129,10 +128,6 @@ static pel_status prepare(pel_video *video) {
     PEL_TRY(pel_reader_build_index(reader, &clip->index));
     PEL_TRY(describe_video(video, reader));
 
-    /* A software decoder has all the threads already. */
-    if (options->engines == PEL_VIDEO_ALL_ENGINES && video->info.first.route == PEL_ROUTE_GPU)
-        options->engines = pel_nvdec_engines(video->queue);
-    options->engines = PEL_MAX(options->engines, 1);
     if (!options->lookahead_memory)
         options->lookahead_memory = DEFAULT_LOOKAHEAD_MEMORY;
     video->selection = (pel_selection){.step = 1, .count = video->info.frames};

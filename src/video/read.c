@@ -1,4 +1,5 @@
 /* Selecting frames, and taking them from the engines in order. */
+#include "video/nvdec.h"
 #include "video/video.h"
 
 static int64_t frame_at(const pel_video *video, int64_t position) {
@@ -13,10 +14,25 @@ void pel_video_stop(pel_video *video) {
     video->running = false;
 }
 
+static int wanted_engines(const pel_video *video) {
+    const pel_frame_info *first = &video->info.first;
+    if (video->options.engines != PEL_VIDEO_ALL_ENGINES)
+        return PEL_MAX(video->options.engines, 1);
+    /* A software decoder has all the threads already. */
+    if (first->route != PEL_ROUTE_GPU)
+        return 1;
+    /* Frames that a step passes over are decoded too, as far back as a keyframe. */
+    const pel_index *index = &video->clip.index;
+    const int64_t each = PEL_MIN(video->selection.step, index->picture_count / index->run_count);
+    const int worthwhile = pel_nvdec_worthwhile_sessions(video->selection.count * PEL_MAX(each, 1),
+                                                         (int64_t)first->width * first->height);
+    return worthwhile > 1 ? FFMIN(worthwhile, pel_nvdec_engines(video->queue)) : 1;
+}
+
 /* No more engines than there are segments. */
 static int useful_engines(const pel_video *video) {
     pel_selection selection = video->selection;
-    selection.engines = video->options.engines;
+    selection.engines = wanted_engines(video);
     int engines = 0;
     for (int64_t start = 0; start < selection.count && engines < selection.engines; engines++)
         start = pel_segment_end(&video->clip, &selection, start);
