@@ -6,8 +6,7 @@
 enum { MAX_HOARD = 4096, ROW = 1024 };
 
 /* Images of halving sizes, down to the pool's smallest, each as often as it fits. */
-static size_t take_all_memory(pel_queue *queue, pel_image *hoard) {
-    size_t count = 0;
+static size_t take_all_memory(pel_queue *queue, pel_image *hoard, size_t count) {
     for (int32_t rows = 1 << 24; rows > 0; rows /= 2) {
         pel_status status;
         while ((status = pel_image_alloc(queue, &hoard[count], ROW, rows, PEL_TYPE_U8,
@@ -26,9 +25,11 @@ static void a_full_gpu_is_an_error_that_passes(void **state) {
     uint64_t *expected = reference_digests(in);
     pel_queue *queue = create_queue(NULL), *hoarder = create_queue(NULL);
 
-    const size_t count = take_all_memory(hoarder, hoard);
-    size_t errors = 0;
+    size_t count = 0, errors = 0;
     for (size_t i = 0; i < job_count; i++) {
+        /* Again each time: the driver and other processes give memory back when they please. */
+        assert_ok(pel_queue_trim(queue));
+        count = take_all_memory(hoarder, hoard, count);
         outputs out = {0};
         const pel_status status = jobs[i].run(queue, in, &out);
         errors += status < 0;

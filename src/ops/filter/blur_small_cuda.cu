@@ -70,7 +70,9 @@ static pel_status launch(pel_queue *queue, const pel_blur *blur) {
     return launch_byte_tiles<LANE>(queue,
                                    blur->small.narrow ? blur_small<CHANNELS, RADIUS, true>
                                                       : blur_small<CHANNELS, RADIUS, false>,
-                                   *blur, rows_aligned(blur->destination));
+                                   *blur, rows_aligned(blur->destination),
+                                   blur->small.narrow && RADIUS < 3 ? BOUND_BY_MEMORY
+                                                                    : BOUND_BY_ARITHMETIC);
 }
 
 template <int CHANNELS>

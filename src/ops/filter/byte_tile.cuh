@@ -5,12 +5,10 @@
 
 #include "ops/filter/tile.cuh"
 
-enum {
-    BYTE_WARPS = 4,
-    BYTE_THREADS = BYTE_WARPS * WARP,
-    FEWEST_WARP_ROWS = 4,
-    MOST_WARP_ROWS = 16
-};
+enum { BYTE_WARPS = 4, BYTE_THREADS = BYTE_WARPS * WARP, FEWEST_WARP_ROWS = 4 };
+
+/* Rows for each warp. Low tiles keep more loads in flight; high ones repeat less arithmetic. */
+enum warp_rows { BOUND_BY_MEMORY = 8, BOUND_BY_ARITHMETIC = 16 };
 
 struct byte_grid {
     tile_grid tiles;
@@ -35,8 +33,8 @@ static byte_grid byte_grid_over(const pel_window &window, int32_t rows, bool ali
 /* Small images get lower tiles, so as to fill the GPU. */
 template <int LANE, typename Job>
 static pel_status launch_byte_tiles(const pel_queue *queue, void (*kernel)(Job, byte_grid),
-                                    const Job &job, bool aligned) {
-    byte_grid grid = byte_grid_over<LANE>(job.window, BYTE_WARPS * MOST_WARP_ROWS, aligned);
+                                    const Job &job, bool aligned, warp_rows rows) {
+    byte_grid grid = byte_grid_over<LANE>(job.window, BYTE_WARPS * rows, aligned);
     while (grid.tiles.row_step > BYTE_WARPS * FEWEST_WARP_ROWS &&
            grid.tiles.count < 4u * queue->gpu.multiprocessors)
         grid = byte_grid_over<LANE>(job.window, grid.tiles.row_step / 2, aligned);
@@ -63,10 +61,10 @@ PEL_DEVICE lane_strip load_strip(pel_window window, byte_grid grid, int32_t chan
     const tile_place place = place_tile(window, grid.tiles, WARP * LANE, CHUNK, stride / CHUNK);
     load_tile(window, pel_shared_memory(), stride, place);
 
-    const int32_t warp_rows = grid.tiles.row_step / BYTE_WARPS;
-    const int32_t x = threadIdx.x % WARP * LANE, y = threadIdx.x / WARP * warp_rows;
+    const int32_t rows = grid.tiles.row_step / BYTE_WARPS;
+    const int32_t x = threadIdx.x % WARP * LANE, y = threadIdx.x / WARP * rows;
     return {pel_shared_memory() + y * stride + CHUNK + x, place.x + x, place.y + y,
-            min(warp_rows, place.rows - y)};
+            min(rows, place.rows - y)};
 }
 
 /* A lane's bytes of one row, and as many again on either side. */

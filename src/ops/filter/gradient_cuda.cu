@@ -102,7 +102,7 @@ static __global__ void __launch_bounds__(FLOAT_THREADS)
 template <int CHANNELS>
 static pel_status launch_shorts(pel_queue *queue, const pel_gradients &job) {
     const bool aligned = rows_aligned(job.x) && rows_aligned(job.y) && rows_aligned(job.magnitude);
-    return launch_byte_tiles<LANE>(queue, gradient_shorts<CHANNELS>, job, aligned);
+    return launch_byte_tiles<LANE>(queue, gradient_shorts<CHANNELS>, job, aligned, BOUND_BY_MEMORY);
 }
 
 pel_status pel_gradient_cuda(pel_queue *queue, const pel_gradients *job) {

@@ -75,7 +75,7 @@ static __global__ void __launch_bounds__(FLOAT_THREADS)
 
 template <int CHANNELS> static pel_status launch_bytes(pel_queue *queue, const pel_median &job) {
     return launch_byte_tiles<LANE>(queue, median_bytes<CHANNELS>, job,
-                                   rows_aligned(job.destination));
+                                   rows_aligned(job.destination), BOUND_BY_ARITHMETIC);
 }
 
 pel_status pel_median_cuda(pel_queue *queue, const pel_median *job) {

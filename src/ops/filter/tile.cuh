@@ -111,7 +111,8 @@ PEL_DEVICE void copy_aligned(const pel_window &window, uint4 *tile, const tile_s
         const uint4 *chunk = (const uint4 *)(row + source.start + offset);
 #if !defined(PEL_EMULATED_GPU) && __CUDA_ARCH__ >= 800
         const uint32_t address = (uint32_t)__cvta_generic_to_shared(tile + index);
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(chunk));
+        asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(address),
+                     "l"(chunk));
 #else
         tile[index] = __ldg(chunk);
 #endif
