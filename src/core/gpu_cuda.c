@@ -19,6 +19,11 @@ pel_status pel_gpu_status(int error, const char *action) {
     if (error == cudaSuccess)
         return PEL_OK;
     (void)cudaGetLastError();
+    if (error == cudaErrorInitializationError)
+        return pel_fail(PEL_ERROR_DEVICE,
+                        "CUDA could not %s, as in a process forked after its first use: start "
+                        "children by spawning, or use the CPU back end in them",
+                        action);
     return pel_fail(error == cudaErrorMemoryAllocation ? PEL_ERROR_MEMORY : PEL_ERROR_DEVICE,
                     "CUDA could not %s: %s", action, cudaGetErrorString((cudaError_t)error));
 }
