@@ -155,6 +155,14 @@ def test_correlate(rng, device, dtype, result):
         check(rng, device, isopel.correlate, image, expected, kernel, **options)
 
 
+@pytest.mark.parametrize("shape", [(3, 3), (5, 5), (1, 2), (4, 5)])
+def test_correlate_small_kernels_of_bytes(rng, device, shape):
+    for image, border in cases(rng, np.uint8):
+        kernel = (rng.integers(-3, 6, shape) / 10).astype(np.float32)
+        expected = cv2.filter2D(image, -1, kernel, delta=0.3, borderType=BORDERS[border])
+        check(rng, device, isopel.correlate, image, expected, kernel, offset=0.3, border=border)
+
+
 def test_correlate_with_large_kernels(rng, device):
     """Exact up to 129 weights. From there on OpenCV goes through a Fourier transform."""
     image = random_image(rng, 21, 9, 3)

@@ -118,8 +118,7 @@ static void plan_small(pel_blur *blur) {
         small->reciprocal = PEL_CEIL_DIV(UINT32_C(1) << (16 + shift), total);
         small->lowering = 1 << (16 - shift);
     }
-    window->left = window->top = radius;
-    window->width = window->height = 2 * radius + 1;
+    pel_window_make_square(window, radius);
 }
 
 static pel_status run(pel_queue *queue, pel_blur *blur) {

@@ -55,8 +55,7 @@ PEL_DEVICE lane_strip load_strip(pel_window window, byte_grid grid, int32_t chan
     window.type = PEL_TYPE_U8;
     window.element_size = 1;
     window.channels = channels;
-    window.left = window.top = radius;
-    window.width = window.height = 2 * radius + 1;
+    pel_window_make_square(&window, radius);
     constexpr int stride = BYTE_STRIDE<LANE>;
     const tile_place place = place_tile(window, grid.tiles, WARP * LANE, CHUNK, stride / CHUNK);
     load_tile(window, pel_shared_memory(), stride, place);

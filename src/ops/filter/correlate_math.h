@@ -22,5 +22,9 @@ PEL_INLINE float pel_correlate_step(float sum, float weight, float value, bool f
 pel_status pel_correlate_cpu(pel_queue *queue, const pel_correlation *job);
 pel_status pel_correlate_cuda(pel_queue *queue, const pel_correlation *job);
 
+/* Fuses in the tail too, which is then to be written again. */
+bool pel_small_correlation_fits(const pel_correlation *job);
+pel_status pel_small_correlation_cuda(pel_queue *queue, const pel_correlation *job);
+
 PEL_END_DECLS
 #endif

@@ -26,6 +26,11 @@ PEL_INLINE int32_t pel_window_columns(const pel_window *window) {
     return window->view.width * window->channels;
 }
 
+PEL_INLINE void pel_window_make_square(pel_window *window, int32_t radius) {
+    window->left = window->top = radius;
+    window->width = window->height = 2 * radius + 1;
+}
+
 /* OpenCV rounds differently in the elements that its vectors of `lanes` leave at a row's end. This
  * is the first of them, placed by the parent's row so that tiles agree with the whole. */
 PEL_INLINE int32_t pel_window_tail(const pel_window *window, int32_t lanes) {
