@@ -170,10 +170,9 @@ static pel_status decode(pel_reader *reader, int32_t *packet) {
     while (!interrupted(reader)) {
         const int result = avcodec_receive_frame(reader->codec, frame);
         PEL_TRY(note_result(reader, result));
-        if (result >= 0 && frame->pts >> 32 == reader->jumps) {
-            *packet = (int32_t)(frame->pts & INT32_MAX);
+        *packet = (int32_t)(frame->pts & INT32_MAX);
+        if (result >= 0 && frame->pts >> 32 == reader->jumps && *packet < reader->demuxer.next)
             return PEL_OK;
-        }
         av_frame_unref(frame);
         if (result == AVERROR_EOF || (result == AVERROR(EAGAIN) && reader->draining))
             break;

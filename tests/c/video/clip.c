@@ -2,6 +2,7 @@
 
 #include "core/common.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { SLICE_P, SLICE_B, SLICE_I };
@@ -239,12 +240,39 @@ void clip_free(pel_bytes *file) {
     *file = (pel_bytes){0};
 }
 
+int plane_sample(const pel_image *plane, int x, int y) {
+    const uint8_t *row = (const uint8_t *)plane->data + y * plane->pitch;
+    return plane->type == PEL_TYPE_U16 ? ((const uint16_t *)row)[x] : row[x];
+}
+
+void check_colour(const pel_image *image, int x, int y, const pel_frame_info *format,
+                  const int yuv[3]) {
+    static const double weights[][2] = {[PEL_YUV_BT601] = {0.299, 0.114},
+                                        [PEL_YUV_BT709] = {0.2126, 0.0722},
+                                        [PEL_YUV_BT2020] = {0.2627, 0.0593}};
+    const double red = weights[format->matrix][0], blue = weights[format->matrix][1];
+    const bool full = format->range == PEL_YUV_FULL;
+    const double unit = 1 << (format->bits - 8), span = full ? 256 * unit - 1 : 224 * unit;
+    const double luma = full ? yuv[0] / span : (yuv[0] / unit - 16) / 219;
+    const double r = luma + 2 * (1 - red) * (yuv[2] - 128 * unit) / span;
+    const double b = luma + 2 * (1 - blue) * (yuv[1] - 128 * unit) / span;
+    const bool reversed = image->layout == PEL_LAYOUT_BGR || image->layout == PEL_LAYOUT_BGRA;
+    const double model[] = {reversed ? b : r, (luma - red * r - blue * b) / (1 - red - blue),
+                            reversed ? r : b, 1};
+    const int channels = pel_layout_channels(image->layout);
+    for (int c = 0; c < PEL_MIN(channels, 4); c++) {
+        const int actual = plane_sample(image, x * channels + c, y);
+        const double expected = 255 * PEL_CLAMP(model[c], 0, 1);
+        if (fabs(actual - expected) > 1)
+            fail_msg("(%d, %d), channel %d is %d instead of %.2f", x, y, c, actual, expected);
+    }
+}
+
 static void check_plane(const clip *spec, int frame, int parity, int plane, const pel_image *host) {
     assert_int_equal(host->type, spec->ten_bits ? PEL_TYPE_U16 : PEL_TYPE_U8);
     for (int y = 0; y < host->height; y++) {
-        const uint8_t *row = (const uint8_t *)host->data + y * host->pitch;
         for (int x = 0; x < host->width; x++) {
-            const int actual = spec->ten_bits ? ((const uint16_t *)row)[x] : row[x];
+            const int actual = plane_sample(host, x, y);
             const int expected =
                 clip_sample(spec, frame, plane, x, parity < 0 ? y : y - y % 2 + parity);
             if (actual != expected)

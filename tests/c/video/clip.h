@@ -45,6 +45,13 @@ pel_frame_info clip_expect(pel_queue *queue, pel_video *video, const clip *spec,
 
 void clip_expect_end(pel_video *video);
 
+/* Of a plane on the host. */
+int plane_sample(const pel_image *plane, int x, int y);
+
+/* Fails the test unless a pixel on the host is within 1 of these samples converted in float64. */
+void check_colour(const pel_image *image, int x, int y, const pel_frame_info *format,
+                  const int yuv[3]);
+
 /* The route of what NVDEC can decode. */
 pel_route best_route(const pel_queue *queue);
 

@@ -1,5 +1,5 @@
-/* The files that ISOPEL_CORPUS/video/EXPECTED.tsv lists: their frame counts, NVDEC against the
- * software decoder, and seeking against reading in order. */
+/* The files that ISOPEL_CORPUS/video/EXPECTED.tsv lists: their frame counts and colours, NVDEC
+ * against the software decoder, and seeking against reading in order. */
 #include "clip.h"
 
 #include "core/common.h"
@@ -23,6 +23,27 @@ static uint64_t read_digest(pel_queue *queue, pel_video *video, pel_frame_info *
         pel_image_free(&planes[i]);
     }
     return digest;
+}
+
+/* The first frame's RGB, against its own planes. */
+static void check_first_colours(pel_video *video) {
+    const pel_image host = {.memory = PEL_MEMORY_HOST};
+    pel_image rgb = host, planes[PEL_VIDEO_PLANES] = {host, host, host};
+    pel_frame_info info;
+    assert_ok(pel_video_read(video, &rgb, NULL));
+    assert_ok(pel_video_seek(video, 0));
+    assert_ok(pel_video_read_planes(video, planes, &info));
+    const int x_shift = planes[1].width < rgb.width, y_shift = planes[1].height < rgb.height;
+    for (int y = 0; y < rgb.height; y++)
+        for (int x = 0; x < rgb.width; x++)
+            check_colour(&rgb, x, y, &info,
+                         (int[]){plane_sample(&planes[0], x, y),
+                                 plane_sample(&planes[1], x >> x_shift, y >> y_shift),
+                                 plane_sample(&planes[2], x >> x_shift, y >> y_shift)});
+    pel_image_free(&rgb);
+    for (int i = 0; i < PEL_VIDEO_PLANES; i++)
+        pel_image_free(&planes[i]);
+    assert_ok(pel_video_seek(video, 0));
 }
 
 static pel_video *open_file(pel_queue *queue, const char *path, pel_video_options options) {
@@ -49,7 +70,7 @@ static int compare_with_software(pel_queue *queue, const char *path, const pel_v
 }
 
 static bool check_file(pel_queue *queue, const char *path, long frames, int *files_on_nvdec) {
-    pel_video *video = open_file(queue, path, (pel_video_options){.engines = 2});
+    pel_video *video = open_file(queue, path, (pel_video_options){0});
     if (!video) {
         print_message("%s: no decoder\n", path);
         return true;
@@ -59,6 +80,7 @@ static bool check_file(pel_queue *queue, const char *path, long frames, int *fil
     uint64_t digests[MAX_FRAMES] = {0}, seed = 5;
     assert_ok(pel_video_get_info(video, &info));
     assert_in_range(info.frames, 1, MAX_FRAMES);
+    check_first_colours(video);
     int on_nvdec = 0, wrong_seeks = 0;
     for (int i = 0; i < info.frames; i++) {
         digests[i] = read_digest(queue, video, &frame);

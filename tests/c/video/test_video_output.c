@@ -3,41 +3,22 @@
 
 #include "core/common.h"
 
-#include <math.h>
-
 static const clip plain = {.width = 72, .height = 56, .frames = 12, .gop = 6, .reorder = true};
 
-static void model_rgb(const clip *spec, int frame, int x, int y, double rgb[3]) {
-    const double red = spec->matrix == 1 ? 0.2126 : (spec->matrix == 9 ? 0.2627 : 0.299);
-    const double blue = spec->matrix == 1 ? 0.0722 : (spec->matrix == 9 ? 0.0593 : 0.114);
-    const double unit = spec->ten_bits ? 4 : 1, top = 256 * unit - 1;
-    const int row = spec->chroma == CLIP_422 ? y : y / 2;
-    const double stored = clip_sample(spec, frame, 0, x, y);
-    const double luma = spec->full_range ? stored / top : (stored / unit - 16) / 219;
-    const double span = spec->full_range ? top : 224 * unit;
-    const double u = (clip_sample(spec, frame, 1, x / 2, row) - 128 * unit) / span;
-    const double v = (clip_sample(spec, frame, 2, x / 2, row) - 128 * unit) / span;
-    rgb[0] = luma + 2 * (1 - red) * v;
-    rgb[2] = luma + 2 * (1 - blue) * u;
-    rgb[1] = (luma - red * rgb[0] - blue * rgb[2]) / (1 - red - blue);
-}
-
 static void check_rgb(pel_queue *queue, const clip *spec, int frame, const pel_image *image) {
+    const pel_yuv_matrix matrices[] = {[1] = PEL_YUV_BT709, [9] = PEL_YUV_BT2020};
+    const pel_frame_info format = {.bits = spec->ten_bits ? 10 : 8,
+                                   .matrix = matrices[spec->matrix],
+                                   .range = spec->full_range ? PEL_YUV_FULL : PEL_YUV_LIMITED};
     pel_image host = to_host(queue, image);
-    const int channels = pel_layout_channels(host.layout);
-    const bool reversed = host.layout == PEL_LAYOUT_BGR || host.layout == PEL_LAYOUT_BGRA;
     assert_true(host.width == spec->width && host.height == spec->height);
-    for (int i = 0; i < host.width * host.height; i++) {
-        const uint8_t *pixel = (const uint8_t *)host.data + i * channels;
-        double rgb[3];
-        model_rgb(spec, frame, i % host.width, i / host.width, rgb);
-        for (int c = 0; c < 3; c++) {
-            const double expected = 255 * PEL_CLAMP(rgb[reversed ? 2 - c : c], 0, 1);
-            if (fabs(pixel[c] - expected) > 1)
-                fail_msg("frame %d, pixel %d, channel %d is %d instead of %.2f", frame, i, c,
-                         pixel[c], expected);
-        }
-        assert_true(channels == 3 || pixel[3] == 255);
+    for (int y = 0; y < host.height; y++) {
+        const int row = spec->chroma == CLIP_422 ? y : y / 2;
+        for (int x = 0; x < host.width; x++)
+            check_colour(&host, x, y, &format,
+                         (int[]){clip_sample(spec, frame, 0, x, y),
+                                 clip_sample(spec, frame, 1, x / 2, row),
+                                 clip_sample(spec, frame, 2, x / 2, row)});
     }
     pel_image_free(&host);
 }
