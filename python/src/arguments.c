@@ -24,7 +24,7 @@ static bool same_name(const char *a, const char *b) {
 
 unsigned py_choice(py_call *call, const char *text, const char *name, const char *const *names,
                    size_t count) {
-    if (!text)
+    if (call->failed || !text)
         return 0;
     char choices[400] = "";
     size_t length = 0;
@@ -216,6 +216,10 @@ pel_bytes py_bytes(py_call *call, PyObject *object, const char *name) {
     call->failed = !view || PyObject_GetBuffer(view, &buffer, PyBUF_SIMPLE) < 0;
     if (call->failed)
         return (pel_bytes){0};
+    if (buffer.itemsize != 1)
+        py_call_fail(call, PyExc_TypeError,
+                     "%s is an array whose items are not bytes: give bytes, or for a batch a list",
+                     name);
     const pel_bytes bytes = {buffer.buf, (size_t)buffer.len};
     PyBuffer_Release(&buffer);
     return bytes;

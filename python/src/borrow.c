@@ -28,6 +28,20 @@ static bool borrow_buffer(py_array *array, PyObject *object) {
     return true;
 }
 
+/* A Pillow image's array does not show that it holds palette indices, or CMYK. */
+static bool check_mode(PyObject *object, const char *name) {
+    static const char *const plain[] = {"L", "LA", "RGB", "RGBA", "I;16", "F"};
+    PyObject *mode = PyObject_GetAttrString(object, "mode");
+    PyErr_Clear();
+    bool fits = !mode || !PyUnicode_Check(mode);
+    for (size_t i = 0; i < PEL_COUNT(plain) && !fits; i++)
+        fits = PyUnicode_CompareWithASCIIString(mode, plain[i]) == 0;
+    if (!fits)
+        PyErr_Format(PyExc_ValueError, "%s has mode %R: use its convert('RGB')", name, mode);
+    Py_XDECREF(mode);
+    return fits;
+}
+
 /* For what only NumPy can read, such as a Pillow image. */
 static bool borrow_converted(py_array *array, PyObject *object) {
     PyObject *numpy = PyImport_ImportModule("numpy");
@@ -53,7 +67,7 @@ static bool borrow(py_array *array, PyObject *object, const char *name, py_queue
         return py_dlpack_borrow(array, object, name, queue);
     if (PyObject_HasAttrString(type, "__array_interface__") ||
         PyObject_HasAttrString(type, "__array__"))
-        return borrow_converted(array, object);
+        return check_mode(object, name) && borrow_converted(array, object);
     PyErr_Format(PyExc_TypeError, "%s is of %R: give an isopel.Image, or a NumPy or DLPack array",
                  name, type);
     return false;

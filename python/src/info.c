@@ -91,7 +91,7 @@ static PyObject *video_info(py_call *call, PyObject *file) {
     PyObject *module = py_call_keep(call, PyImport_ImportModule("isopel.video"));
     PyObject *video =
         module ? py_call_keep(call, PyObject_CallMethod(module, "Video", "Os", file, "cpu")) : NULL;
-    if (!video && PyErr_ExceptionMatches(py_class.unsupported_error)) {
+    if (!video && PyErr_ExceptionMatches(py_class.error)) {
         PyObject *type, *error, *traceback;
         PyErr_Fetch(&type, &error, &traceback);
         PyErr_Format(type, "the file is no JPEG, PNG, PNM or NPY, and as a video: %S", error);

@@ -8,9 +8,6 @@ import PIL.Image
 
 import isopel
 
-# The `like` that matches the installed Pillow.
-PILLOW = "pillow" if int(PIL.__version__.split(".")[0]) >= 13 else "pillow-12"
-
 
 def emulated():
     """Whether "cuda" is the emulator, which runs kernels slowly on the host."""

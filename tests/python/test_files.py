@@ -105,6 +105,8 @@ def test_bad_files_raise_what_python_would(device, jpeg, tmp_path):
         isopel.decode(tmp_path, device)
     with pytest.raises(isopel.DataError, match="file 1 of the batch"):
         isopel.decode([jpeg, b""], device)
+    with pytest.raises(TypeError, match="list"):
+        isopel.decode(np.array(["a.jpg", "b.jpg"]), device)
     with pytest.raises(TypeError, match="path"):
         isopel.decode(None, device)
 

@@ -65,6 +65,9 @@ def test_host_arrays_at_any_strides(rng, twist):
 def test_pillow_image(rng):
     pixels = random_image(rng, 8, 6)
     assert_same(isopel.Image(PIL.Image.fromarray(pixels)), pixels)
+    for mode in "P", "CMYK", "HSV":
+        with pytest.raises(ValueError, match=f"mode '{mode}'"):
+            isopel.Image(PIL.Image.fromarray(pixels).convert(mode))
 
 
 def test_read_only_stays_so(rng):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
-from helpers import PILLOW, assert_same, jpeg_bytes, random_photo
+from helpers import assert_same, jpeg_bytes, random_photo
 
 import isopel
 
@@ -65,11 +65,11 @@ def samples(paths, device="cpu", batch_size=5, **options):
 
 def test_evaluation_batches_equal_a_model_of_torchvision(device, photos):
     expected = np.stack([resized_and_cropped(path) for path in photos])
-    pixels, indices = run(isopel.Loader(photos, 3, like=PILLOW, device=device, **RAW))
+    pixels, indices = run(isopel.Loader(photos, 3, like="pillow", device=device, **RAW))
     assert_same(pixels, expected)
     assert_same(indices, np.arange(len(photos)))
 
-    normalised, _ = run(isopel.Loader(photos, batch_size=4, size=224, like=PILLOW, device=device))
+    normalised, _ = run(isopel.Loader(photos, batch_size=4, size=224, like="pillow", device=device))
     expected = ((expected / np.float32(255) - MEAN) / STD).transpose(0, 3, 1, 2)
     np.testing.assert_allclose(normalised, expected, rtol=0, atol=1e-6, strict=True)
 
@@ -80,8 +80,8 @@ def test_evaluation_batches_equal_torchvision(device, photos):
     geometry = steps.Compose([steps.Resize(256), steps.CenterCrop(224)])
     normalise = steps.Compose([steps.ToTensor(), steps.Normalize(MEAN, STD)])
     cropped = [geometry(PIL.Image.open(path).convert("RGB")) for path in photos]
-    assert_same(run(isopel.Loader(photos, 4, like=PILLOW, device=device, **RAW))[0], cropped)
-    [(images, _)] = isopel.Loader(photos, len(photos), like=PILLOW, device=device)
+    assert_same(run(isopel.Loader(photos, 4, like="pillow", device=device, **RAW))[0], cropped)
+    [(images, _)] = isopel.Loader(photos, len(photos), like="pillow", device=device)
     expected = torch.stack([normalise(image) for image in cropped])
     torch.testing.assert_close(torch.from_dlpack(images).cpu(), expected, rtol=0, atol=1e-6)
 
