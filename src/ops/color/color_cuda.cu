@@ -6,6 +6,13 @@
 /* Three blocks fit a multiprocessor beside their tables, and one fits the 64 KiB of sm_75. */
 enum { LAB_WARPS = 12, LAB_BLOCKS = 3, LIGHT_COPIES = 32 };
 
+/* A multiprocessor of Turing holds only 1,024 threads. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#define LAB_BOUNDS __launch_bounds__(32 * LAB_WARPS, 2)
+#else
+#define LAB_BOUNDS __launch_bounds__(32 * LAB_WARPS, LAB_BLOCKS)
+#endif
+
 PEL_DEVICE uint32_t selector_of(const uint8_t *map) {
     return map[0] | map[1] << 4 | map[2] << 8 | map[3] << 12;
 }
@@ -43,8 +50,7 @@ struct to_lab_tables {
     int32_t curve[PEL_LAB_WHITE + 1];
 };
 
-static __global__ void __launch_bounds__(32 * LAB_WARPS, LAB_BLOCKS)
-    to_lab_kernel(pel_segments segments, pel_color_plan plan) {
+static __global__ void LAB_BOUNDS to_lab_kernel(pel_segments segments, pel_color_plan plan) {
     to_lab_tables *tables =
         (to_lab_tables *)(pel_shared_memory() + LAB_WARPS * pel_stage_size(3 * PEL_RUN_PIXELS));
     const pel_to_lab_table *table = (const pel_to_lab_table *)plan.table;
@@ -73,8 +79,7 @@ static __global__ void __launch_bounds__(32 * LAB_WARPS, LAB_BLOCKS)
     }
 }
 
-static __global__ void __launch_bounds__(32 * LAB_WARPS, LAB_BLOCKS)
-    from_lab_kernel(pel_segments segments, pel_color_plan plan) {
+static __global__ void LAB_BOUNDS from_lab_kernel(pel_segments segments, pel_color_plan plan) {
     uint4 *table =
         (uint4 *)(pel_shared_memory() +
                   LAB_WARPS * pel_stage_size(plan.destination_channels * PEL_RUN_PIXELS));
