@@ -8,11 +8,7 @@
 #include <string.h>
 
 static const command *const commands[] = {
-    &convert_command,
-    &info_command,
-    &view_command,
-    &compare_command,
-    &devices_command,
+    &convert_command, &info_command, &view_command, &compare_command, &devices_command,
 };
 
 static void print_help(FILE *stream) {
