@@ -49,6 +49,7 @@ class User:
     def __init__(self, folder, rng):
         self.folder = folder
         self.variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        self.variables.setdefault("CC", "cc")  # the main build's name, which ccache goes by
         (folder / "photo.jpg").write_bytes(jpeg_bytes(random_photo(rng, 320, 240)))
         subprocess.run(
             [sys.executable, "-m", "venv", folder / "env"], env=self.variables, check=True
