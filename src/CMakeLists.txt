@@ -43,6 +43,6 @@ endforeach()
 set_target_properties(isopel PROPERTIES VERSION ${PROJECT_VERSION}
                                         SOVERSION ${PROJECT_VERSION_MAJOR})
 # Without kernels, files that only prepare launches are unused, and must go with what they call.
-target_link_options(isopel PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections,--gc-sections)
+target_link_options(isopel PRIVATE LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL LINKER:--gc-sections,--gc-sections)
 
 include(Optional.cmake)
