@@ -264,6 +264,14 @@ def test_a_view_is_a_picture_of_its_own(device, rng):
     assert_same(on_device, canvas)
 
 
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("size", [(68, 35), (67, 35)])
+def test_a_linear_batch_equals_opencv(device, rng, channels, size):
+    images = [random_image(rng, *sides, channels) for sides in rng.integers(2, 200, (6, 2))]
+    for image, result in zip(images, isopel.resize(images, size, device=device), strict=True):
+        assert_same(result, cv2.resize(image, size), image.shape)
+
+
 @pytest.mark.parametrize("like", ["opencv", "pillow"])
 @pytest.mark.parametrize("name", [*OPENCV_FILTERS, "mitchell", "hamming"])
 def test_a_mixed_batch_equals_its_images_alone(device, rng, name, like):

@@ -69,17 +69,19 @@ static __global__ void __launch_bounds__(WARP *WARPS)
     if (pel_lane() < job.y.length)
         pel_axis_write_entry(&job.y, y_table, pel_lane(), 0);
     __syncwarp();
-    resize_strip<byte_window<PEL_BLEND_LINEAR, CHANNELS, 2>>(job, pel_lane(), 0);
-}
-
-static bool is_whole_and_linear(const pel_axis &axis) {
-    return axis.sampling == PEL_SAMPLING_LINEAR && axis.offset == 0 &&
-           axis.length <= PEL_MAX_LISTED_SIDE && axis.zoom == (double)axis.length / axis.source;
+    typedef byte_window<PEL_BLEND_LINEAR, CHANNELS, 2> window;
+    if (job.x.length == WARP && job.y.length == MAX_ROWS &&
+        ((uintptr_t)job.destination | job.destination_pitch) % 4 == 0)
+        resize_strip<window, true>(job, pel_lane(), 0);
+    else
+        resize_strip<window, false>(job, pel_lane(), 0);
 }
 
 bool pel_resize_can_list(const pel_resize_job *job) {
-    return job->blend == PEL_BLEND_LINEAR && job->channels != 2 && is_whole_and_linear(job->x) &&
-           is_whole_and_linear(job->y) && pel_resize_fits_windows(job, 2);
+    return job->blend == PEL_BLEND_LINEAR && job->x.sampling == PEL_SAMPLING_LINEAR &&
+           job->from_sizes && job->channels != 2 &&
+           PEL_MAX(job->x.length, job->y.length) <= PEL_MAX_LISTED_SIDE &&
+           pel_resize_fits_windows(job, 2);
 }
 
 pel_status pel_resize_launch_listed(const pel_queue *queue, pel_resize_group group) {

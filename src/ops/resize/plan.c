@@ -2,6 +2,7 @@
 #include "ops/resize/job.h"
 
 #include <float.h>
+#include <string.h>
 
 /* The largest block whose sum of u8 fits 31 bits. */
 #define MAX_MEAN_AREA (1 << 23)
@@ -177,25 +178,29 @@ static void plan_like_opencv(pel_resize_job *job, const pel_resize_target *targe
     }
 }
 
-static pel_axis axis_of(int32_t source, int32_t size, double zoom, int32_t offset, int32_t length) {
-    if (zoom == 0)
-        zoom = (double)size / source;
-    return (pel_axis){
-        .scale = 1 / zoom, .zoom = zoom, .source = source, .offset = offset, .length = length};
+static void start_axis(pel_axis *axis, int32_t source, int32_t size, double zoom) {
+    axis->zoom = zoom != 0 ? zoom : (double)size / source;
+    axis->scale = 1 / axis->zoom;
+    axis->source = source;
 }
 
 void pel_resize_plan(pel_resize_job *job, const pel_image *source, const pel_resize_target *target,
                      const pel_resize_options *method) {
-    const pel_rect window = target->window;
-    *job = (pel_resize_job){
-        .source = source->data,
-        .source_pitch = source->pitch,
-        .x = axis_of(source->width, target->width, target->zoom_x, window.x, window.width),
-        .y = axis_of(source->height, target->height, target->zoom_y, window.y, window.height),
-        .type = source->type,
-        .channels = pel_layout_channels(source->layout),
-    };
-    job->x.horizontal = true;
+    /* A compound literal is cleared by a string instruction, which costs more than the rest. */
+    static const pel_resize_job blank = {.x = {.horizontal = true}};
+    memcpy(job, &blank, sizeof blank);
+    job->source = source->data;
+    job->source_pitch = source->pitch;
+    job->type = source->type;
+    job->channels = pel_layout_channels(source->layout);
+    start_axis(&job->x, source->width, target->width, target->zoom_x);
+    start_axis(&job->y, source->height, target->height, target->zoom_y);
+    job->x.offset = target->window.x;
+    job->y.offset = target->window.y;
+    job->x.length = target->window.width;
+    job->y.length = target->window.height;
+    job->from_sizes = target->zoom_x == 0 && target->zoom_y == 0 &&
+                      job->x.length == target->width && job->y.length == target->height;
     if (method->like != PEL_LIKE_OPENCV || method->filter >= PEL_FILTER_BOX)
         plan_like_pillow(job, source->layout, target, method);
     else

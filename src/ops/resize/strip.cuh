@@ -13,7 +13,21 @@ static constexpr __host__ __device__ int rows_of_round(int taps) {
     return PEL_MAX(IN_FLIGHT / taps, 1);
 }
 
-template <typename Window>
+/* store_bytes() where the whole warp's runs are in the row, and start on a word. */
+template <int SIZE> PEL_DEVICE void store_aligned(uint8_t *to, uint32_t bytes) {
+    if (SIZE == 3) {
+        const uint32_t to_word = pel_lane() % 4, next = __shfl_down_sync(PEL_FULL_WARP, bytes, 1);
+        if (to_word < SIZE)
+            *(uint32_t *)(to + to_word) =
+                __byte_perm(bytes, next, 0x654210 >> 4 * to_word & 0xffff);
+    } else if (SIZE == 4) {
+        *(uint32_t *)to = bytes;
+    } else {
+        *to = (uint8_t)bytes;
+    }
+}
+
+template <typename Window, bool WHOLE>
 PEL_DEVICE void blend_row(const pel_resize_job &job, const Window &window,
                           const typename Window::fetched *rows,
                           const tap_weights<Window::TAPS> &weights, int32_t column, int32_t y) {
@@ -32,7 +46,9 @@ PEL_DEVICE void blend_row(const pel_resize_job &job, const Window &window,
     value *to = (value *)(in_device_memory(job.destination) +
                           (size_t)(uint32_t)y * (uint32_t)job.destination_pitch) +
                 index;
-    if constexpr (sizeof(value) == 1)
+    if constexpr (WHOLE)
+        store_aligned<VALUES>(to, blend_word<Window::BLEND>(job, taps, weights, index));
+    else if constexpr (sizeof(value) == 1)
         store_bytes<VALUES>(to, blend_word<Window::BLEND>(job, taps, weights, index), room);
     else if (room > 0)
         store_value(to, blend_floats<value>(taps[0], weights));
@@ -46,15 +62,17 @@ PEL_DEVICE void load_firsts(const pel_resize_job &job, int32_t y, int32_t last,
         firsts[i] = job.y_table[min(y + i, last)].first;
 }
 
-template <typename Window>
+/* A WHOLE strip is u8, has all its columns and MAX_ROWS rows, and each of those starts on a word.
+ */
+template <typename Window, bool WHOLE>
 PEL_DEVICE void resize_strip(const pel_resize_job &job, int32_t column, int32_t top) {
     constexpr int TAPS = Window::TAPS, ROWS = rows_of_round(TAPS);
     const Window window(job, min(column, windows_across(job) - 1));
-    const int32_t last = min(top + job.piece_rows, job.y.length) - 1;
+    const int32_t last = WHOLE ? top + MAX_ROWS - 1 : min(top + job.piece_rows, job.y.length) - 1;
     int32_t firsts[ROWS];
     load_firsts(job, top, last, firsts);
     pel_await_earlier_work();
-#pragma unroll 1
+#pragma unroll(WHOLE ? MAX_ROWS / ROWS : 1)
     for (int32_t y = top; y <= last; y += ROWS) {
         typename Window::fetched rows[ROWS][TAPS];
         tap_weights<TAPS> weights[ROWS];
@@ -70,7 +88,7 @@ PEL_DEVICE void resize_strip(const pel_resize_job &job, int32_t column, int32_t 
          */
 #pragma unroll
         for (int i = 0; i < ROWS; i++)
-            blend_row(job, window, rows[i], weights[i], column, min(y + i, last));
+            blend_row<Window, WHOLE>(job, window, rows[i], weights[i], column, min(y + i, last));
     }
 }
 

@@ -9,8 +9,8 @@ static __global__ void __launch_bounds__(WARP *WARPS)
     const pel_resize_job job = early_job_of_block(lone, jobs);
     const uint32_t strips = job.pieces_across * job.pieces_down;
     for (uint32_t strip = pel_warp_in_grid(); strip < strips; strip += gridDim.x * WARPS)
-        resize_strip<Window>(job, strip % job.pieces_across * WARP + pel_lane(),
-                             strip / job.pieces_across * job.piece_rows);
+        resize_strip<Window, false>(job, strip % job.pieces_across * WARP + pel_lane(),
+                                    strip / job.pieces_across * job.piece_rows);
 }
 
 template <typename Window> struct strip_family {
