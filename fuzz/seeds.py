@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -43,6 +44,28 @@ def png() -> Iterator[bytes]:
         yield stream.getvalue() + RANDOM.bytes(1)
 
 
+def exif() -> Iterator[bytes]:
+    for orientation, endian in itertools.product((1, 6), "<>"):
+        tags = Image.Exif()
+        tags.endian = endian
+        tags.update({0x10F: "maker", 0x112: orientation})
+        yield tags.tobytes().removeprefix(b"Exif\0\0")
+
+
+def jpeg() -> Iterator[bytes]:
+    variations: list[dict[str, Any]] = [
+        {"subsampling": 0, "quality": 100},
+        {"subsampling": 1, "optimize": True, "icc_profile": b"profile"},
+        {"subsampling": 2, "restart_marker_blocks": 2, "exif": b"Exif\0\0" + list(exif())[-1]},
+        {"progressive": True},
+        {"progressive": True, "restart_marker_blocks": 3, "quality": 30},
+    ]
+    for mode, size, options in itertools.product(("L", "RGB", "CMYK"), (9, 40), variations):
+        noise, stream = RANDOM.bytes(4 * 12 * 12), io.BytesIO()
+        Image.frombytes(mode, (12, 12), noise).resize((size, 24)).save(stream, "JPEG", **options)
+        yield stream.getvalue()
+
+
 def arguments() -> Iterator[bytes]:
     lines = """
         in.jpg --resize 12x5:area --blur 3 -o out/ --to png --device cuda:0 -v
@@ -61,7 +84,7 @@ def arguments() -> Iterator[bytes]:
         yield line.strip().encode()
 
 
-GENERATORS: list[Callable[[], Iterator[bytes]]] = [pnm, npy, png, arguments]
+GENERATORS: list[Callable[[], Iterator[bytes]]] = [pnm, npy, png, exif, jpeg, arguments]
 
 
 def main() -> None:
