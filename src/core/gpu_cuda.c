@@ -15,15 +15,15 @@ typedef CUresult (*pop_context_function)(CUcontext *);
 typedef CUresult (*retain_context_function)(CUcontext *, CUdevice);
 typedef CUresult (*context_event_function)(CUcontext, CUevent);
 
+static const char cannot_start[] =
+    "CUDA cannot start, as in a process forked after its first use: start children by spawning";
+
 pel_status pel_gpu_status(int error, const char *action) {
     if (error == cudaSuccess)
         return PEL_OK;
     (void)cudaGetLastError();
     if (error == cudaErrorInitializationError)
-        return pel_fail(PEL_ERROR_DEVICE,
-                        "CUDA could not %s, as in a process forked after its first use: start "
-                        "children by spawning, or use the CPU back end in them",
-                        action);
+        return pel_fail(PEL_ERROR_DEVICE, "%s", cannot_start);
     return pel_fail(error == cudaErrorMemoryAllocation ? PEL_ERROR_MEMORY : PEL_ERROR_DEVICE,
                     "CUDA could not %s: %s", action, cudaGetErrorString((cudaError_t)error));
 }
@@ -35,7 +35,7 @@ int pel_device_count(void) {
     if (error == cudaErrorInsufficientDriver)
         pel_set_last_error("no NVIDIA driver for CUDA %d is installed", CUDART_VERSION / 1000);
     else if (error == cudaErrorInitializationError)
-        pel_set_last_error("CUDA cannot start, as in a process forked after its first use");
+        pel_set_last_error("%s", cannot_start);
     else if (error != cudaSuccess)
         pel_set_last_error("%s", cudaGetErrorString(error));
     return error == cudaSuccess ? count : 0;

@@ -65,8 +65,9 @@ pel_status pel_queue_table(pel_queue *queue, pel_table_builder build, const void
                            size_t key_size, size_t size, const void **table);
 
 /* Runs task(context, index, worker) for each index below `count` on the queue's threads, and
- * returns when all are done. `worker` is below queue->threads, for indexing scratch. Tasks take no
- * scratch themselves and do not nest, and pel_fail() in one sets that worker's message only. */
+ * returns when all are done. `worker` is below queue->threads, for indexing scratch; 0 is the
+ * calling thread, and no other may use the queue. Loops do not nest, and pel_fail() in a task sets
+ * that worker's message only. */
 typedef void (*pel_task)(void *context, size_t index, int worker);
 void pel_parallel_for(pel_queue *queue, size_t count, pel_task task, void *context);
 

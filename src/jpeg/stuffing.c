@@ -11,15 +11,12 @@
 /* Few enough pairs that a byte counts them. */
 enum { STRETCH = 256 };
 
-enum { CACHE_LINE = 64 };
-#ifndef TUNE_AHEAD
-#define TUNE_AHEAD 2048
-#endif
+enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 2048 };
 
-/* The processor's own prefetching stops at each page's end. */
+/* The processor's own prefetching stops at each page's end. The address may be past the file's. */
 static inline void prefetch(const uint8_t *data) {
-    if (TUNE_AHEAD)
-        __builtin_prefetch((const void *)((uintptr_t)data + TUNE_AHEAD));
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    __builtin_prefetch((const void *)((uintptr_t)data + PREFETCH_DISTANCE));
 }
 
 /* Passes over whole stretches that hold no marker. */
@@ -82,7 +79,7 @@ size_t pel_unstuff(const uint8_t *data, size_t size, uint8_t *out) {
 }
 
 size_t pel_unstuff_for_upload(const uint8_t *data, size_t size, uint8_t *out) {
-#if defined(__SSE2__) && !defined(TUNE_NO_NT)
+#ifdef __SSE2__
     enum { STEP = 4096 };
     if (size < STEP)
         return pel_unstuff(data, size, out);

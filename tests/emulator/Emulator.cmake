@@ -7,8 +7,15 @@ target_include_directories(isopel_objects PRIVATE ${emulator}/..)
 target_compile_definitions(isopel_objects PRIVATE PEL_HAS_GPU=1 PEL_EMULATED_GPU=1)
 
 # A GPU faults on a misaligned access. Fibers switch stacks behind AddressSanitizer's back.
-set(kernel_options -O1 -fno-strict-aliasing -fwrapv -fno-exceptions -Wno-unknown-pragmas
-    -Wno-maybe-uninitialized -fsanitize=alignment -fno-sanitize-recover=all --param=asan-stack=0)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  set(fiber_options -mllvm -asan-stack=0)
+  set(kernel_options -Wno-pass-failed -mf16c)
+else()
+  set(fiber_options --param=asan-stack=0)
+  set(kernel_options -Wno-maybe-uninitialized)
+  list(APPEND dependencies ubsan)
+endif()
+list(APPEND kernel_options ${fiber_options} -O1 -fno-strict-aliasing -fwrapv -fno-exceptions
+     -Wno-unknown-pragmas -fsanitize=alignment -fno-sanitize-recover=all)
 set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "${kernel_options}")
-set_source_files_properties(${emulator}/scheduler.c PROPERTIES COMPILE_OPTIONS --param=asan-stack=0)
-list(APPEND dependencies ubsan)
+set_source_files_properties(${emulator}/scheduler.c PROPERTIES COMPILE_OPTIONS "${fiber_options}")

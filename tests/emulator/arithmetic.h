@@ -119,6 +119,9 @@ static inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c);
 static inline float __fmul_rn(float a, float b) { return a * b; }
 static inline float __fadd_rn(float a, float b) { return a + b; }
 
+#ifdef __clang__
+#define _Float16 __fp16
+#endif
 struct __half { _Float16 value; };
 static inline __half __float2half_rn(float x) { return {(_Float16)x}; }
 static inline float __half2float(__half x) { return x.value; }

@@ -44,7 +44,9 @@ pel_status pel_batch_begin(pel_decode_batch *batch, const pel_bytes *files, size
     PEL_TRY(make_room(batch, count));
     batch->sources = files;
     batch->count = count;
-    batch->parsed = batch->chunk_count = 0;
+    batch->source_bytes = batch->parsed = batch->chunk_count = 0;
+    for (size_t i = 0; i < count; i++)
+        batch->source_bytes += files[i].size;
     batch->results = results ? results : batch->own_results;
     if (count > 0)
         memset(batch->damage->data, 0, count * sizeof(pel_damage));

@@ -7,6 +7,8 @@
 #include "jpeg/decode/plan.h"
 #include "jpeg/frame.h"
 
+#include <stdatomic.h>
+
 /* What files take of a chunk. */
 typedef struct pel_chunk_usage {
     size_t input, work; /* bytes of the arena that are uploaded, and that are not */
@@ -32,7 +34,8 @@ typedef struct pel_chunk {
     size_t first_file, end_file;
     pel_chunk_jobs jobs;
     size_t input_size, arena_size;
-    size_t host_files; /* whose entropy decoding the host does */
+    size_t host_files;        /* whose entropy decoding the host does */
+    atomic_size_t tasks_left; /* of staging */
     bool failed;
     pel_queue *lane;
     pel_block *arena; /* from the upload until the launch */
@@ -50,7 +53,7 @@ typedef struct pel_decode_batch {
     pel_buffer *worker_scratch;
     pel_decode_options options;
     const pel_bytes *sources; /* while the host phase lasts */
-    size_t count, parsed;
+    size_t count, source_bytes, parsed;
     pel_result *results;
     size_t chunk_count;
 
@@ -95,8 +98,8 @@ pel_status pel_batch_reserve_chunks(pel_decode_batch *batch, size_t count);
 /* Gives a chunk its files, from `first` on, and its memory. */
 void pel_chunk_fill(pel_decode_batch *batch, size_t index, size_t first);
 
-/* Stages the files of one or more filled chunks, and parses ahead for the next. Meanwhile the
- * calling thread runs meanwhile(context), unless that is NULL. */
+/* Stages the files of one or more filled chunks, and parses ahead for the next. The calling thread
+ * runs meanwhile(context), unless that is NULL, before and between its shares of that. */
 void pel_batch_stage_files(pel_decode_batch *batch, size_t first, size_t end,
                            void (*meanwhile)(void *), void *context);
 

@@ -207,14 +207,16 @@ typedef struct launcher {
     pel_jpeg_decoder *decoder;
     pel_decode_batch *batch;
     pel_image *images;
-    size_t launched, staged; /* chunks */
+    size_t launched; /* chunks */
 } launcher;
 
 static void launch_staged(void *context) {
     launcher *self = context;
     pel_decode_batch *batch = self->batch;
-    for (; self->launched < self->staged; self->launched++) {
+    for (; self->launched < batch->chunk_count; self->launched++) {
         pel_chunk *chunk = &batch->chunks[self->launched % RING_CHUNKS];
+        if (atomic_load(&chunk->tasks_left) > 0)
+            return;
         chunk->lane = batch->queue; /* a lone chunk has nothing to overlap with */
         if (chunk->end_file - chunk->first_file < batch->count)
             assign_lane(self->decoder, batch, chunk);
@@ -227,11 +229,12 @@ static pel_status decode_on_gpu(pel_jpeg_decoder *decoder, pel_decode_batch *bat
                                 pel_image *images) {
     PEL_TRY(pel_batch_reserve_chunks(batch, RING_CHUNKS));
     decoder->next_lane = 0;
-    launcher behind = {decoder, batch, images, 0, 0};
-    for (size_t next = 0; next < batch->count; behind.staged = batch->chunk_count) {
+    launcher behind = {decoder, batch, images, 0};
+    for (size_t next = 0; next < batch->count;) {
         const size_t first = next;
         next = fill_chunks(batch, first);
-        pel_batch_stage_files(batch, first, next, first > 0 ? launch_staged : NULL, &behind);
+        pel_batch_stage_files(batch, first, next, batch->chunk_count > 1 ? launch_staged : NULL,
+                              &behind);
     }
     launch_staged(&behind);
     join_lanes(batch);

@@ -13,22 +13,13 @@ PEL_BEGIN_DECLS
 
 /* A thread decodes a subsequence of a scan. An odd number of words puts neighbouring threads in
  * different banks of shared memory. */
-#ifndef TUNE_WORDS
-#define TUNE_WORDS 33
-#endif
-#ifndef TUNE_THREADS
-#define TUNE_THREADS 256
-#endif
-#ifndef TUNE_LEAD
-#define TUNE_LEAD 16
-#endif
-enum { PEL_SUBSEQUENCE_WORDS = TUNE_WORDS, PEL_SUBSEQUENCE_BITS = 32 * PEL_SUBSEQUENCE_WORDS };
+enum { PEL_SUBSEQUENCE_WORDS = 33, PEL_SUBSEQUENCE_BITS = 32 * PEL_SUBSEQUENCE_WORDS };
 
 /* A thread block decodes a group of subsequences, after a lead-in from the group before it that
  * nearly always brings it into step. */
 enum {
-    PEL_GROUP_THREADS = TUNE_THREADS,
-    PEL_GROUP_LEAD = TUNE_LEAD,
+    PEL_GROUP_THREADS = 256,
+    PEL_GROUP_LEAD = 16,
     PEL_GROUP_SIZE = PEL_GROUP_THREADS - PEL_GROUP_LEAD
 };
 

@@ -6,12 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifndef TUNE_CHUNK
-#define TUNE_CHUNK 4
-#endif
 /* A chunk has enough compressed data to fill the GPU, and little enough that a batch's phases
  * overlap. Several are on each lane's pool at a time, hence their share of batch_memory. */
-enum { CHUNK_BYTES = TUNE_CHUNK << 20, CHUNK_FILES = 256, CHUNKS_IN_BATCH_MEMORY = 16 };
+enum { MIN_CHUNK_BYTES = 4 << 20, MAX_CHUNK_BYTES = 12 << 20, WANTED_CHUNKS = 12 };
+enum { CHUNK_FILES = 256, CHUNKS_IN_BATCH_MEMORY = 16 };
 
 enum { TASK_BYTES = 64 << 10, ALIGNMENT = 128 };
 
@@ -32,11 +30,15 @@ pel_status pel_batch_reserve_chunks(pel_decode_batch *batch, size_t count) {
     return PEL_OK;
 }
 
+static size_t chunk_bytes(const pel_decode_batch *batch) {
+    return PEL_CLAMP(batch->source_bytes / WANTED_CHUNKS, MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+}
+
 /* Parsing reads a whole file, so it stays only a little ahead of staging, which reads it again. */
 static size_t parsing_goal(const pel_decode_batch *batch, size_t next_file) {
     const size_t threads = (size_t)batch->queue->threads;
     size_t end = next_file;
-    for (size_t bytes = 0; end < batch->count && bytes < CHUNK_BYTES + CHUNK_BYTES / 16; end++)
+    for (size_t bytes = 0; end < batch->count && bytes < chunk_bytes(batch) / 16 * 17; end++)
         bytes += batch->sources[end].size;
     if (end <= batch->parsed)
         return batch->parsed;
@@ -60,7 +62,7 @@ static pel_chunk_usage gather_files(pel_decode_batch *batch, size_t index, pel_c
     pel_chunk_usage total = {0};
     size_t compressed = 0;
     while (chunk->end_file < PEL_MIN(batch->count, chunk->first_file + CHUNK_FILES) &&
-           compressed < CHUNK_BYTES) {
+           compressed < chunk_bytes(batch)) {
         if (chunk->end_file == batch->parsed)
             pel_batch_parse(batch, parsing_goal(batch, batch->parsed));
         pel_decode_file *file = &batch->files[chunk->end_file];
@@ -100,6 +102,7 @@ void pel_chunk_fill(pel_decode_batch *batch, size_t index, size_t first) {
     pel_chunk *chunk = &batch->chunks[index];
     chunk->first_file = chunk->end_file = first;
     chunk->host_files = 0;
+    atomic_store(&chunk->tasks_left, 0);
     const pel_chunk_usage total = gather_files(batch, index, chunk);
 
     pel_chunk_jobs *jobs = &chunk->jobs;
@@ -180,6 +183,7 @@ static void stage_part(const staging_job *job, size_t task, int worker) {
         pel_batch_report(batch, index, stage_coefficients(batch, file, worker));
     else
         pel_batch_report(batch, index, stage_samples(batch, file));
+    atomic_fetch_sub(&batch->chunks[file->chunk].tasks_left, 1);
 }
 
 static void run_task(void *context, size_t task, int worker) {
@@ -188,6 +192,8 @@ static void run_task(void *context, size_t task, int worker) {
         pel_batch_parse_file(job->batch, job->batch->parsed + task);
     else
         stage_part(job, task - job->files_to_parse, worker);
+    if (worker == 0 && job->meanwhile)
+        job->meanwhile(job->context);
 }
 
 static void run_meanwhile(void *context) {
@@ -201,8 +207,12 @@ void pel_batch_stage_files(pel_decode_batch *batch, size_t first, size_t end,
     bool all_quick = true;
     for (size_t i = first; i < end; i++) {
         pel_decode_file *file = &batch->files[i];
-        if (batch->results[i].status >= 0)
-            tasks += file->route == PEL_ROUTE_GPU ? PEL_CEIL_DIV(file->usage.input, TASK_BYTES) : 1;
+        const size_t own = batch->results[i].status < 0 ? 0
+                           : file->route == PEL_ROUTE_GPU
+                               ? PEL_CEIL_DIV(file->usage.input, TASK_BYTES)
+                               : 1;
+        atomic_fetch_add(&batch->chunks[file->chunk].tasks_left, own);
+        tasks += own;
         all_quick &= file->route == PEL_ROUTE_GPU;
         file->end_task = tasks;
     }
