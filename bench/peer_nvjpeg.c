@@ -294,7 +294,7 @@ static void tune(contender *c, double rival) {
 
 static void time_fastest(const task *t, const method *methods, size_t count) {
     bench_result *result = t->b->result;
-    const bool quick = t->b->settings.quick_peer;
+    const bool quick = t->b->settings.quick_peer && t->decode;
     contender best = {0};
     if (cudaSetDevice(pel_queue_device(t->b->queue)) != cudaSuccess)
         return;
