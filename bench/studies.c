@@ -52,6 +52,21 @@ static void time_larger_pictures(bench *b, const void *argument) {
     report_growth(b, "a tenth of the pixels", costs[0], costs[1]);
 }
 
+/* A blank picture's data is periodic, so a decoder that starts out of step stays so. */
+static void time_periodic_data(bench *b, const void *argument) {
+    (void)argument;
+    cost costs[2];
+    b->result->items = 1;
+    for (int i = 0; i < 2; i++) {
+        const pel_image blank =
+            bench_image(b, b->cpu, bench_length(b, 4032), bench_length(b, i ? 30240 : 3024),
+                        PEL_TYPE_U8, PEL_LAYOUT_RGB);
+        costs[i] =
+            measure_cost(b, bench_recode(b, &blank, 1, (bench_jpeg_style){.quality = 90}), 1, 0);
+    }
+    report_growth(b, "a tenth of the pixels", costs[0], costs[1]);
+}
+
 static void time_bounded_memory(bench *b, const void *argument) {
     (void)argument;
     const size_t count = b->result->items = bench_count(b, 1024);
@@ -111,6 +126,7 @@ static void time_style(bench *b, const void *argument) {
 const bench_case bench_study_cases[] = {
     {"scale/batch-10x", 0, time_larger_batch, NULL},
     {"scale/pixels-10x", 0, time_larger_pictures, NULL},
+    {"scale/never-in-step-10x", 0, time_periodic_data, NULL},
     {"scale/batch-memory-64mib", 0, time_bounded_memory, NULL},
     {"partial/middle-quarter", 0, time_partial, &(int){1}},
     {"partial/shrink-2", 0, time_partial, &(int){2}},
