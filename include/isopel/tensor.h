@@ -1,4 +1,5 @@
-/* A batch of images of any sizes as one normalised tensor.
+/* A batch of images of any sizes as one normalised tensor, in a number of launches that does not
+ * grow with the batch.
  *
  * Each image goes through these steps, and the result equals doing them one by one:
  * crop, resize, centre crop or letterbox, flip, (value / full_scale - mean) / std in f32. */

@@ -121,7 +121,9 @@ template <template <typename> class Family, typename Value>
 static fused_kernel value_kernel(int32_t taps) {
     return taps == 2   ? Family<value_window<Value, 2>>::kernel
            : taps == 4 ? Family<value_window<Value, 4>>::kernel
-                       : Family<value_window<Value, 8>>::kernel;
+           : taps == 6 ? Family<value_window<Value, 6>>::kernel
+           : taps == 8 ? Family<value_window<Value, 8>>::kernel
+                       : NULL;
 }
 
 /* The kernel with exactly this many taps, if there is one. */
@@ -141,6 +143,7 @@ static fused_kernel kernel_of(const pel_resize_job &job, int32_t taps) {
     OFFER(PEL_BLEND_MEAN, 4);
     OFFER(PEL_BLEND_PILLOW, 4);
     OFFER(PEL_BLEND_PILLOW, 8);
+    OFFER(PEL_BLEND_FLOAT, 3);
     OFFER(PEL_BLEND_FLOAT, 4);
     OFFER(PEL_BLEND_FLOAT, 8);
 #undef OFFER

@@ -41,11 +41,10 @@ typedef struct pel_resize_job {
     int32_t channels;
     int32_t float_values; /* PEL_BLEND_CUBIC: how many of a row's values are summed in float */
     float gain;           /* PEL_BLEND_MEAN: one over a block's area */
-    bool
-        from_sizes; /* the axes follow from their lengths: no scale was given, and nothing is cut */
-    bool halves;    /* a whole 2x2 block gives (sum + 2) >> 2 */
-    bool cut_blocks;     /* PEL_BLEND_MEAN: the edge cuts some blocks short */
-    bool vertical_first; /* these two for PEL_BLEND_PILLOW only */
+    bool from_sizes;      /* no scale was given, and all of the result is wanted */
+    bool halves;          /* a whole 2x2 block gives (sum + 2) >> 2 */
+    bool cut_blocks;      /* PEL_BLEND_MEAN: the edge cuts some blocks short */
+    bool vertical_first;  /* these two for PEL_BLEND_PILLOW only */
     bool premultiplies;
     /* The rest is the GPU's. */
     pel_resize_kernel kernel;

@@ -42,8 +42,8 @@ static int32_t taps_of(const pel_axis *axis) {
         return 4;
     case PEL_SAMPLING_LANCZOS:
         return 8;
-    case PEL_SAMPLING_AREA:
-        return (int32_t)ceil(axis->scale) + 1;
+    case PEL_SAMPLING_AREA: /* an end pixel counts only if it overlaps by more than 0.001 */
+        return (int32_t)ceil(axis->scale - 0.0015) + 1;
     case PEL_SAMPLING_AREA_BLOCKS:
         return (int32_t)axis->scale;
     case PEL_SAMPLING_CURVE:

@@ -20,7 +20,7 @@ template <typename Window> struct strip_family {
 bool pel_resize_fuse(pel_resize_job *job) {
     if (job->vertical_first || job->premultiplies || job->cut_blocks)
         return false;
-    for (int32_t taps = 2; taps <= MAX_TAPS && pel_resize_fits_windows(job, taps); taps *= 2) {
+    for (int32_t taps = 2; taps <= MAX_TAPS && pel_resize_fits_windows(job, taps); taps++) {
         if (taps >= job->x.taps && taps >= job->y.taps && kernel_of<strip_family>(*job, taps)) {
             job->x.taps = job->y.taps = taps;
             return true;

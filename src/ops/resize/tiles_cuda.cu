@@ -42,7 +42,7 @@ template <typename Window>
 PEL_DEVICE void fill_slots(const pel_resize_job &job, const Window &window, const tile &tile,
                            uint4 *slots) {
     constexpr int VALUES = Window::VALUES, STEP = THREADS / COLUMNS;
-    constexpr int IN_FLIGHT = Window::TAPS < 8 ? slots_for(VALUES) / 4 : 4;
+    constexpr int IN_FLIGHT = Window::TAPS <= 4 ? slots_for(VALUES) / 4 : 4;
     static_assert(slots_for(VALUES) % (STEP * IN_FLIGHT) == 0, "whole rounds");
     const int32_t last_row = min(tile.source_row + tile.slots, job.y.source) - 1;
     uint32_t *column = (uint32_t *)slots + threadIdx.x % COLUMNS * VALUES;

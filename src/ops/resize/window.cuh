@@ -6,7 +6,9 @@
 
 #include "ops/resize/group.cuh"
 
-template <int TAPS> struct alignas(TAPS < 4 ? 8 : 16) tap_weights { pel_weight of[TAPS]; };
+template <int TAPS> struct alignas(TAPS % 2 ? 4 : TAPS % 4 ? 8 : 16) tap_weights {
+    pel_weight of[TAPS];
+};
 
 template <int TAPS>
 PEL_DEVICE tap_weights<TAPS> load_weights(const pel_axis &axis, const pel_span *table,
@@ -100,12 +102,12 @@ template <pel_blend BLEND_, int CHANNELS, int TAPS_> struct byte_window {
             row.words[i] = __funnelshift_r(row.words[i], row.words[i + 1], 8 * row.misalignment);
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++) {
-            if (BLEND == PEL_BLEND_FLOAT) /* adding to minus zero takes no instruction */
+            if constexpr (BLEND == PEL_BLEND_FLOAT) /* adding to -0 takes no instruction */
                 sums[c] = __float_as_uint(add_taps<CHANNELS>(-0.0f, row.words, c, weights));
+            else if constexpr (BLEND == PEL_BLEND_PILLOW)
+                sums[c] = pel_blend_between(BLEND, add_taps<CHANNELS>(0u, row.words, c, weights));
             else
-                sums[c] = pel_blend_between(
-                    BLEND, BLEND == PEL_BLEND_PILLOW ? add_taps<CHANNELS>(0u, row.words, c, weights)
-                                                     : sum_pairs(row.words, c));
+                sums[c] = pel_blend_between(BLEND, sum_pairs(row.words, c));
         }
     }
 
