@@ -96,6 +96,13 @@ static void truncation_anywhere_in_the_scan(void **state) {
     free(whole.data);
 }
 
+static void levels_far_out_of_range_at_an_eighth(void **state) {
+    sample_batch batch = make_batch(&(jpeg_recipe){90, 70, .quality = 100}, 1);
+    batch.buffers[0].data[find(&batch.buffers[0], "\xff\xdb") + 5] = 20; /* luma's DC step */
+    decode_and_check(*state, &batch, PEL_LAYOUT_RGB, 8);
+    free_batch(&batch);
+}
+
 static void check_refusal(pel_queue *queue, pel_buffer *buffer, pel_decode_options options,
                           pel_status status, const char *words) {
     const pel_bytes file = bytes_of(buffer);
@@ -194,6 +201,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(other_pictures_in_the_file),
         cmocka_unit_test(motion_jpeg_has_no_huffman_tables),
         cmocka_unit_test(truncation_anywhere_in_the_scan),
+        cmocka_unit_test(levels_far_out_of_range_at_an_eighth),
         cmocka_unit_test(refusals_name_their_cause),
         cmocka_unit_test(mutations_among_good_files),
     };

@@ -103,7 +103,9 @@ static __device__ __forceinline__ void load_block(const uint4 *coefficients, int
 static __device__ __forceinline__ void write_samples(const int16_t *own, const int *quantization,
                                                      int size, uint8_t *out, size_t pitch) {
     if (size == 1) {
-        *out = (uint8_t)pack_clamped(((own[0] * quantization[0] + 4) >> 3) + 128, 0, 0, 0);
+        /* libjpeg-turbo has only C code for this size, which keeps ten bits before it clamps. */
+        const int level = (int)((uint32_t)(own[0] * quantization[0] + 4) << 19) >> 22;
+        *out = (uint8_t)pack_clamped(level + 128, 0, 0, 0);
         return;
     }
     const uint8_t zigzag[64] = PEL_ZIGZAG_ORDER;
