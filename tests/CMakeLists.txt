@@ -23,6 +23,7 @@ function(isopel_suites folder)
 endfunction()
 
 isopel_suites(c)
+target_link_options(test_tensor PRIVATE LINKER:--wrap=pel_gpu_enter)
 if(isopel_gpu STREQUAL "cuda")
   add_executable(test_streams c/streams/test_streams.c c/streams/kernels.cu)
   target_link_libraries(test_streams PRIVATE test_support CUDA::cudart_static)

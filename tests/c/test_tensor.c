@@ -1,4 +1,5 @@
 /* What pel_to_tensor() promises in C. tests/python holds its values to the separate steps. */
+#include "core/gpu.h"
 #include "support/suite.h"
 
 #include <string.h>
@@ -102,6 +103,39 @@ static void a_steady_state_allocates_nothing(void **state) {
     free_sources(sources);
 }
 
+/* Each launch enters the GPU's context once. The linker sends those calls through here. */
+static int launches;
+void __real_pel_gpu_enter(const pel_gpu *gpu) __attribute__((weak));
+void __wrap_pel_gpu_enter(const pel_gpu *gpu);
+
+void __wrap_pel_gpu_enter(const pel_gpu *gpu) {
+    launches++;
+    __real_pel_gpu_enter(gpu);
+}
+
+static void launches_do_not_grow_with_the_batch(void **state) {
+    enum { MOST = 40 * COUNT };
+    pel_queue *queue = *state;
+    if (!on_gpu(queue))
+        skip();
+    static pel_image sources[MOST];
+    make_sources(queue, sources);
+    for (int i = COUNT; i < MOST; i++)
+        sources[i] = sources[i % COUNT];
+    pel_tensor_options options = as_pixels;
+    options.like = PEL_LIKE_PILLOW;
+    int counted[2];
+    for (int i = 0; i < 2; i++) {
+        pel_tensor tensor = {0};
+        launches = 0;
+        assert_ok(pel_to_tensor(queue, sources, NULL, i ? MOST : COUNT, &tensor, NULL, &options));
+        counted[i] = launches;
+        pel_tensor_free(&tensor);
+    }
+    assert_in_range(counted[1], 1, counted[0]);
+    free_sources(sources);
+}
+
 static void wrong_calls_are_named(void **state) {
     pel_queue *queue = *state;
     pel_image sources[COUNT];
@@ -142,6 +176,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_batch_beyond_its_memory_is_split),
         cmocka_unit_test(bad_images_become_zeros),
         cmocka_unit_test(a_steady_state_allocates_nothing),
+        cmocka_unit_test(launches_do_not_grow_with_the_batch),
         cmocka_unit_test(wrong_calls_are_named),
     };
     return RUN_SUITE(tests, argc, argv);
