@@ -30,6 +30,7 @@ else()
   target_compile_definitions(isopel_objects PRIVATE PEL_HAS_GPU=0)
   # The host code behind such a test is unreachable too, and the linker drops it.
   target_compile_options(isopel_objects PRIVATE -ffunction-sections)
+  list(APPEND dependencies -Wl,--gc-sections)
 endif()
 
 add_library(isopel SHARED $<TARGET_OBJECTS:isopel_objects>)
@@ -42,7 +43,6 @@ foreach(library isopel isopel_static)
 endforeach()
 set_target_properties(isopel PROPERTIES VERSION ${PROJECT_VERSION}
                                         SOVERSION ${PROJECT_VERSION_MAJOR})
-# Without kernels, files that only prepare launches are unused, and must go with what they call.
-target_link_options(isopel PRIVATE LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL LINKER:--gc-sections,--gc-sections)
+target_link_options(isopel PRIVATE LINKER:-Bsymbolic-functions,--exclude-libs,ALL,--gc-sections)
 
 include(Optional.cmake)
