@@ -229,7 +229,7 @@ static void close_contender(contender *c) {
 static bool gives_right_output(contender *c) {
     const task *t = c->task;
     const size_t last = t->count - 1;
-    if (t->encode) {
+    if (!t->decode) {
         const pel_buffer *file = &t->encode->files[last];
         const pel_bytes expected = bench_file(&t->encode->photos, last);
         memset(file->data, 0, file->size);
@@ -295,7 +295,7 @@ static void tune(contender *c, double rival) {
 static void time_fastest(const task *t, const method *methods, size_t count) {
     bench_result *result = t->b->result;
     const bool quick = t->b->settings.quick_peer && t->decode;
-    contender best = {0};
+    contender best = {.task = t};
     if (cudaSetDevice(pel_queue_device(t->b->queue)) != cudaSuccess)
         return;
     for (size_t i = 0; i < count && !(quick && best.time); i++) {
