@@ -125,9 +125,10 @@ def test_their_stream_waits_for_our_work(library, pixels, take):
         for source in sources:
             stall(library, queue)
             theirs = getattr(library, take)(copied(source))
+            read = theirs + 0
             in_flight = not library.stream_is_idle()
-            assert_same(library.download(theirs + 0), source)
-            del theirs
+            assert_same(library.download(read), source)
+            del theirs, read
     assert in_flight, "the hand-over made the host wait"
 
 
