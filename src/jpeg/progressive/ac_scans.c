@@ -185,6 +185,9 @@ PEL_INLINE bool start_blocks(band in, cursor *at, pel_block_run run) {
 PEL_INLINE bool refine_blocks(band in, cursor *at, pel_block_run run) {
     for (size_t i = 0; i < run.count; i++) {
         int16_t *block = run.blocks + 64 * i;
+        /* Refining is slow enough to hide the fetch of the next row from memory. */
+        __builtin_prefetch(block + run.ahead, 1, 2);
+        __builtin_prefetch(block + run.ahead + 32, 1, 2);
         if (at->ended_blocks) {
             at->ended_blocks--;
             const uint64_t known = run.bitmaps[i] & in.members;

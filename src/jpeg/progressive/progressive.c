@@ -118,10 +118,13 @@ static bool decode_run(const frame_reader *reader, scan_reader *own, size_t x, s
         return pel_decode_dc_run(scan, own->codes, &own->state, &run);
     }
     const int component = scan->components[0];
-    const size_t row = y % (size_t)reader->info->components[component].vertical;
+    const pel_coefficient_plane *plane = &reader->planes[component];
+    const size_t rows = (size_t)reader->info->components[component].vertical;
     const pel_block_run run = {
-        block_at(reader, component, x, y),
-        reader->bitmaps[component] + row * (size_t)reader->planes[component].columns + x, count};
+        .blocks = block_at(reader, component, x, y),
+        .bitmaps = reader->bitmaps[component] + y % rows * (size_t)plane->columns + x,
+        .count = count,
+        .ahead = y + rows < (size_t)plane->rows ? 64 * blocks_in_mcu_row(reader, component) : 0};
     return pel_decode_ac_run(scan, own->codes, &own->state, run, reader->instructions);
 }
 

@@ -23,6 +23,7 @@ typedef struct pel_block_run {
     int16_t *blocks;
     uint64_t *bitmaps;
     size_t count;
+    size_t ahead; /* coefficients to the same blocks of the next row of MCUs; 0 in the last */
 } pel_block_run;
 
 /* One of an MCU's blocks, in consecutive MCUs. */
