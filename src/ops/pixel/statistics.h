@@ -1,4 +1,4 @@
-/* Each back end summarises parts of an image, and the host adds the parts up in order. */
+/* Each back end summarises parts of an image, then adds the parts up in a fixed order. */
 #ifndef PEL_OPS_STATISTICS_H
 #define PEL_OPS_STATISTICS_H
 
@@ -7,9 +7,6 @@
 #include <math.h>
 
 PEL_BEGIN_DECLS
-
-/* Parts for each of a GPU's multiprocessors, which run at once. */
-enum { PEL_SUMMARY_BLOCKS = 4 };
 
 typedef struct pel_channel_summary {
     double sum, squares;
@@ -53,10 +50,15 @@ PEL_INLINE void pel_add_summary(pel_summary *total, const pel_summary *part) {
     pel_extend_bounds(total, part->left, part->top, part->right, part->bottom);
 }
 
-/* Both write all `count` parts, which are in pinned memory. */
-void pel_summarize_cpu(pel_queue *queue, const pel_image *source, pel_summary *parts, int count);
-pel_status pel_summarize_cuda(pel_queue *queue, const pel_image *source, pel_summary *parts,
-                              int count);
+/* It does not depend on the threads, so neither do the roundings of float sums. */
+static inline int pel_count_parts(const pel_image *source, int most) {
+    const size_t size = pel_image_row_size(source) * (size_t)source->height;
+    return (int)PEL_MIN(PEL_CEIL_DIV(size, 32 << 10), (size_t)most);
+}
+
+/* Both return with the total complete. */
+pel_status pel_summarize_cpu(pel_queue *queue, const pel_image *source, pel_summary *total);
+pel_status pel_summarize_cuda(pel_queue *queue, const pel_image *source, pel_summary *total);
 
 PEL_END_DECLS
 #endif

@@ -4,6 +4,7 @@
 /* Element i of a span goes to lane i % LANES, which always holds one channel, whatever their
  * number. */
 enum { LANES = 48 };
+enum { MAX_PARTS = 256 };
 
 typedef struct lanes {
     double sum[LANES], squares[LANES];
@@ -90,6 +91,15 @@ static void summarize_part(void *context, size_t index, int worker) {
     work->parts[index] = total;
 }
 
-void pel_summarize_cpu(pel_queue *queue, const pel_image *source, pel_summary *parts, int count) {
-    pel_parallel_for(queue, (size_t)count, summarize_part, &(job){source, parts, count});
+pel_status pel_summarize_cpu(pel_queue *queue, const pel_image *source, pel_summary *total) {
+    const int count = pel_count_parts(source, MAX_PARTS);
+    pel_block *block = NULL;
+    PEL_TRY(pel_scratch_acquire(queue, PEL_MEMORY_HOST, (size_t)count * sizeof *total, &block));
+    job work = {source, block->data, count};
+    pel_parallel_for(queue, (size_t)count, summarize_part, &work);
+    *total = pel_empty_summary();
+    for (int i = 0; i < count; i++)
+        pel_add_summary(total, &work.parts[i]);
+    pel_scratch_release(&block);
+    return PEL_OK;
 }

@@ -1,6 +1,8 @@
 #include "ops/pixel/elements.cuh"
 #include "ops/pixel/statistics.h"
 
+enum { RESIDENT_BLOCKS = 4, SHARED_SIZE = PEL_RUN_THREADS * sizeof(pel_summary) };
+
 /* What one thread has seen of a channel. Integers stay integers until the end. */
 template <pel_type TYPE> struct tally {
     using value = typename pel_element<TYPE>::value;
@@ -14,6 +16,20 @@ template <pel_type TYPE> struct tally {
     uint32_t nonzero = 0;
     value minimum = LIMIT, maximum = -LIMIT;
 };
+
+PEL_DEVICE void add_up_block(const pel_summary &mine, pel_summary *total) {
+    pel_summary *all = (pel_summary *)pel_shared_memory();
+    all[threadIdx.x] = mine;
+#pragma unroll 1
+    for (uint32_t half = PEL_RUN_THREADS / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (threadIdx.x < half)
+            pel_add_summary(&all[threadIdx.x], &all[threadIdx.x + half]);
+    }
+    __syncthreads();
+    if (threadIdx.x < sizeof(pel_summary) / sizeof(uint64_t))
+        ((uint64_t *)total)[threadIdx.x] = ((const uint64_t *)all)[threadIdx.x];
+}
 
 /* Takes the first `count` pixels, and gives a bit for each that is not zero. */
 template <pel_type TYPE, int CHANNELS>
@@ -45,7 +61,7 @@ PEL_DEVICE uint32_t add_run(tally<TYPE> *channels, const uint32_t *words, int co
 }
 
 template <pel_type TYPE, int CHANNELS>
-static __global__ void __launch_bounds__(PEL_RUN_THREADS, PEL_SUMMARY_BLOCKS)
+static __global__ void __launch_bounds__(PEL_RUN_THREADS, RESIDENT_BLOCKS)
     summary_kernel(pel_segments segments, pel_image source, pel_summary *parts) {
     constexpr int PIXEL = pel_element<TYPE>::SIZE * CHANNELS, RUN = 16 / pel_element<TYPE>::SIZE;
     tally<TYPE> channels[CHANNELS];
@@ -68,17 +84,16 @@ static __global__ void __launch_bounds__(PEL_RUN_THREADS, PEL_SUMMARY_BLOCKS)
                             channels[c].nonzero, (float)channels[c].minimum,
                             (float)channels[c].maximum};
 
-    pel_summary *all = (pel_summary *)pel_shared_memory();
-    all[threadIdx.x] = mine;
-#pragma unroll 1
-    for (uint32_t half = PEL_RUN_THREADS / 2; half > 0; half /= 2) {
-        __syncthreads();
-        if (threadIdx.x < half)
-            pel_add_summary(&all[threadIdx.x], &all[threadIdx.x + half]);
-    }
-    __syncthreads();
-    if (threadIdx.x < sizeof(pel_summary) / sizeof(uint64_t))
-        ((uint64_t *)&parts[blockIdx.x])[threadIdx.x] = ((const uint64_t *)all)[threadIdx.x];
+    add_up_block(mine, &parts[blockIdx.x]);
+}
+
+static __global__ void __launch_bounds__(PEL_RUN_THREADS)
+    total_kernel(const pel_summary *parts, int count, pel_summary *total) {
+    pel_await_earlier_work();
+    pel_summary mine = pel_empty_summary();
+    for (int i = threadIdx.x; i < count; i += PEL_RUN_THREADS)
+        pel_add_summary(&mine, &parts[i]);
+    add_up_block(mine, total);
 }
 
 template <pel_type TYPE>
@@ -88,12 +103,30 @@ static pel_status launch(pel_queue *queue, const pel_image *source, pel_summary 
         summary_kernel<TYPE, 4>};
     return pel_launch(
         queue, kernels[pel_layout_channels(source->layout) - 1], dim3(count), dim3(PEL_RUN_THREADS),
-        PEL_RUN_THREADS * sizeof(pel_summary),
+        SHARED_SIZE,
         pel_cut_rows(source->width, source->height, 16 / pel_element<TYPE>::SIZE, false), *source,
         parts);
 }
 
-pel_status pel_summarize_cuda(pel_queue *queue, const pel_image *source, pel_summary *parts,
-                              int count) {
-    return PEL_FOR_TYPE(source->type, launch, queue, source, parts, count);
+static pel_status summarize(pel_queue *queue, const pel_image *source, pel_summary *parts,
+                            int count, pel_summary *total) {
+    PEL_TRY(PEL_FOR_TYPE(source->type, launch, queue, source, parts, count));
+    PEL_TRY(pel_launch_early(queue, total_kernel, dim3(1), dim3(PEL_RUN_THREADS), SHARED_SIZE,
+                             (const pel_summary *)parts, count, total));
+    return pel_queue_wait(queue);
+}
+
+pel_status pel_summarize_cuda(pel_queue *queue, const pel_image *source, pel_summary *total) {
+    const int count = pel_count_parts(source, RESIDENT_BLOCKS * queue->gpu.multiprocessors);
+    pel_block *parts = NULL, *pinned = NULL;
+    PEL_TRY(pel_scratch_acquire(queue, PEL_MEMORY_DEVICE, count * sizeof *total, &parts));
+    pel_status status = pel_scratch_acquire(queue, PEL_MEMORY_PINNED, sizeof *total, &pinned);
+    if (status >= 0)
+        status = summarize(queue, source, (pel_summary *)parts->data, count,
+                           (pel_summary *)pinned->data);
+    if (status >= 0)
+        *total = *(const pel_summary *)pinned->data;
+    pel_scratch_release(&pinned);
+    pel_scratch_release(&parts);
+    return status;
 }
