@@ -16,6 +16,7 @@ typedef struct scan_reader {
 
 typedef struct frame_reader {
     const pel_jpeg_info *info;
+    int component_count;
     const pel_coefficient_plane *planes;
     uint64_t *bitmaps[PEL_MAX_PLANES]; /* of the current row of MCUs */
     scan_reader *scans;
@@ -48,7 +49,7 @@ static pel_status open_scans(frame_reader *reader, const pel_jpeg_frame *frame,
                              pel_buffer *scratch) {
     const pel_jpeg_scan *scans = pel_frame_scans(frame);
     size_t size = reader->scan_count * sizeof(scan_reader) + PEL_BITS_PADDING, tables = 0;
-    for (int i = 0; i < reader->info->component_count; i++)
+    for (int i = 0; i < reader->component_count; i++)
         size += blocks_in_mcu_row(reader, i) * sizeof(uint64_t);
     for (size_t i = 0; i < reader->scan_count; i++) {
         tables += (size_t)table_count(&scans[i]);
@@ -58,7 +59,7 @@ static pel_status open_scans(frame_reader *reader, const pel_jpeg_frame *frame,
 
     reader->scans = (scan_reader *)scratch->data;
     uint64_t *bitmaps = (uint64_t *)(reader->scans + reader->scan_count);
-    for (int i = 0; i < reader->info->component_count; i++) {
+    for (int i = 0; i < reader->component_count; i++) {
         reader->bitmaps[i] = bitmaps;
         bitmaps += blocks_in_mcu_row(reader, i);
     }
@@ -144,7 +145,7 @@ static bool decode_row(const frame_reader *reader, scan_reader *own, size_t y) {
 
 static bool decode_frame_row(const frame_reader *reader, size_t row) {
     const pel_jpeg_component *components = reader->info->components;
-    for (int i = 0; i < reader->info->component_count; i++) {
+    for (int i = 0; i < reader->component_count; i++) {
         const size_t blocks = blocks_in_mcu_row(reader, i);
         memset(block_at(reader, i, 0, row * (size_t)components[i].vertical), 0,
                blocks * 64 * sizeof(int16_t));
@@ -176,6 +177,7 @@ pel_status pel_read_progressive(const pel_jpeg_frame *frame, pel_instruction_set
                                 pel_buffer *scratch, const pel_coefficient_plane *planes,
                                 bool *clean) {
     frame_reader reader = {.info = &frame->header.info,
+                           .component_count = frame->header.info.component_count,
                            .planes = planes,
                            .scan_count = pel_frame_scan_count(frame),
                            .instructions = instructions};
