@@ -19,7 +19,8 @@ pel_status pel_device_get_info(int device, pel_device_info *info) {
 }
 
 pel_status pel_gpu_open(pel_gpu *gpu, int device) {
-    return absent();
+    const pel_status status = absent();
+    return pel_fail(status, "cuda:%d: %s", device, pel_last_error());
 }
 
 pel_status pel_gpu_alloc(const pel_gpu *gpu, pel_memory memory, size_t size, void **data) {
