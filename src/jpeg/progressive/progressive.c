@@ -149,6 +149,7 @@ static bool decode_frame_row(const frame_reader *reader, size_t row) {
         const size_t blocks = blocks_in_mcu_row(reader, i);
         memset(block_at(reader, i, 0, row * (size_t)components[i].vertical), 0,
                blocks * 64 * sizeof(int16_t));
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): each component has one */
         memset(reader->bitmaps[i], 0, blocks * sizeof(uint64_t));
     }
     for (size_t i = 0; i < reader->scan_count; i++) {
