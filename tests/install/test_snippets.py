@@ -132,3 +132,9 @@ def test_wrong_code_is_caught(reader, language, code):
     with pytest.raises(AssertionError):
         getattr(reader, language)(code)
         reader.finish()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
