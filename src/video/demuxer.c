@@ -156,14 +156,14 @@ bool pel_demuxer_is_bare(const pel_demuxer *demuxer) {
     return av_match_name(demuxer->format->iformat->name, BARE_STREAMS);
 }
 
-/* Containers with a table of contents seek by time, and bare streams by position. Either is only
+/* Containers with a table of contents seek by time, and the others by position. Either is only
  * approximate. */
 static bool seek_near(pel_demuxer *demuxer, const pel_packet *target) {
     AVFormatContext *format = demuxer->format;
     const int stream = demuxer->stream->index;
     const int64_t time = target->pts != AV_NOPTS_VALUE ? target->pts : target->dts;
     demuxer->unread = false;
-    if (pel_demuxer_is_bare(demuxer))
+    if (pel_demuxer_is_bare(demuxer) || av_match_name("ivf", format->iformat->name))
         return av_seek_frame(format, stream, target->position, AVSEEK_FLAG_BYTE) >= 0;
     return time != AV_NOPTS_VALUE && av_seek_frame(format, stream, time, AVSEEK_FLAG_BACKWARD) >= 0;
 }

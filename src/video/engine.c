@@ -12,18 +12,16 @@ typedef struct slot_list {
 } slot_list;
 
 struct pel_engine {
-    const pel_clip *clip;
-    int number;
+    pel_crew *crew;
     pel_queue *queue;
     pel_reader reader;
     bool has_reader, running;
-    pel_selection selection;
     pthread_t thread;
-    atomic_bool cancelled;
+    size_t picture_size;
 
-    pthread_mutex_t lock; /* guards what follows */
-    pthread_cond_t changed;
+    pthread_cond_t room;
     slot_list ready, spare;
+    int64_t position; /* of the frame that it works on */
     pel_result failure;
 };
 
@@ -52,26 +50,45 @@ int64_t pel_segment_end(const pel_clip *clip, const pel_selection *selection, in
     return PEL_MIN(PEL_CEIL_DIV(end - selection->first, selection->step), selection->count);
 }
 
-pel_status pel_engine_create(pel_engine **engine, const pel_clip *clip, pel_queue *queue,
-                             int number) {
-    pel_engine *self = *engine = av_mallocz(sizeof *self);
+pel_crew pel_crew_make(const pel_clip *clip, pel_queue *queue) {
+    return (pel_crew){.clip = clip,
+                      .queue = queue,
+                      .starting = PTHREAD_MUTEX_INITIALIZER,
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .progress = PTHREAD_COND_INITIALIZER};
+}
+
+/* The first works on the queue's own stream. */
+static pel_status create_engine(pel_crew *crew, int number) {
+    if (crew->engines[number])
+        return PEL_OK;
+    pel_engine *self = av_mallocz(sizeof *self);
     if (!self)
         return pel_out_of_memory();
-    *self = (pel_engine){.clip = clip,
-                         .number = number,
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .changed = PTHREAD_COND_INITIALIZER};
-    const bool gpu = pel_queue_backend(queue) == PEL_BACKEND_CUDA;
-    const pel_queue_options options = {.backend = pel_queue_backend(queue),
-                                       .device = gpu ? pel_queue_device(queue) : 0,
+    *self = (pel_engine){.crew = crew, .picture_size = 1, .room = PTHREAD_COND_INITIALIZER};
+    const bool gpu = pel_queue_backend(crew->queue) == PEL_BACKEND_CUDA;
+    const pel_queue_options options = {.backend = pel_queue_backend(crew->queue),
+                                       .device = gpu ? pel_queue_device(crew->queue) : 0,
                                        .threads = 1,
                                        .use_stream = gpu && number == 0,
-                                       .stream = number == 0 ? pel_queue_stream(queue) : NULL,
+                                       .stream = number == 0 ? pel_queue_stream(crew->queue) : NULL,
                                        /* Slots keep their memory; only old sizes are freed. */
                                        .cache_memory = 32 << 20};
     const pel_status status = pel_queue_create(&self->queue, &options);
     if (status < 0)
-        av_freep(engine);
+        av_freep(&self);
+    crew->engines[number] = self;
+    return status;
+}
+
+static pel_status open_reader(pel_engine *self) {
+    if (self->has_reader)
+        return PEL_OK;
+    const pel_status status = pel_reader_open(
+        &self->reader, self->crew->clip, pel_queue_stream(self->queue), &self->crew->cancelled);
+    self->has_reader = status >= 0;
+    if (status < 0)
+        pel_reader_close(&self->reader);
     return status;
 }
 
@@ -81,11 +98,7 @@ static void close_reader(pel_engine *self) {
     self->has_reader = false;
 }
 
-void pel_engine_destroy(pel_engine **engine) {
-    pel_engine *self = *engine;
-    if (!self)
-        return;
-    pel_engine_stop(self);
+static void destroy_engine(pel_engine *self) {
     close_reader(self);
     for (pel_slot *slot; (slot = pop(&self->spare));) {
         if (slot->used)
@@ -95,134 +108,177 @@ void pel_engine_destroy(pel_engine **engine) {
         av_free(slot);
     }
     pel_queue_destroy(&self->queue);
-    av_freep(engine);
+    av_free(self);
 }
 
-pel_status pel_engine_reader(pel_engine *engine, pel_reader **reader) {
-    *reader = &engine->reader;
-    if (engine->has_reader)
-        return PEL_OK;
-    engine->has_reader = true;
+void pel_crew_free(pel_crew *crew) {
+    pel_crew_stop(crew);
+    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES && crew->engines[i]; i++)
+        destroy_engine(crew->engines[i]);
+}
+
+pel_status pel_crew_reader(pel_crew *crew, pel_reader **reader) {
+    PEL_TRY(create_engine(crew, 0));
+    *reader = &crew->engines[0]->reader;
+    return open_reader(crew->engines[0]);
+}
+
+static pel_status fetch(pel_engine *self, int64_t index, const AVFrame **frame) {
+    PEL_TRY(open_reader(self));
     const pel_status status =
-        pel_reader_open(*reader, engine->clip, pel_queue_stream(engine->queue), &engine->cancelled);
+        pel_reader_fetch(&self->reader, (int32_t)(index / self->crew->clip->fields), frame);
     if (status < 0)
-        close_reader(engine);
+        close_reader(self);
     return status;
 }
 
-/* Waits until fewer than `limit` frames are ready. Gives NULL in `slot` if none is spare. */
-static bool wait_for_room(pel_engine *self, int64_t limit, pel_slot **slot) {
-    pthread_mutex_lock(&self->lock);
-    while (self->ready.count >= limit && !self->cancelled)
-        pthread_cond_wait(&self->changed, &self->lock);
-    const bool go_on = !self->cancelled;
-    *slot = go_on ? pop(&self->spare) : NULL;
-    pthread_mutex_unlock(&self->lock);
-    return go_on;
-}
-
-static pel_status fill(pel_engine *self, pel_slot *slot, int64_t index) {
-    const int fields = self->clip->fields;
-    pel_reader *reader;
-    PEL_TRY(pel_engine_reader(self, &reader));
+static pel_status fill(pel_engine *self, pel_slot *slot) {
+    const pel_crew *crew = self->crew;
+    const int64_t index = crew->selection.first + self->position * crew->selection.step;
     const AVFrame *frame = NULL;
-    const pel_status status = pel_reader_fetch(reader, (int32_t)(index / fields), &frame);
-    if (status < 0)
-        close_reader(self);
+    const pel_status status = fetch(self, index, &frame);
     if (status < 0 || status == PEL_END)
         return status;
+    slot->position = self->position;
     slot->damaged = status == PEL_WARNING;
     if (!slot->used)
         PEL_TRY(pel_event_create(&slot->used, self->queue));
     PEL_TRY(pel_queue_after_event(self->queue, slot->used));
-    return pel_picture_store(&slot->picture, self->queue, reader, frame, (int)(index % fields));
+    PEL_TRY(pel_picture_store(&slot->picture, self->queue, &self->reader, frame,
+                              (int)(index % crew->clip->fields)));
+    self->picture_size = pel_picture_size(&slot->picture);
+    return PEL_OK;
+}
+
+/* Waits until fewer than `limit` frames are ready, then decodes the next. The lock is held, here
+ * and in the next function, except while waiting or decoding. */
+static pel_status decode_frame(pel_engine *self, int64_t limit) {
+    pel_crew *crew = self->crew;
+    while (self->ready.count >= limit && !crew->cancelled)
+        pthread_cond_wait(&self->room, &crew->lock);
+    if (crew->cancelled)
+        return PEL_END;
+    pel_slot *slot = self->spare.head ? pop(&self->spare) : av_mallocz(sizeof *slot);
+    if (!slot)
+        return pel_out_of_memory();
+    pthread_mutex_unlock(&crew->lock);
+    const pel_status status = fill(self, slot);
+    pthread_mutex_lock(&crew->lock);
+    push(status == PEL_OK ? &self->ready : &self->spare, slot);
+    pthread_cond_signal(&crew->progress);
+    return status;
 }
 
 /* With several engines each must hold a whole segment, or it would wait for its turn to go on. */
-static pel_status decode_segment(pel_engine *self, int64_t position, int64_t end, size_t *size) {
-    const pel_selection *selection = &self->selection;
-    const int64_t wanted =
-        selection->engines == 1 ? PEL_LOOKAHEAD : PEL_MAX(end - position, PEL_LOOKAHEAD);
-    for (; position < end; position++) {
-        const int64_t affordable = (int64_t)PEL_MIN(selection->memory / *size, (size_t)wanted);
-        pel_slot *slot;
-        if (!wait_for_room(self, PEL_MAX(affordable, 1), &slot))
-            return PEL_END;
-        if (!slot && !(slot = av_mallocz(sizeof *slot)))
-            return pel_out_of_memory();
-        const pel_status status = fill(self, slot, selection->first + position * selection->step);
-        if (status == PEL_OK)
-            *size = pel_picture_size(&slot->picture);
-        pthread_mutex_lock(&self->lock);
-        push(status == PEL_OK ? &self->ready : &self->spare, slot);
-        pthread_cond_signal(&self->changed);
-        pthread_mutex_unlock(&self->lock);
+static pel_status decode_segment(pel_engine *self) {
+    pel_crew *crew = self->crew;
+    const pel_selection *selection = &crew->selection;
+    self->position = crew->unclaimed;
+    const int64_t end = crew->unclaimed = pel_segment_end(crew->clip, selection, self->position);
+    const size_t wanted =
+        selection->engines == 1 ? PEL_LOOKAHEAD : PEL_MAX(end - self->position, PEL_LOOKAHEAD);
+    for (; self->position < end; self->position++) {
+        const size_t affordable = PEL_CLAMP(selection->memory / self->picture_size, 1, wanted);
+        const pel_status status = decode_frame(self, (int64_t)affordable);
         if (status != PEL_OK)
             return status;
     }
     return PEL_OK;
 }
 
+/* The driver starts NVDEC sessions one at a time anyway. So a further engine starts its own in
+ * turn, and before it takes a segment, while those that are ready do the work. What fails here
+ * fails again on that segment. */
+static void warm_up(pel_engine *self) {
+    pel_crew *crew = self->crew;
+    pthread_mutex_lock(&crew->starting);
+    pthread_mutex_lock(&crew->lock);
+    const bool needed = crew->unclaimed < crew->selection.count && !crew->cancelled;
+    pthread_mutex_unlock(&crew->lock);
+    const AVFrame *frame;
+    if (needed)
+        fetch(self, 0, &frame);
+    pthread_mutex_unlock(&crew->starting);
+}
+
 static void *run(void *argument) {
     pel_engine *self = argument;
-    const pel_selection *selection = &self->selection;
+    pel_crew *crew = self->crew;
+    if (!self->has_reader && self != crew->engines[0])
+        warm_up(self);
     pel_status status = PEL_OK;
-    size_t picture_size = 1;
-    for (int64_t segment = 0, start = 0; status == PEL_OK && start < selection->count; segment++) {
-        const int64_t end = pel_segment_end(self->clip, selection, start);
-        if (segment % selection->engines == self->number)
-            status = decode_segment(self, start, end, &picture_size);
-        start = end;
-    }
+    pthread_mutex_lock(&crew->lock);
+    while (status == PEL_OK && crew->unclaimed < crew->selection.count)
+        status = decode_segment(self);
     if (status < 0) {
-        pthread_mutex_lock(&self->lock);
         self->failure.status = status;
         snprintf(self->failure.message, sizeof self->failure.message, "%s", pel_last_error());
-        pthread_cond_signal(&self->changed);
-        pthread_mutex_unlock(&self->lock);
+        pthread_cond_signal(&crew->progress);
+    }
+    pthread_mutex_unlock(&crew->lock);
+    return NULL;
+}
+
+pel_status pel_crew_start(pel_crew *crew, const pel_selection *selection) {
+    crew->selection = *selection;
+    crew->unclaimed = 0;
+    for (int i = 0; i < selection->engines; i++) {
+        PEL_TRY(create_engine(crew, i));
+        pel_engine *engine = crew->engines[i];
+        engine->failure.status = PEL_OK;
+        const int error = pthread_create(&engine->thread, NULL, run, engine);
+        if (error)
+            return pel_fail(PEL_ERROR_MEMORY, "cannot start a decoding thread: %s",
+                            strerror(error));
+        engine->running = true;
+    }
+    return PEL_OK;
+}
+
+void pel_crew_stop(pel_crew *crew) {
+    if (!crew->engines[0])
+        return;
+    pthread_mutex_lock(&crew->lock);
+    crew->cancelled = true;
+    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES && crew->engines[i]; i++)
+        pthread_cond_signal(&crew->engines[i]->room);
+    pthread_mutex_unlock(&crew->lock);
+    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES && crew->engines[i]; i++) {
+        pel_engine *engine = crew->engines[i];
+        if (engine->running)
+            pthread_join(engine->thread, NULL);
+        engine->running = false;
+        while (engine->ready.head)
+            push(&engine->spare, pop(&engine->ready));
+    }
+    crew->cancelled = false;
+}
+
+/* The engine that has this frame ready, or has failed at it, if any. The lock is held. */
+static pel_engine *find_engine(const pel_crew *crew, int64_t position) {
+    for (int i = 0; i < crew->selection.engines; i++) {
+        pel_engine *engine = crew->engines[i];
+        if (engine->ready.head ? engine->ready.head->position == position
+                               : engine->failure.status < 0 && engine->position == position)
+            return engine;
     }
     return NULL;
 }
 
-pel_status pel_engine_start(pel_engine *engine, const pel_selection *selection) {
-    engine->selection = *selection;
-    engine->failure.status = PEL_OK;
-    const int error = pthread_create(&engine->thread, NULL, run, engine);
-    if (error)
-        return pel_fail(PEL_ERROR_MEMORY, "cannot start a decoding thread: %s", strerror(error));
-    engine->running = true;
-    return PEL_OK;
-}
-
-void pel_engine_cancel(pel_engine *engine) {
-    pthread_mutex_lock(&engine->lock);
-    engine->cancelled = true;
-    pthread_cond_signal(&engine->changed);
-    pthread_mutex_unlock(&engine->lock);
-}
-
-void pel_engine_stop(pel_engine *engine) {
-    pel_engine_cancel(engine);
-    if (engine->running)
-        pthread_join(engine->thread, NULL);
-    engine->running = false;
-    engine->cancelled = false;
-    while (engine->ready.head)
-        push(&engine->spare, pop(&engine->ready));
-}
-
-pel_status pel_engine_peek(pel_engine *engine, pel_slot **slot) {
-    pthread_mutex_lock(&engine->lock);
-    while (!engine->ready.head && engine->failure.status == PEL_OK)
-        pthread_cond_wait(&engine->changed, &engine->lock);
+pel_status pel_crew_wait(pel_crew *crew, int64_t position, pel_slot **slot) {
+    const pel_engine *engine;
+    pthread_mutex_lock(&crew->lock);
+    while (!(engine = find_engine(crew, position)))
+        pthread_cond_wait(&crew->progress, &crew->lock);
     *slot = engine->ready.head;
-    pthread_mutex_unlock(&engine->lock);
+    pthread_mutex_unlock(&crew->lock);
     return *slot ? PEL_OK : pel_fail(engine->failure.status, "%s", engine->failure.message);
 }
 
-void pel_engine_pop(pel_engine *engine) {
-    pthread_mutex_lock(&engine->lock);
+void pel_crew_release(pel_crew *crew, const pel_slot *slot) {
+    pthread_mutex_lock(&crew->lock);
+    pel_engine *engine = find_engine(crew, slot->position);
     push(&engine->spare, pop(&engine->ready));
-    pthread_cond_signal(&engine->changed);
-    pthread_mutex_unlock(&engine->lock);
+    pthread_cond_signal(&engine->room);
+    pthread_mutex_unlock(&crew->lock);
 }

@@ -1,6 +1,5 @@
-/* An engine is a thread with a reader, which decodes its share of the selected frames ahead of the
- * caller. The selection is cut at keyframes into segments, which go to the engines in turn, so the
- * caller gets its frames in order by taking them from the engines in turn. */
+/* An engine is a thread with a reader, which decodes selected frames ahead of the caller. The
+ * selection is cut at keyframes into segments, and whichever engine is free takes the next. */
 #ifndef PEL_VIDEO_ENGINE_H
 #define PEL_VIDEO_ENGINE_H
 
@@ -23,6 +22,7 @@ int64_t pel_segment_end(const pel_clip *clip, const pel_selection *selection, in
 
 typedef struct pel_slot {
     pel_picture picture;
+    int64_t position;
     bool damaged;
     pel_event *used; /* after which the picture can be overwritten */
     struct pel_slot *next;
@@ -30,25 +30,36 @@ typedef struct pel_slot {
 
 typedef struct pel_engine pel_engine;
 
-/* Engine 0 works on the queue's own stream. */
-pel_status pel_engine_create(pel_engine **engine, const pel_clip *clip, pel_queue *queue,
-                             int number);
-void pel_engine_destroy(pel_engine **engine);
+/* The engines of one video. It must not move once it has any. */
+typedef struct pel_crew {
+    const pel_clip *clip;
+    pel_queue *queue;
+    pel_engine *engines[PEL_VIDEO_MAX_ENGINES];
+    pel_selection selection; /* constant while the engines run */
+    atomic_bool cancelled;
+    pthread_mutex_t starting; /* held while an engine starts its decoder */
 
-/* Opens the reader if need be. For the engine's thread, or for any while the engine is stopped. */
-pel_status pel_engine_reader(pel_engine *engine, pel_reader **reader);
+    pthread_mutex_t lock; /* guards `unclaimed`, and each engine's slots and failure */
+    pthread_cond_t progress;
+    int64_t unclaimed; /* the position of the first segment that no engine has */
+} pel_crew;
 
-pel_status pel_engine_start(pel_engine *engine, const pel_selection *selection);
+pel_crew pel_crew_make(const pel_clip *clip, pel_queue *queue);
+void pel_crew_free(pel_crew *crew);
 
-/* Cancelling all engines before stopping any lets them wind down together. Stopping drops the
- * frames that were not taken. Both are harmless on a stopped engine. */
-void pel_engine_cancel(pel_engine *engine);
-void pel_engine_stop(pel_engine *engine);
+/* The first engine's reader, for use while the crew is stopped. */
+pel_status pel_crew_reader(pel_crew *crew, pel_reader **reader);
 
-/* Waits for the engine's next frame, whose pixels are complete. After an error, stop the engine. */
-pel_status pel_engine_peek(pel_engine *engine, pel_slot **slot);
+/* After an error, here or in waiting, stop the crew. */
+pel_status pel_crew_start(pel_crew *crew, const pel_selection *selection);
+
+/* Drops the frames that were not taken. Harmless on a stopped crew. */
+void pel_crew_stop(pel_crew *crew);
+
+/* Waits for a frame, whose pixels are then complete. Positions are taken in order. */
+pel_status pel_crew_wait(pel_crew *crew, int64_t position, pel_slot **slot);
 
 /* Hands that frame back, once `used` is recorded after all work on it. */
-void pel_engine_pop(pel_engine *engine);
+void pel_crew_release(pel_crew *crew, const pel_slot *slot);
 
 #endif

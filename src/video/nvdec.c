@@ -1,6 +1,5 @@
 #include "video/nvdec.h"
 
-#include <dlfcn.h>
 #include <math.h>
 
 /* These stand in for cuda.h, of which FFmpeg's header needs no more. */
@@ -27,16 +26,8 @@ const AVCodec *pel_nvdec_find_decoder(enum AVCodecID codec) {
     return decoder && can_use_cuda(decoder) ? decoder : NULL;
 }
 
-/* libavcodec loads and unloads this library with every session, which is slow. */
-static void keep_library_loaded(void) {
-    void *library = dlopen("libnvcuvid.so.1", RTLD_LAZY | RTLD_NODELETE);
-    if (library)
-        dlclose(library);
-}
-
 /* av_hwdevice_ctx_create() would make a context of its own, or set the primary one's flags. */
 AVBufferRef *pel_nvdec_create_device(void *context, void *stream) {
-    keep_library_loaded();
     AVBufferRef *device = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA);
     if (!device)
         return NULL;

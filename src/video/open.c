@@ -123,8 +123,7 @@ static pel_status prepare(pel_video *video) {
         clip->cuda_context = video->driver.context;
 
     pel_reader *reader;
-    PEL_TRY(pel_engine_create(&video->engines[0], clip, video->queue, 0));
-    PEL_TRY(pel_engine_reader(video->engines[0], &reader));
+    PEL_TRY(pel_crew_reader(&video->crew, &reader));
     PEL_TRY(pel_reader_build_index(reader, &clip->index));
     PEL_TRY(describe_video(video, reader));
 
@@ -147,6 +146,7 @@ static pel_status open_video(pel_video **video, pel_queue *queue, const char *pa
     if (!self)
         return pel_out_of_memory();
     *self = (pel_video){.queue = queue, .process = getpid(), .clip.source = pel_source_wrap(file)};
+    self->crew = pel_crew_make(&self->clip, queue);
     if (options)
         self->options = *options;
     pel_status status = PEL_OK;
@@ -201,9 +201,7 @@ void pel_video_close(pel_video **video) {
     /* A forked child has none of the threads, and their locks may be held. */
     if (self->process != getpid())
         return;
-    pel_video_stop(self);
-    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES; i++)
-        pel_engine_destroy(&self->engines[i]);
+    pel_crew_free(&self->crew);
     pel_index_free(&self->clip.index);
     pel_source_close(&self->clip.source);
     pel_driver_close(&self->driver);

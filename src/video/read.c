@@ -6,11 +6,9 @@ static int64_t frame_at(const pel_video *video, int64_t position) {
     return video->selection.first + position * video->selection.step;
 }
 
-void pel_video_stop(pel_video *video) {
-    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES && video->engines[i]; i++)
-        pel_engine_cancel(video->engines[i]);
-    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES && video->engines[i]; i++)
-        pel_engine_stop(video->engines[i]);
+/* The next read starts the engines again, at the wanted frame. */
+static void stop(pel_video *video) {
+    pel_crew_stop(&video->crew);
     video->running = false;
 }
 
@@ -21,8 +19,12 @@ static int wanted_engines(const pel_video *video) {
     /* A software decoder has all the threads already. */
     if (first->route != PEL_ROUTE_GPU)
         return 1;
-    /* Frames that a step passes over are decoded too, as far back as a keyframe. */
+    /* Where H.264's keyframes are not IDR pictures, each segment would need a new session. */
     const pel_index *index = &video->clip.index;
+    if (index->packets[index->runs[index->run_count - 1].packet].order != 0 &&
+        strcmp(video->info.codec, "h264") == 0)
+        return 1;
+    /* Frames that a step passes over are decoded too, as far back as a keyframe. */
     const int64_t each = PEL_MIN(video->selection.step, index->picture_count / index->run_count);
     const int worthwhile = pel_nvdec_worthwhile_sessions(video->selection.count * PEL_MAX(each, 1),
                                                          (int64_t)first->width * first->height);
@@ -45,37 +47,24 @@ static pel_status start(pel_video *video) {
     selection->count -= video->wanted;
     selection->engines = useful_engines(video);
     selection->memory = video->options.lookahead_memory / selection->engines;
-    video->wanted = video->taken = video->segment = 0;
-    video->segment_end = pel_segment_end(&video->clip, selection, 0);
+    video->wanted = video->taken = 0;
     video->running = true;
-    for (int i = 0; i < selection->engines; i++) {
-        if (!video->engines[i])
-            PEL_TRY(pel_engine_create(&video->engines[i], &video->clip, video->queue, i));
-        PEL_TRY(pel_engine_start(video->engines[i], selection));
-    }
-    return PEL_OK;
+    return pel_crew_start(&video->crew, selection);
 }
 
-static pel_engine *engine_in_turn(const pel_video *video) {
-    return video->engines[video->segment % video->selection.engines];
-}
-
-static void pass_frame(pel_video *video) {
-    pel_engine_pop(engine_in_turn(video));
-    if (++video->taken == video->segment_end) {
-        video->segment++;
-        video->segment_end = pel_segment_end(&video->clip, &video->selection, video->taken);
-    }
+static void pass_frame(pel_video *video, const pel_slot *slot) {
+    pel_crew_release(&video->crew, slot);
+    video->taken++;
 }
 
 static pel_status peek_wanted(pel_video *video, pel_slot **slot) {
     if (!video->running)
         PEL_TRY(start(video));
     for (;;) {
-        PEL_TRY(pel_engine_peek(engine_in_turn(video), slot));
+        PEL_TRY(pel_crew_wait(&video->crew, video->taken, slot));
         if (video->taken == video->wanted)
             return PEL_OK;
-        pass_frame(video);
+        pass_frame(video, *slot);
     }
 }
 
@@ -100,7 +89,7 @@ static pel_status read_frame(pel_video *video, pel_image *image, pel_image *plan
     pel_slot *slot = NULL;
     const pel_status status = peek_wanted(video, &slot);
     if (status < 0) {
-        pel_video_stop(video);
+        stop(video);
         video->wanted += status == PEL_ERROR_DATA && video->taken == video->wanted;
         return status;
     }
@@ -110,7 +99,7 @@ static pel_status read_frame(pel_video *video, pel_image *image, pel_image *plan
         *info = pel_video_describe(video, &slot->picture, index);
     if (!damaged || !strict)
         PEL_TRY(convert(video, slot, image, planes));
-    pass_frame(video);
+    pass_frame(video, slot);
     video->wanted++;
     if (damaged)
         return pel_fail(strict ? PEL_ERROR_DATA : PEL_WARNING,
@@ -160,7 +149,7 @@ pel_status pel_video_select(pel_video *video, int64_t first, int64_t end, int64_
         video->wanted = video->selection.count - next.count;
         return PEL_OK;
     }
-    pel_video_stop(video);
+    stop(video);
     video->selection = next;
     video->wanted = video->taken = 0;
     return PEL_OK;

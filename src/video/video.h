@@ -16,13 +16,12 @@ struct pel_video {
     int32_t orientation; /* the one that is applied */
     pel_driver driver;
     pel_clip clip;
-    pel_engine *engines[PEL_VIDEO_MAX_ENGINES];
+    pel_crew crew;
 
     pel_selection selection;
     bool running;
     int64_t wanted; /* the position of the next frame to deliver */
     int64_t taken;  /* that of the next frame that the engines give; lower after a short seek */
-    int64_t segment, segment_end;
 };
 
 pel_status pel_video_check(const pel_video *video);
@@ -33,8 +32,5 @@ pel_status pel_video_name_file(const char *path, pel_status status);
 /* Completes a stored picture's description. */
 pel_frame_info pel_video_describe(const pel_video *video, const pel_picture *picture,
                                   int64_t index);
-
-/* Stops the engines, so that the next read starts them at the wanted frame. */
-void pel_video_stop(pel_video *video);
 
 #endif

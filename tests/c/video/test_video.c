@@ -186,6 +186,9 @@ static void check_engines(pel_queue *queue, clip spec, pel_video_options options
     clip_write(&spec, &file);
     pel_video *video = clip_open(queue, file, &options);
     clip_expect(queue, video, &spec, 0, 0);
+    /* An engine takes no segment before its session has started, and this clip is over sooner. */
+    if (on_real_gpu(queue))
+        usleep(250000 * PEL_MAX(options.engines - 1, 0));
     for (size_t i = 0; i < PEL_COUNT(selections); i++) {
         const int *range = selections[i];
         assert_ok(pel_video_select(video, range[0], range[1], range[2]));
