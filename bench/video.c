@@ -8,6 +8,7 @@
 #include <libavcodec/bsf.h>
 #include <libavformat/avformat.h>
 #include <libavutil/hwcontext.h>
+#include <libavutil/intreadwrite.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -27,8 +28,32 @@ static void must_ffmpeg(bench *b, int result, const char *path) {
         bench_fail(b, "%s: %s", path, av_err2str(result));
 }
 
-/* Appends up to `wanted` frames of an H.264 file as a bare stream, which can simply be joined. */
-static int64_t append_stream(bench *b, const char *path, int descriptor, int64_t wanted) {
+static void append(bench *b, int descriptor, const void *data, int size) {
+    if (write(descriptor, data, size) != size)
+        bench_fail(b, "no memory for the joined video");
+}
+
+/* The joined file is IVF, which frames its packets as MP4 does and needs no muxer to write. */
+static void append_header(bench *b, int descriptor, const AVCodecParameters *stream) {
+    uint8_t header[32] = "DKIF\0\0\40\0H264";
+    AV_WL16(header + 12, stream->width);
+    AV_WL16(header + 14, stream->height);
+    AV_WL32(header + 16, 30); /* the clock ticks 30 times in 1 second */
+    AV_WL32(header + 20, 1);
+    append(b, descriptor, header, sizeof header);
+}
+
+static void append_packet(bench *b, int descriptor, const AVPacket *packet, int64_t number) {
+    uint8_t header[12];
+    AV_WL32(header, packet->size);
+    AV_WL64(header + 4, number);
+    append(b, descriptor, header, sizeof header);
+    append(b, descriptor, packet->data, packet->size);
+}
+
+/* Appends an H.264 file's frames to the `count` that are there, up to `wanted` in all. */
+static int64_t append_video(bench *b, const char *path, int descriptor, int64_t count,
+                            int64_t wanted) {
     AVFormatContext *format = NULL;
     AVBSFContext *filter = NULL;
     AVPacket *packet = av_packet_alloc();
@@ -39,17 +64,17 @@ static int64_t append_stream(bench *b, const char *path, int descriptor, int64_t
     must_ffmpeg(b, avcodec_parameters_copy(filter->par_in, format->streams[stream]->codecpar),
                 path);
     must_ffmpeg(b, av_bsf_init(filter), path);
-    int64_t count = 0;
+    const int64_t before = count;
+    if (count == 0)
+        append_header(b, descriptor, filter->par_in);
     for (; count < wanted && av_read_frame(format, packet) >= 0; av_packet_unref(packet)) {
         if (packet->stream_index != stream)
             continue;
         must_ffmpeg(b, av_bsf_send_packet(filter, packet), path);
         must_ffmpeg(b, av_bsf_receive_packet(filter, packet), path);
-        if (write(descriptor, packet->data, packet->size) != packet->size)
-            bench_fail(b, "no memory for the joined video");
-        count++;
+        append_packet(b, descriptor, packet, count++);
     }
-    if (count == 0)
+    if (count == before)
         bench_fail(b, "%s has no frames", path);
     av_packet_free(&packet);
     av_bsf_free(&filter);
@@ -66,7 +91,7 @@ static int join_video(bench *b, int64_t frames) {
     if (glob(pattern, 0, NULL, &found) == 0) {
         descriptor = memfd_create("video", 0);
         for (int64_t count = 0; count < frames;)
-            count += append_stream(b, found.gl_pathv[0], descriptor, frames - count);
+            count = append_video(b, found.gl_pathv[0], descriptor, count, frames);
     }
     globfree(&found);
     return descriptor;
@@ -113,7 +138,7 @@ static bool run_peer(void *context) {
     AVFrame *frame = av_frame_alloc();
     int64_t count = 0;
     codec->hw_device_ctx = av_buffer_ref(job->device);
-    if (avformat_open_input(&format, job->path, av_find_input_format("h264"), NULL) >= 0 &&
+    if (avformat_open_input(&format, job->path, NULL, NULL) >= 0 &&
         avcodec_open2(codec, NULL, NULL) >= 0) {
         for (; count < job->frames && av_read_frame(format, packet) >= 0; av_packet_unref(packet)) {
             avcodec_send_packet(codec, packet);
