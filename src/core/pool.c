@@ -130,6 +130,7 @@ static pel_status allocate(pel_pool *pool, size_t size, pel_block **block) {
     PEL_TRY(request_memory(pool, size, &record->data));
     pool->spare_records = record->next;
     record->size = size;
+    record->most_used = 0;
     record->pool = pool;
     pool->usage.allocations++;
     pool->usage.bytes += size;
@@ -163,6 +164,17 @@ static pel_status acquire_locked(pel_pool *pool, int size_class, pel_block **blo
     return allocate(pool, class_size(size_class), block);
 }
 
+/* Kernels read the whole 16-byte vector that holds an image's last byte. Its rest is set where no
+ * earlier owner has been, so that initcheck reports real faults only. A steady state sets nothing.
+ */
+static pel_status define_padding(const pel_pool *pool, pel_block *block, size_t size) {
+    const bool is_new = size > block->most_used;
+    block->most_used = PEL_MAX(block->most_used, size);
+    if (pool->memory != PEL_MEMORY_DEVICE || !is_new || size % 16 == 0)
+        return PEL_OK;
+    return pel_gpu_fill(&pool->gpu, pool->stream, (uint8_t *)block->data + size, 0, 16 - size % 16);
+}
+
 pel_status pel_pool_acquire(pel_pool *pool, size_t size, pel_block **block) {
     static const char *const kinds[] = {
         [PEL_MEMORY_HOST] = "host", [PEL_MEMORY_PINNED] = "pinned", [PEL_MEMORY_DEVICE] = "GPU"};
@@ -179,6 +191,11 @@ pel_status pel_pool_acquire(pel_pool *pool, size_t size, pel_block **block) {
     if (status == PEL_OK) {
         ASAN_POISON_MEMORY_REGION((*block)->data, (*block)->size);
         ASAN_UNPOISON_MEMORY_REGION((*block)->data, PEL_ROUND_UP(size, 16));
+        status = define_padding(pool, *block, size);
+    }
+    if (status < 0 && *block) {
+        pel_pool_release(*block, (*block)->ticket);
+        *block = NULL;
     }
     return status;
 }

@@ -13,7 +13,8 @@ typedef struct pel_pool pel_pool;
 typedef struct pel_block {
     void *data; /* aligned to 256 bytes */
     size_t size;
-    uint64_t ticket; /* even; changes each time that the block is released */
+    size_t most_used; /* the largest request that it has served */
+    uint64_t ticket;  /* even; changes each time that the block is released */
     pel_pool *pool;
     void *released; /* pinned memory: the event after which the host may write it again */
     struct pel_block *next;
