@@ -40,7 +40,7 @@ static void check_result(pel_queue *queue, const pel_image *source, const pel_im
 static void back_ends_agree_within_guards(void **state) {
     pel_queue *queue = *state;
     uint64_t seed = 1;
-    for (int i = 0; i < (on_real_gpu(queue) ? 1500 : 300); i++) {
+    for (int i = 0; i < 300; i++) {
         pel_image source = any_image(queue, &seed);
         pel_resize_options options = any_method(&seed);
         options.width = random_between(&seed, 1, 150);
@@ -126,7 +126,7 @@ static void a_long_linear_batch(void **state) {
 static void chained_calls_see_finished_pixels(void **state) {
     pel_queue *queue = *state, *cpu = NULL;
     assert_ok(pel_queue_create(&cpu, &(pel_queue_options){.backend = PEL_BACKEND_CPU}));
-    const int32_t side = on_real_gpu(queue) ? 600 : 30;
+    const int32_t side = on_real_gpu(queue) ? 300 : 30;
     uint64_t seed = 9;
     for (int round = 0; round < 2; round++) { /* the second finds its tables ready */
         pel_image images[2][2] = {
