@@ -33,7 +33,7 @@ typedef struct pel_jpeg_info {
     uint64_t reserved[6];
 } pel_jpeg_info;
 
-/* Reads the header alone, also of files that cannot be decoded. No GPU; thread-safe. */
+/* Reads the header alone, also of 12-bit and lossless files. No GPU; thread-safe. */
 PEL_API pel_status pel_jpeg_get_info(pel_bytes file, pel_jpeg_info *info);
 
 /* "baseline", "progressive" and so on. NULL past the last value. Thread-safe. */

@@ -25,7 +25,7 @@ struct pel_pool {
     pel_gpu gpu;
     void *stream;
     unsigned fork_generation;
-    bool closed;
+    bool closed, keeps_any_block;
     size_t blocks_in_use;
     size_t cached_bytes, cache_limit;
     pel_pool_usage usage;
@@ -56,6 +56,10 @@ pel_status pel_pool_create(pel_pool **pool, pel_memory memory, const pel_gpu *gp
                         .fork_generation = pel_fork_generation(),
                         .cache_limit = cache_limit};
     return PEL_OK;
+}
+
+void pel_pool_keep_any_block(pel_pool *pool) {
+    pool->keeps_any_block = true;
 }
 
 static void keep_record(pel_pool *pool, pel_block *block) {
@@ -157,10 +161,6 @@ static pel_status acquire_locked(pel_pool *pool, int size_class, pel_block **blo
         *block = uncache(pool, size_class);
         return PEL_OK;
     }
-    const pel_status status = allocate(pool, class_size(size_class), block);
-    if (status != PEL_ERROR_MEMORY || pool->cached_bytes == 0)
-        return status;
-    shrink_cache(pool, 0);
     return allocate(pool, class_size(size_class), block);
 }
 
@@ -203,7 +203,7 @@ pel_status pel_pool_acquire(pel_pool *pool, size_t size, pel_block **block) {
 /* Pinned blocks queue up, so that the first is the first that the GPU is done with. The others
  * stack, so that the first is the likeliest to be in a cache. */
 static void cache(pel_pool *pool, pel_block *block) {
-    shrink_cache(pool, pool->cache_limit - block->size);
+    shrink_cache(pool, pool->cache_limit - PEL_MIN(block->size, pool->cache_limit));
     pel_block **place = &pool->cached[class_of(block->size)];
     while (pool->memory == PEL_MEMORY_PINNED && *place)
         place = &(*place)->next;
@@ -221,7 +221,8 @@ void pel_pool_release(pel_block *block, uint64_t ticket) {
     if (block->ticket == ticket) {
         __atomic_store_n(&block->ticket, ticket + 2, __ATOMIC_RELAXED);
         pool->blocks_in_use--;
-        const bool keep = !pool->closed && block->size <= pool->cache_limit &&
+        const bool keep = !pool->closed &&
+                          (pool->keeps_any_block || block->size <= pool->cache_limit) &&
                           (!block->released ||
                            pel_gpu_event_record(&pool->gpu, block->released, pool->stream) >= 0);
         if (keep)

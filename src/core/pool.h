@@ -29,6 +29,9 @@ typedef struct pel_pool_usage {
 pel_status pel_pool_create(pel_pool **pool, pel_memory memory, const pel_gpu *gpu, void *stream,
                            size_t cache_limit);
 
+/* For a new pool: a block past the cache's limit is cached too, alone. Freeing it would wait. */
+void pel_pool_keep_any_block(pel_pool *pool);
+
 /* The stream's work must be done. Blocks still in use go to the system when they are released. */
 void pel_pool_close(pel_pool **pool);
 

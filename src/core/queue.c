@@ -104,8 +104,11 @@ pel_status pel_queue_lane(pel_queue *queue, int index, pel_queue **lane) {
     const pel_queue_options options = {.threads = 1,
                                        .batch_memory = queue->batch_memory / PEL_LANES,
                                        .cache_memory = queue->batch_memory / PEL_LANES};
-    if (!queue->lanes[index])
+    if (!queue->lanes[index]) {
         PEL_TRY(create_on(&queue->lanes[index], &queue->gpu, &options));
+        queue->lanes[index]->parent = queue;
+        pel_pool_keep_any_block(queue->lanes[index]->pools[PEL_MEMORY_DEVICE]);
+    }
     *lane = queue->lanes[index];
     return PEL_OK;
 }

@@ -33,6 +33,7 @@ struct pel_queue {
     unsigned fork_generation;
     pel_pool *pools[PEL_MEMORY_DEVICE + 1]; /* by pel_memory */
     pel_queue *lanes[PEL_LANES];
+    pel_queue *parent; /* of a lane */
     pel_attachment attachments[PEL_ATTACHMENT_COUNT];
 };
 

@@ -21,6 +21,11 @@ static inline pel_coefficient_plane pel_coefficient_grid(const pel_jpeg_header *
         PEL_CEIL_DIV(header->info.height, 8 * header->max_vertical) * sampling->vertical};
 }
 
+static inline size_t pel_coefficient_size(const pel_jpeg_header *header, int component) {
+    const pel_coefficient_plane grid = pel_coefficient_grid(header, component);
+    return (size_t)grid.columns * (size_t)grid.rows * 64 * sizeof(int16_t);
+}
+
 /* Fills a plane for each component of a regular frame, with its warning or error as the status.
  * `scratch` belongs to the calling thread, and is kept between calls. */
 pel_status pel_jpeg_read_coefficients(const pel_jpeg_frame *frame,

@@ -18,6 +18,7 @@ typedef enum pel_marker {
     PEL_MARKER_DQT = 0xdb,
     PEL_MARKER_DNL = 0xdc,
     PEL_MARKER_DRI = 0xdd,
+    PEL_MARKER_DHP = 0xde,
     PEL_MARKER_APP0 = 0xe0,
     PEL_MARKER_APP1 = 0xe1,
     PEL_MARKER_APP2 = 0xe2,

@@ -10,6 +10,9 @@
 
 enum { SLOTS = 4, MAX_SIDE = 65500, PIECE_SIZE = 64 << 10, MAX_LOW_BIT = 13 };
 
+/* 64 symbols of 31 bits. */
+enum { MAX_BLOCK_SIZE = 248 };
+
 /* Keeps bit positions, and the sum of a few of them, within 32 bits. */
 enum { MAX_STREAM_SIZE = 1 << 28 };
 
@@ -229,6 +232,10 @@ static pel_status read_scan(parser *state, const pel_marker_segment *segment) {
     if (frame->irregular)
         return PEL_OK;
     PEL_TRY(read_scan_data(state, &scan));
+    /* The GPU would walk all of it, so that max_pixels would not bound the time. */
+    frame->irregular |= scan.stream_size > PIECE_SIZE + (uint64_t)scan.mcu_columns *
+                                                            (uint64_t)scan.mcu_rows *
+                                                            PEL_MAX_MCU_BLOCKS * MAX_BLOCK_SIZE;
     return pel_buffer_append(&frame->scans, &scan, sizeof scan);
 }
 

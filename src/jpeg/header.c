@@ -93,10 +93,12 @@ pel_status pel_jpeg_read_header(pel_bytes file, pel_jpeg_header *header) {
     pel_marker_reader reader;
     pel_marker_segment segment;
     color_hints hints = {0};
+    bool hierarchical = false;
     *header = (pel_jpeg_header){0};
     PEL_TRY(pel_markers_begin(file, &reader));
     while (pel_markers_next(&reader, &segment) && segment.marker != PEL_MARKER_SOS &&
            segment.marker != PEL_MARKER_EOI) {
+        hierarchical |= segment.marker == PEL_MARKER_DHP;
         if (pel_is_frame_marker(segment.marker))
             PEL_TRY(read_frame(&segment, header));
         else if (segment.marker == PEL_MARKER_DRI && segment.size == 2)
@@ -108,6 +110,8 @@ pel_status pel_jpeg_read_header(pel_bytes file, pel_jpeg_header *header) {
         return pel_fail(PEL_ERROR_DATA, "the JPEG %s",
                         segment.marker < 0 ? "is truncated before its frame header"
                                            : "has no frame header");
+    if (hierarchical)
+        header->info.process = PEL_JPEG_HIERARCHICAL;
     header->info.color_space = choose_color_space(header, hints);
     header->info.orientation = PEL_MAX(header->info.orientation, 1);
     return PEL_OK;

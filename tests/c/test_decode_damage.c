@@ -103,6 +103,21 @@ static void levels_far_out_of_range_at_an_eighth(void **state) {
     free_batch(&batch);
 }
 
+static void the_gpu_never_walks_more_than_a_picture_can_need(void **state) {
+    static const uint8_t zeros[1 << 20];
+    pel_buffer buffer = photo(0);
+    splice(&buffer, buffer.size - 2, 0, (pel_bytes){zeros, sizeof zeros});
+    const pel_bytes file = bytes_of(&buffer);
+    jpeg_reference reference = read_reference(file, PEL_LAYOUT_RGB, 1);
+    pel_image image = {0};
+    pel_result result;
+    assert_int_equal(pel_jpeg_decode(*state, &file, 1, &image, &result, NULL), PEL_WARNING);
+    assert_int_equal(result.route, PEL_ROUTE_CPU);
+    check_reference(*state, &image, &reference);
+    pel_image_free(&image);
+    pel_buffer_free(&buffer);
+}
+
 static void check_refusal(pel_queue *queue, pel_buffer *buffer, pel_decode_options options,
                           pel_status status, const char *words) {
     const pel_bytes file = bytes_of(buffer);
@@ -135,6 +150,9 @@ static void refusals_name_their_cause(void **state) {
     check_refusal(*state, &file, (pel_decode_options){.max_metadata = 100}, PEL_ERROR_LIMIT,
                   "max_metadata");
     check_refusal(*state, &file, (pel_decode_options){0}, PEL_ERROR_DATA, "empty");
+    file = photo(0);
+    splice(&file, 2, 0, BYTES("\xff\xde\0\x0b\x08\0\x46\0\x5a\1\1\x11\0"));
+    check_refusal(*state, &file, (pel_decode_options){0}, PEL_ERROR_UNSUPPORTED, "hierarchical");
 }
 
 static void check_mutant(pel_queue *queue, const sample_batch *batch, size_t i, size_t *compared) {
@@ -202,6 +220,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(motion_jpeg_has_no_huffman_tables),
         cmocka_unit_test(truncation_anywhere_in_the_scan),
         cmocka_unit_test(levels_far_out_of_range_at_an_eighth),
+        cmocka_unit_test(the_gpu_never_walks_more_than_a_picture_can_need),
         cmocka_unit_test(refusals_name_their_cause),
         cmocka_unit_test(mutations_among_good_files),
     };

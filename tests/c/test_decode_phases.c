@@ -1,4 +1,5 @@
 /* The phased interface, and the memory that decoding takes. */
+#include "core/queue.h"
 #include "support/decoding.h"
 
 #include <stdlib.h>
@@ -122,6 +123,42 @@ static void a_batch_past_its_memory_runs_in_parts(void **state) {
     free_batch(&batch);
 }
 
+/* Each file alone is past the bound, so they go one at a time, through the same memory. */
+static void oversized_pictures_take_turns(void **state) {
+    enum { COUNT = 10, SIDE = 256, COEFFICIENTS = SIDE * SIDE * 2 };
+    jpeg_recipe recipes[COUNT];
+    (void)state;
+    for (uint32_t i = 0; i < COUNT; i++)
+        recipes[i] = (jpeg_recipe){SIDE, SIDE, .seed = i, .color_space = PEL_LAYOUT_GRAY,
+                                   .progressive = true};
+    sample_batch batch = make_batch(recipes, COUNT);
+    pel_queue *queue = create_queue(&(pel_queue_options){.batch_memory = COEFFICIENTS});
+    const pel_decode_options corner = {.region = {0, 0, 8, 8}};
+    assert_ok(pel_jpeg_decode(queue, batch.files, COUNT, batch.images, NULL, &corner));
+    const pel_memory_usage usage = usage_of(queue);
+    assert_in_range(usage.pinned_bytes, 0, 5 * COEFFICIENTS);
+    assert_in_range(usage.peak_device_bytes, 0, 2 * COEFFICIENTS);
+    assert_in_range(usage.allocations, COUNT, COUNT + 5);
+    for (int i = 0; i < COUNT; i++)
+        pel_image_free(&batch.images[i]);
+    decode_and_check(queue, &batch, PEL_LAYOUT_GRAY, 1);
+    pel_queue_destroy(&queue);
+    free_batch(&batch);
+}
+
+static void tables_that_outgrow_shared_memory_go_to_the_host(void **state) {
+    sample_batch batch = make_batch(&(jpeg_recipe){40, 30, .optimize = true}, 1);
+    pel_queue *queue = create_queue(NULL);
+    (void)state;
+    queue->gpu.max_shared_memory = 58 << 10; /* room for three of its four */
+    assert_ok(pel_jpeg_decode(queue, batch.files, 1, batch.images, batch.results, NULL));
+    assert_int_equal(batch.results[0].route, on_gpu(queue) ? PEL_ROUTE_HYBRID : PEL_ROUTE_CPU);
+    jpeg_reference reference = read_reference(batch.files[0], PEL_LAYOUT_RGB, 1);
+    check_reference(queue, &batch.images[0], &reference);
+    pel_queue_destroy(&queue);
+    free_batch(&batch);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(batches_keep_their_order_through_any_overlap),
@@ -129,6 +166,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_empty_batch_is_fine),
         cmocka_unit_test(one_call_allocates_nothing_the_second_time),
         cmocka_unit_test(a_batch_past_its_memory_runs_in_parts),
+        cmocka_unit_test(oversized_pictures_take_turns),
+        cmocka_unit_test(tables_that_outgrow_shared_memory_go_to_the_host),
     };
     return RUN_SUITE(tests, argc, argv);
 }

@@ -1,11 +1,15 @@
 #include "jpeg/decode/batch.h"
 
 #include "core/result.h"
+#include "jpeg/coefficients.h"
 #include "jpeg/decode/host_pixels.h"
 #include "jpeg/options.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* A file's pieces can be many times its size, if it is all restart markers. */
+enum { KEPT_PIECES_SIZE = 2 << 20 };
 
 static void free_files(pel_decode_batch *batch) {
     for (size_t i = 0; i < batch->capacity; i++) {
@@ -91,6 +95,10 @@ static pel_status prepare_file(const pel_decode_batch *batch, pel_bytes source,
     file->route = choose_route(batch, frame);
     if (batch->queue->on_gpu)
         pel_file_measure(file, &batch->options);
+    if (file->usage.most_lookups > pel_lookups_that_fit(&batch->queue->gpu)) {
+        file->route = PEL_ROUTE_HYBRID;
+        pel_file_measure(file, &batch->options);
+    }
     return frame->warning && !frame->irregular ? pel_fail(PEL_WARNING, "%s", frame->warning)
                                                : PEL_OK;
 }
@@ -125,14 +133,24 @@ void pel_batch_open_output(const pel_decode_batch *batch, size_t index, pel_imag
                                          images + index * per_file, &file->output));
 }
 
-void pel_batch_abandon_failed(const pel_decode_batch *batch) {
-    for (size_t i = 0; i < batch->parsed; i++)
+void pel_batch_tidy(const pel_decode_batch *batch) {
+    for (size_t i = 0; i < batch->parsed; i++) {
         if (batch->results[i].status < 0)
             pel_abandon_output(&batch->files[i].output);
+        if (batch->files[i].frame.pieces.capacity > KEPT_PIECES_SIZE)
+            pel_jpeg_frame_free(&batch->files[i].frame);
+    }
 }
 
-static void decode_file_on_cpu(void *context, size_t index, int worker) {
-    const pel_decode_batch *batch = context;
+typedef struct cpu_part {
+    const pel_decode_batch *batch;
+    size_t first;
+} cpu_part;
+
+static void decode_file_on_cpu(void *context, size_t task, int worker) {
+    const cpu_part *part = context;
+    const pel_decode_batch *batch = part->batch;
+    const size_t index = part->first + task;
     const pel_decode_file *file = &batch->files[index];
     (void)worker;
     if (batch->results[index].status >= 0)
@@ -141,8 +159,27 @@ static void decode_file_on_cpu(void *context, size_t index, int worker) {
             pel_decode_on_host(&file->frame, &file->plan, &batch->options, &file->output.target));
 }
 
+/* With several scans libjpeg-turbo holds all coefficients. Counts only if every thread could not.
+ */
+static size_t memory_on_cpu(const pel_decode_batch *batch, size_t index) {
+    const pel_jpeg_frame *frame = &batch->files[index].frame;
+    if (batch->results[index].status < 0 || (!frame->irregular && pel_frame_scan_count(frame) == 1))
+        return 0;
+    size_t size = 0;
+    for (int i = 0; i < frame->header.info.component_count; i++)
+        size += pel_coefficient_size(&frame->header, i);
+    return size > batch->queue->batch_memory / (size_t)batch->queue->threads ? size : 0;
+}
+
 void pel_batch_decode_on_cpu(pel_decode_batch *batch, pel_image *images) {
     for (size_t i = 0; i < batch->count; i++)
         pel_batch_open_output(batch, i, images);
-    pel_parallel_for(batch->queue, batch->count, decode_file_on_cpu, batch);
+    for (size_t end = 0; end < batch->count;) {
+        cpu_part part = {batch, end};
+        size_t memory = memory_on_cpu(batch, end++);
+        while (end < batch->count &&
+               (memory += memory_on_cpu(batch, end)) <= batch->queue->batch_memory)
+            end++;
+        pel_parallel_for(batch->queue, end - part.first, decode_file_on_cpu, &part);
+    }
 }

@@ -81,8 +81,8 @@ void pel_batch_report(const pel_decode_batch *batch, size_t index, pel_status st
 /* Checks or allocates a file's destinations among `images`, unless it has failed. */
 void pel_batch_open_output(const pel_decode_batch *batch, size_t index, pel_image *images);
 
-/* Frees what was allocated for files that have failed since. */
-void pel_batch_abandon_failed(const pel_decode_batch *batch);
+/* After the launch: frees the destinations of files that have failed since, and outsize tables. */
+void pel_batch_tidy(const pel_decode_batch *batch);
 
 void pel_batch_decode_on_cpu(pel_decode_batch *batch, pel_image *images);
 

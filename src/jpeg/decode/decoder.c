@@ -61,9 +61,11 @@ static pel_status check_decoder(const pel_jpeg_decoder *decoder) {
     return pel_queue_check(decoder->queue);
 }
 
+/* Pictures too large for a lane's share of batch_memory take turns on one lane. */
 static void assign_lane(pel_jpeg_decoder *decoder, pel_decode_batch *batch, pel_chunk *chunk) {
-    const pel_status status =
-        pel_queue_lane(decoder->queue, (int)(decoder->next_lane++ % PEL_LANES), &chunk->lane);
+    const bool oversized = chunk->arena_size > decoder->queue->batch_memory / PEL_LANES;
+    const int index = oversized ? 0 : (int)(decoder->next_lane++ % PEL_LANES);
+    const pel_status status = pel_queue_lane(decoder->queue, index, &chunk->lane);
     if (status < 0)
         pel_chunk_fail(batch, chunk, status);
 }
@@ -165,7 +167,7 @@ pel_status pel_jpeg_launch(pel_jpeg_decoder *decoder, pel_image *images) {
     for (size_t i = 0; i < batch->chunk_count; i++)
         pel_chunk_launch(batch, &batch->chunks[i], images);
     join_lanes(batch);
-    pel_batch_abandon_failed(batch);
+    pel_batch_tidy(batch);
     return PEL_OK;
 }
 
@@ -187,6 +189,22 @@ pel_status pel_jpeg_collect(pel_jpeg_decoder *decoder, pel_result *results) {
     return pel_results_summarize(batch.results, batch.count);
 }
 
+static bool holds_too_much(const pel_decode_batch *batch) {
+    size_t pinned = 0;
+    for (size_t i = 0; i < RING_CHUNKS; i++)
+        pinned += batch->chunks[i].staging ? batch->chunks[i].staging_size : 0;
+    return pinned > batch->queue->batch_memory / 2;
+}
+
+/* Waits for the launched chunks, and lets go of pinned memory larger than `kept_size`. */
+static void drain_ring(pel_decode_batch *batch, size_t kept_size) {
+    for (size_t i = 0; i < RING_CHUNKS; i++) {
+        pel_chunk_collect(batch, &batch->chunks[i]);
+        if (batch->chunks[i].staging_size > kept_size)
+            pel_scratch_release(&batch->chunks[i].staging);
+    }
+}
+
 /* Fills chunks from file `next` on: one, or as many as keep the threads busy where the host has
  * entropy decoding to do. Returns the file after them. */
 static size_t fill_chunks(pel_decode_batch *batch, size_t next) {
@@ -199,7 +217,7 @@ static size_t fill_chunks(pel_decode_batch *batch, size_t next) {
         next = batch->chunks[index].end_file;
         host_files += batch->chunks[index].host_files;
     } while (next < batch->count && batch->chunk_count < last && host_files > 0 &&
-             host_files < 4 * (size_t)batch->queue->threads);
+             host_files < 4 * (size_t)batch->queue->threads && !holds_too_much(batch));
     return next;
 }
 
@@ -232,17 +250,17 @@ static pel_status decode_on_gpu(pel_jpeg_decoder *decoder, pel_decode_batch *bat
     launcher behind = {decoder, batch, images, 0};
     for (size_t next = 0; next < batch->count;) {
         const size_t first = next;
+        if (holds_too_much(batch)) {
+            launch_staged(&behind);
+            drain_ring(batch, 0);
+        }
         next = fill_chunks(batch, first);
         pel_batch_stage_files(batch, first, next, batch->chunk_count > 1 ? launch_staged : NULL,
                               &behind);
     }
     launch_staged(&behind);
     join_lanes(batch);
-    for (size_t i = 0; i < PEL_MIN(batch->chunk_count, RING_CHUNKS); i++) {
-        pel_chunk_collect(batch, &batch->chunks[i]);
-        if (batch->chunks[i].staging_size > KEPT_STAGING_SIZE)
-            pel_scratch_release(&batch->chunks[i].staging);
-    }
+    drain_ring(batch, KEPT_STAGING_SIZE);
     return PEL_OK;
 }
 
@@ -270,7 +288,7 @@ static pel_status decode(pel_queue *queue, const pel_bytes *files, size_t count,
         pel_batch_parse(batch, count);
         pel_batch_decode_on_cpu(batch, images);
     }
-    pel_batch_abandon_failed(batch);
+    pel_batch_tidy(batch);
     *results = batch->results;
     return PEL_OK;
 }

@@ -29,6 +29,16 @@ enum { PEL_TILE_WIDTH = 256, PEL_TILE_ROWS = 8 };
 /* A lookup covers codes of up to 10 bits, and longer ones that start with seven ones. */
 enum { PEL_LOOKUP_SIZE = 1536 };
 
+/* A group's subsequences, the longest block's overhang, the walk's look ahead, and alignment. */
+enum { PEL_GROUP_WORDS = PEL_ROUND_UP(PEL_GROUP_THREADS * PEL_SUBSEQUENCE_WORDS + 62 + 8, 4) };
+
+/* A scan's lookups share a block's shared memory with those words and the threads' states. A scan
+ * has up to eight; sm_75 has room for four. */
+static inline size_t pel_lookups_that_fit(const pel_gpu *gpu) {
+    const size_t others = 4 * PEL_GROUP_WORDS + 24 * PEL_GROUP_THREADS;
+    return (PEL_MAX(gpu->max_shared_memory, others) - others) / (4 * PEL_LOOKUP_SIZE);
+}
+
 typedef struct pel_huffman_lookup {
     uint32_t strides[PEL_LOOKUP_SIZE]; /* for passing over symbols, several at a time */
     uint16_t symbols[PEL_LOOKUP_SIZE]; /* for decoding them */

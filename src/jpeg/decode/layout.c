@@ -186,10 +186,10 @@ static void describe_idct(layout *state, int component) {
 }
 
 static void describe_coefficients(layout *state, int component) {
-    const pel_coefficient_plane grid = pel_coefficient_grid(&state->file->frame.header, component);
-    state->idcts[component].coefficient_columns = grid.columns;
-    state->idcts[component].coefficients = take_input(
-        state, component, (size_t)grid.columns * (size_t)grid.rows * 64 * sizeof(int16_t));
+    const pel_jpeg_header *header = &state->file->frame.header;
+    pel_idct_job *job = &state->idcts[component];
+    job->coefficient_columns = pel_coefficient_grid(header, component).columns;
+    job->coefficients = take_input(state, component, pel_coefficient_size(header, component));
 }
 
 static void describe_host_samples(layout *state, int component) {

@@ -9,7 +9,7 @@
 
 /* A block is at most 64 symbols of 31 bits, so an offset past the start fits 11 bits. */
 typedef uint16_t walk_state;
-enum { PHASE_BITS = 4, MAX_BLOCK_WORDS = 62 };
+enum { PHASE_BITS = 4 };
 
 struct subsequence_states {
     walk_state entry, exit;
@@ -70,14 +70,9 @@ template <bool SHARED> struct walk_source {
     }
 };
 
-/* A group's subsequences, the last block's overhang, the walk's look ahead, and alignment. */
-enum {
-    GROUP_WORDS = PEL_ROUND_UP(PEL_GROUP_THREADS * PEL_SUBSEQUENCE_WORDS + MAX_BLOCK_WORDS + 8, 4)
-};
-
 static inline size_t group_shared_size(uint32_t lookup_count) {
     return PEL_MAX_MCU_BLOCKS * sizeof(phase_record) +
-           sizeof(uint32_t) * (GROUP_WORDS + lookup_count * PEL_LOOKUP_SIZE);
+           sizeof(uint32_t) * (PEL_GROUP_WORDS + lookup_count * PEL_LOOKUP_SIZE);
 }
 
 /* The whole block copies a group that starts at bit `start` into shared memory, with a barrier. */
@@ -88,12 +83,12 @@ load_group(uint8_t *arena, const pel_scan_job &scan, uint32_t start, uint32_t ph
     const pel_huffman_lookup *lookups = in_arena<pel_huffman_lookup>(arena, scan.lookups);
     const uint4 *stream = in_arena<uint4>(arena, scan.stream) + start / 128;
     const uint32_t available = PEL_CEIL_DIV(scan.stream_words, 4) - start / 128;
-    uint4 *words = (uint4 *)(phases + PEL_MAX_MCU_BLOCKS), *strides = words + GROUP_WORDS / 4;
+    uint4 *words = (uint4 *)(phases + PEL_MAX_MCU_BLOCKS), *strides = words + PEL_GROUP_WORDS / 4;
 #pragma unroll
-    for (uint32_t first = 0; first < GROUP_WORDS / 4; first += PEL_GROUP_THREADS) {
+    for (uint32_t first = 0; first < PEL_GROUP_WORDS / 4; first += PEL_GROUP_THREADS) {
         const uint32_t i = first + threadIdx.x;
         const uint4 four = i < available ? __ldg(stream + i) : make_uint4(0, 0, 0, 0);
-        if (i < GROUP_WORDS / 4)
+        if (i < PEL_GROUP_WORDS / 4)
             words[i] = make_uint4(big_endian(four.x), big_endian(four.y), big_endian(four.z),
                                   big_endian(four.w));
     }
