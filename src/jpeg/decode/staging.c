@@ -57,12 +57,17 @@ static void add_usage(pel_chunk_usage *total, const pel_chunk_usage *more) {
     total->most_lookups = PEL_MAX(total->most_lookups, more->most_lookups);
 }
 
+/* Its compressed bytes, unless they are so few that its pixels are the larger work. */
+static size_t weight_of(const pel_chunk_usage *usage) {
+    return PEL_MAX(usage->input, usage->work / 8);
+}
+
 static pel_chunk_usage gather_files(pel_decode_batch *batch, size_t index, pel_chunk *chunk) {
     const size_t memory = batch->queue->batch_memory / CHUNKS_IN_BATCH_MEMORY;
     pel_chunk_usage total = {0};
-    size_t compressed = 0;
+    size_t weight = 0;
     while (chunk->end_file < PEL_MIN(batch->count, chunk->first_file + CHUNK_FILES) &&
-           compressed < chunk_bytes(batch)) {
+           weight < chunk_bytes(batch)) {
         if (chunk->end_file == batch->parsed)
             pel_batch_parse(batch, parsing_goal(batch, batch->parsed));
         pel_decode_file *file = &batch->files[chunk->end_file];
@@ -74,7 +79,7 @@ static pel_chunk_usage gather_files(pel_decode_batch *batch, size_t index, pel_c
         file->chunk = index;
         file->start = total;
         add_usage(&total, &file->usage);
-        compressed += file->route == PEL_ROUTE_GPU ? file->usage.input : 0;
+        weight += file->route == PEL_ROUTE_GPU ? weight_of(&file->usage) : 0;
         chunk->host_files += file->usage.pictures && file->route != PEL_ROUTE_GPU;
         chunk->end_file++;
     }
