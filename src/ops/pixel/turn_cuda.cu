@@ -5,7 +5,7 @@
 template <int SIZE> struct geometry {
     static constexpr int UNIT = PEL_MIN(SIZE & -SIZE, 4);   /* bytes that move together */
     static constexpr int RUN = (SIZE % 3 ? 16 : 48) / SIZE; /* pixels in whole vectors */
-    static constexpr int TILE = SIZE == 1 ? 128 : SIZE <= 4 ? 64 : 32;
+    static constexpr int TILE = SIZE <= 4 ? 64 : 32;
     static constexpr int TILE_WORDS = TILE * SIZE / 4;
     static constexpr int TILE_PITCH = TILE_WORDS + 1; /* odd, against bank conflicts */
 };
