@@ -66,7 +66,8 @@ static pel_status parse_format(arguments *args, const char **text) {
 static pel_status parse_like(arguments *args, const char **text) {
     static const choice libraries[] = {{"opencv", PEL_LIKE_OPENCV},
                                        {"pillow", PEL_LIKE_PILLOW},
-                                       {"pillow-12", PEL_LIKE_PILLOW_12},
+                                       {"pillow-12", PEL_LIKE_PILLOW},
+                                       {"pillow-13", PEL_LIKE_PILLOW_13},
                                        {0}};
     int value = 0;
     PEL_TRY(parse_choice(text, "the library", libraries, &value));
@@ -157,7 +158,7 @@ static const setting settings[] = {
      "MCUs between the restart markers of JPEG output (default: none)", parse_restart_interval, 0},
     {"format", 0, TAKES_DECODING, "rgb|bgr|rgba|bgra|gray|native",
      "Decode to this layout (default: gray stays gray, the rest is rgb).", parse_format, 0},
-    {"like", 0, TAKES_DECODING, "opencv|pillow|pillow-12",
+    {"like", 0, TAKES_DECODING, "opencv|pillow|pillow-12|pillow-13",
      "Whose bytes to give where they differ (default: opencv).", parse_like, 0},
     {"ignore-orientation", 0, TAKES_DECODING, NULL,
      "Leave the pixels as stored, whatever the file's orientation says.",

@@ -52,8 +52,8 @@ typedef enum pel_memory {
 /* Whose result to give where the two differ. */
 typedef enum pel_like {
     PEL_LIKE_OPENCV = 0,
-    PEL_LIKE_PILLOW,    /* 13 and later */
-    PEL_LIKE_PILLOW_12, /* before 13, resize ordered its two passes by another rule */
+    PEL_LIKE_PILLOW,    /* up to version 12 */
+    PEL_LIKE_PILLOW_13, /* which orders resize's two passes by another rule */
 } pel_like;
 
 typedef struct pel_rect {

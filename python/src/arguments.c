@@ -52,18 +52,18 @@ static pel_like installed_pillow(void) {
     PyObject *package = PyImport_ImportModule("PIL");
     PyObject *version = package ? PyObject_GetAttrString(package, "__version__") : NULL;
     const char *text = version ? PyUnicode_AsUTF8AndSize(version, NULL) : NULL;
-    const bool is_older = text && strtol(text, NULL, 10) < 13;
+    const bool is_newer = text && strtol(text, NULL, 10) >= 13;
     Py_XDECREF(version);
     Py_XDECREF(package);
     PyErr_Clear();
-    return is_older ? PEL_LIKE_PILLOW_12 : PEL_LIKE_PILLOW;
+    return is_newer ? PEL_LIKE_PILLOW_13 : PEL_LIKE_PILLOW;
 }
 
 pel_like py_like(py_call *call, const char *text) {
-    enum { INSTALLED_PILLOW = PEL_LIKE_PILLOW_12 + 1 };
+    enum { INSTALLED_PILLOW = PEL_LIKE_PILLOW_13 + 1 };
     static const char *const names[] = {[PEL_LIKE_OPENCV] = "opencv",
-                                        [PEL_LIKE_PILLOW] = "pillow-13",
-                                        [PEL_LIKE_PILLOW_12] = "pillow-12",
+                                        [PEL_LIKE_PILLOW] = "pillow-12",
+                                        [PEL_LIKE_PILLOW_13] = "pillow-13",
                                         [INSTALLED_PILLOW] = "pillow"};
     const unsigned choice = PY_CHOICE(call, text, "like", names);
     return choice == INSTALLED_PILLOW ? installed_pillow() : choice;

@@ -12,7 +12,7 @@ static pel_status check_options(const pel_decode_options *options) {
     if ((unsigned)options->planes > PEL_PLANES_SUBSAMPLED)
         return pel_fail(PEL_ERROR_ARGUMENT, "options.planes is %d: use a pel_planes value",
                         (int)options->planes);
-    if ((unsigned)options->like > PEL_LIKE_PILLOW_12)
+    if ((unsigned)options->like > PEL_LIKE_PILLOW_13)
         return pel_fail(PEL_ERROR_ARGUMENT, "options.like is %d: use a pel_like value",
                         (int)options->like);
     if (shrink != 1 && shrink != 2 && shrink != 4 && shrink != 8)

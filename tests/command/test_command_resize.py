@@ -7,7 +7,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
-PILLOW = "pillow" if int(PIL.__version__.split(".")[0]) >= 13 else "pillow-12"
+PILLOW = "pillow-13" if int(PIL.__version__.split(".")[0]) >= 13 else "pillow"
 
 
 def test_every_form_of_size_equals_opencv(convert, rng):

@@ -87,8 +87,8 @@ static bool pillow_goes_vertical_first(const pel_resize_job *job, const pel_resi
     const int32_t shorter = job->y.source - target->height;
     if (shorter <= 0 || narrower == 0)
         return false;
-    return like == PEL_LIKE_PILLOW_12 ? job->y.source > INT64_C(100) * job->x.source
-                                      : shorter > 2 * narrower;
+    return like == PEL_LIKE_PILLOW ? job->y.source > INT64_C(100) * job->x.source
+                                   : shorter > 2 * narrower;
 }
 
 static void plan_like_pillow(pel_resize_job *job, pel_layout layout,

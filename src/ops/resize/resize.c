@@ -19,7 +19,7 @@ pel_status pel_check_resize_method(pel_resize_filter filter, pel_like like) {
     if (!pel_resize_filter_name(filter))
         return pel_fail(PEL_ERROR_ARGUMENT, "options.filter is %d: use a PEL_FILTER_ value",
                         (int)filter);
-    if ((unsigned)like > PEL_LIKE_PILLOW_12)
+    if ((unsigned)like > PEL_LIKE_PILLOW_13)
         return pel_fail(PEL_ERROR_ARGUMENT, "options.like is %d: use a PEL_LIKE_ value", (int)like);
     return PEL_OK;
 }
