@@ -96,7 +96,9 @@ def test_headers(rows):
         factors = "{horizontal_sampling}x{vertical_sampling}"
         sampling = ",".join(factors.format(**each) for each in info["components"])
         assert (info["width"], info["height"]) == (int(row["width"]), int(row["height"]))
-        assert f"{info['precision']}-bit {sampling} restart={info['restart_interval']} " in row["kind"]
+        assert (
+            f"{info['precision']}-bit {sampling} restart={info['restart_interval']} " in row["kind"]
+        )
 
 
 def test_the_benchmark_files(device, corpus):
