@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { FRAMES = 2400, SMALL_FRAMES = 2, CHECKS = 3, ROTATION = 16 };
+enum { FRAMES = 2400, SMALL_FRAMES = 2, PASSES = 3, CHECKS = 3, ROTATION = 16 };
 
 typedef struct video_job {
     pel_queue *queue;
@@ -158,7 +158,7 @@ static bool run_peer(void *context) {
 static double time_pass(const bench *b, bench_run run, const video_job *job) {
     video_job short_job = *job;
     short_job.frames = PEL_CEIL_DIV(job->frames, 50);
-    return run(&short_job) ? bench_time(b, run, (void *)job, 0) : 0;
+    return run(&short_job) ? bench_median(run, (void *)job, b->settings.small ? 1 : PASSES, 0) : 0;
 }
 
 /* Both cases have this peer, which is slow, so a worker times it once. */

@@ -1,8 +1,6 @@
 #include "jpeg/decode/batch.h"
 
 #include "core/result.h"
-#include "jpeg/coefficients.h"
-#include "jpeg/decode/host_pixels.h"
 #include "jpeg/options.h"
 
 #include <stdlib.h>
@@ -17,9 +15,11 @@ static void free_files(pel_decode_batch *batch) {
         pel_buffer_free(&batch->files[i].bytes);
     }
     free(batch->files);
+    free(batch->order);
     free(batch->own_results);
     pel_scratch_release(&batch->damage);
     batch->files = NULL;
+    batch->order = NULL;
     batch->own_results = NULL;
     batch->capacity = 0;
 }
@@ -30,7 +30,8 @@ static pel_status make_room(pel_decode_batch *batch, size_t count) {
     free_files(batch);
     batch->files = calloc(count, sizeof *batch->files);
     batch->own_results = calloc(count, sizeof *batch->own_results);
-    if (!batch->files || !batch->own_results)
+    batch->order = calloc(count, sizeof *batch->order);
+    if (!batch->files || !batch->own_results || !batch->order)
         return pel_fail(PEL_ERROR_MEMORY, "out of host memory for a batch of %zu files", count);
     PEL_TRY(pel_scratch_acquire(batch->queue, PEL_MEMORY_PINNED, count * sizeof(pel_damage),
                                 &batch->damage));
@@ -139,47 +140,5 @@ void pel_batch_tidy(const pel_decode_batch *batch) {
             pel_abandon_output(&batch->files[i].output);
         if (batch->files[i].frame.pieces.capacity > KEPT_PIECES_SIZE)
             pel_jpeg_frame_free(&batch->files[i].frame);
-    }
-}
-
-typedef struct cpu_part {
-    const pel_decode_batch *batch;
-    size_t first;
-} cpu_part;
-
-static void decode_file_on_cpu(void *context, size_t task, int worker) {
-    const cpu_part *part = context;
-    const pel_decode_batch *batch = part->batch;
-    const size_t index = part->first + task;
-    const pel_decode_file *file = &batch->files[index];
-    (void)worker;
-    if (batch->results[index].status >= 0)
-        pel_batch_report(
-            batch, index,
-            pel_decode_on_host(&file->frame, &file->plan, &batch->options, &file->output.target));
-}
-
-/* With several scans libjpeg-turbo holds all coefficients. Counts only if every thread could not.
- */
-static size_t memory_on_cpu(const pel_decode_batch *batch, size_t index) {
-    const pel_jpeg_frame *frame = &batch->files[index].frame;
-    if (batch->results[index].status < 0 || (!frame->irregular && pel_frame_scan_count(frame) == 1))
-        return 0;
-    size_t size = 0;
-    for (int i = 0; i < frame->header.info.component_count; i++)
-        size += pel_coefficient_size(&frame->header, i);
-    return size > batch->queue->batch_memory / (size_t)batch->queue->threads ? size : 0;
-}
-
-void pel_batch_decode_on_cpu(pel_decode_batch *batch, pel_image *images) {
-    for (size_t i = 0; i < batch->count; i++)
-        pel_batch_open_output(batch, i, images);
-    for (size_t end = 0; end < batch->count;) {
-        cpu_part part = {batch, end};
-        size_t memory = memory_on_cpu(batch, end++);
-        while (end < batch->count &&
-               (memory += memory_on_cpu(batch, end)) <= batch->queue->batch_memory)
-            end++;
-        pel_parallel_for(batch->queue, end - part.first, decode_file_on_cpu, &part);
     }
 }

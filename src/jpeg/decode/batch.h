@@ -59,6 +59,7 @@ typedef struct pel_decode_batch {
 
     /* Kept from batch to batch. */
     pel_decode_file *files;
+    const pel_decode_file **order; /* in which the CPU back end takes them */
     pel_result *own_results;
     pel_block *damage;
     size_t capacity;
@@ -84,6 +85,7 @@ void pel_batch_open_output(const pel_decode_batch *batch, size_t index, pel_imag
 /* After the launch: frees the destinations of files that have failed since, and outsize tables. */
 void pel_batch_tidy(const pel_decode_batch *batch);
 
+/* batch_cpu.c: the device phase of the CPU back end. */
 void pel_batch_decode_on_cpu(pel_decode_batch *batch, pel_image *images);
 
 /* layout.c: a file's place in its chunk. The first sets `usage` and `inputs`; the second writes the
