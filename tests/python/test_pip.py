@@ -43,6 +43,14 @@ print(json.dumps({
 """
 
 
+@pytest.fixture(scope="module", autouse=True)
+def package_index():
+    """A machine with no network can still run the rest of the suite. CI always runs these."""
+    ask = [sys.executable, "-m", "pip", "index", "versions", "numpy", "--retries=0", "--timeout=5"]
+    if "CI" not in os.environ and subprocess.run(ask, capture_output=True, check=False).returncode:
+        pytest.skip("pip reaches no package index")
+
+
 class User:
     """A virtual environment in a folder that holds a photo."""
 
