@@ -96,6 +96,10 @@ pel_image *py_source(py_call *call, PyObject *object, const char *name);
 /* A sequence of those, as consecutive images. */
 pel_image *py_sources(py_call *call, PyObject *sequence, const char *name, size_t *count);
 
+/* One object, or the items of a batch, as a tuple that lasts until the call ends. It is a copy,
+ * because other threads run during the call and may change a list. */
+PyObject *py_items(py_call *call, PyObject *object, bool batch);
+
 /* The caller's `out`, or an empty image for the library to allocate. */
 pel_image *py_destination(py_call *call, PyObject *out, const char *name);
 

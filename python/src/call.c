@@ -195,13 +195,14 @@ pel_image *py_source(py_call *call, PyObject *object, const char *name) {
     return call->failed ? NULL : group->images;
 }
 
-/* A copy, because other threads run during the call and may change a list. */
-static PyObject *items_of(py_call *call, PyObject *sequence) {
-    return call->failed ? NULL : py_call_keep(call, PySequence_Tuple(sequence));
+PyObject *py_items(py_call *call, PyObject *object, bool batch) {
+    if (call->failed)
+        return NULL;
+    return py_call_keep(call, batch ? PySequence_Tuple(object) : PyTuple_Pack(1, object));
 }
 
 pel_image *py_sources(py_call *call, PyObject *sequence, const char *name, size_t *count) {
-    PyObject *items = items_of(call, sequence);
+    PyObject *items = py_items(call, sequence, true);
     *count = items ? (size_t)PyTuple_Size(items) : 0;
     py_group *group = add_images(call, *count);
     for (size_t i = 0; group && i < *count && !call->failed; i++) {
@@ -230,7 +231,7 @@ void py_label(py_call *call, pel_image *destination, pel_layout layout) {
 }
 
 pel_image *py_destinations(py_call *call, PyObject *out, const char *name, size_t count) {
-    PyObject *items = py_given(out) ? items_of(call, out) : NULL;
+    PyObject *items = py_given(out) ? py_items(call, out, true) : NULL;
     if (items && (size_t)PyTuple_Size(items) != count)
         py_call_fail(call, PyExc_ValueError, "%s has %zd items: give %zu, one for each result",
                      name, PyTuple_Size(items), count);

@@ -12,15 +12,8 @@ typedef struct decoding {
     pel_decode_options options;
 } decoding;
 
-/* One object, or the items of a batch, as a tuple that lasts until the call ends. */
-static PyObject *as_items(py_call *call, PyObject *object, bool batch) {
-    if (call->failed)
-        return NULL;
-    return py_call_keep(call, batch ? PySequence_Tuple(object) : PyTuple_Pack(1, object));
-}
-
 static void read_files(py_call *call, decoding *work, PyObject *files) {
-    PyObject *items = as_items(call, files, work->batch);
+    PyObject *items = py_items(call, files, work->batch);
     work->count = items ? (size_t)PyTuple_Size(items) : 0;
     work->paths = py_call_alloc(call, work->count, sizeof *work->paths);
     work->contents = py_call_alloc(call, work->count, sizeof *work->contents);
@@ -36,7 +29,7 @@ static void read_files(py_call *call, decoding *work, PyObject *files) {
 static PyObject *flatten_planes(py_call *call, PyObject *files) {
     PyObject *flat = files ? py_call_keep(call, PyList_New(0)) : NULL;
     for (Py_ssize_t i = 0; flat && !call->failed && i < PyTuple_Size(files); i++) {
-        PyObject *planes = as_items(call, PyTuple_GetItem(files, i), true);
+        PyObject *planes = py_items(call, PyTuple_GetItem(files, i), true);
         const Py_ssize_t count = planes ? PyTuple_Size(planes) : 0;
         if (count > PEL_MAX_PLANES)
             py_call_fail(call, PyExc_ValueError, "out has %zd planes for a file: give up to %d",
@@ -49,7 +42,7 @@ static PyObject *flatten_planes(py_call *call, PyObject *files) {
 }
 
 static void read_destinations(py_call *call, decoding *work, PyObject *out) {
-    PyObject *items = py_given(out) ? as_items(call, out, work->batch) : NULL;
+    PyObject *items = py_given(out) ? py_items(call, out, work->batch) : NULL;
     if (items && (size_t)PyTuple_Size(items) != work->count)
         py_call_fail(call, PyExc_ValueError, "out has %zd items: give %zu, one for each file",
                      PyTuple_Size(items), work->count);

@@ -15,5 +15,9 @@ pel_status pel_results_fail(pel_result *results, size_t count, pel_status status
 /* The first error, else the first warning, with its message as the thread's. */
 pel_status pel_results_summarize(const pel_result *results, size_t count);
 
+static inline pel_status pel_fail_batch_memory(size_t count) {
+    return pel_fail(PEL_ERROR_MEMORY, "out of host memory for a batch of %zu files", count);
+}
+
 PEL_END_DECLS
 #endif

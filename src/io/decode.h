@@ -13,8 +13,4 @@ pel_status pel_begin_decoding(const pel_queue *queue, const void *inputs, const 
 
 pel_status pel_check_pixel_limit(const pel_file_info *info, const pel_decode_options *settled);
 
-static inline pel_status pel_fail_batch_memory(size_t count) {
-    return pel_fail(PEL_ERROR_MEMORY, "out of host memory for a batch of %zu files", count);
-}
-
 #endif

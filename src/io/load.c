@@ -102,13 +102,10 @@ static pel_status load_all(pel_queue *queue, load_job *job, size_t count, pel_im
     pel_parallel_for(queue, count, read_task, job);
     (void)pel_decode_batch(queue, job->files, count, images, results, job->options);
     for (size_t i = 0; i < count; i++) {
-        if (job->loaded[i].result.status < 0) {
+        if (job->loaded[i].result.status < 0)
             results[i] = job->loaded[i].result;
-        } else if (results[i].status != PEL_OK) {
-            pel_set_last_error("%s", results[i].message);
-            pel_result_set(&results[i], pel_blame_path(job->paths[i], results[i].status),
-                           results[i].route);
-        }
+        else
+            pel_blame_result(job->paths[i], &results[i]);
         pel_buffer_free(&job->loaded[i].contents);
     }
     return pel_results_summarize(results, count);

@@ -2,7 +2,8 @@
 #include "io/loader.h"
 
 #include "core/process.h"
-#include "io/decode.h"
+#include "core/result.h"
+#include "jpeg/options.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -93,7 +94,7 @@ static pel_status check_range(const float range[2], const char *name, float high
                     range[1], highest);
 }
 
-static pel_status check_pixels(const pel_queue *queue, const pel_loader_options *options) {
+static pel_status check_pixels(const pel_loader_options *options) {
     const pel_tensor_options *tensor = &options->tensor;
     if (tensor->width <= 0 || tensor->height <= 0 ||
         (int64_t)tensor->width * tensor->height > PEL_MAX_SIDE)
@@ -105,12 +106,12 @@ static pel_status check_pixels(const pel_queue *queue, const pel_loader_options 
                         "options.decode asks for planes or the native layout: a batch needs one "
                         "layout for all files, and options.tensor.order makes it planar");
     pel_decode_options settled;
-    PEL_TRY(pel_begin_decoding(queue, NULL, "paths", 0, NULL, &options->decode, &settled));
+    PEL_TRY(pel_settle_decode_options(&options->decode, &settled));
     pel_rect placement;
     return pel_tensor_get_placement(tensor->width, tensor->height, &placement, tensor);
 }
 
-static pel_status check_options(const pel_queue *queue, const pel_loader_options *options) {
+static pel_status check_options(const pel_loader_options *options) {
     PEL_TRY(PEL_CHECK_RESERVED(options));
     if (options->batch_size < 1 || options->batch_size > MAX_BATCH_SIZE)
         return pel_fail(PEL_ERROR_ARGUMENT, "options.batch_size is %d: use 1 to %d",
@@ -125,7 +126,7 @@ static pel_status check_options(const pel_queue *queue, const pel_loader_options
                         options->rank, options->world_size);
     PEL_TRY(check_range(options->crop_area, "crop_area", 1));
     PEL_TRY(check_range(options->crop_ratio, "crop_ratio", INFINITY));
-    return check_pixels(queue, options);
+    return check_pixels(options);
 }
 
 static void default_range(float range[2], float low, float high) {
@@ -224,7 +225,7 @@ pel_status pel_loader_create(pel_loader **loader, pel_queue *queue, const char *
         return pel_fail(PEL_ERROR_ARGUMENT, "paths is empty: a loader needs at least one file");
     const pel_loader_options settled =
         with_defaults(queue, options ? *options : (pel_loader_options){0});
-    PEL_TRY(check_options(queue, &settled));
+    PEL_TRY(check_options(&settled));
     *loader = malloc(sizeof **loader);
     if (!*loader)
         return pel_fail(PEL_ERROR_MEMORY, "out of host memory for a loader");

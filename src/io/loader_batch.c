@@ -97,11 +97,7 @@ static size_t keep_decoded(const job *work, size_t count, pel_status *status) {
         const size_t index = space->files[space->origins[i]].index;
         pel_result *result = &work->output->results[space->origins[i]];
         *result = space->results[i];
-        if (result->status != PEL_OK) {
-            pel_set_last_error("%s", result->message);
-            pel_result_set(result, pel_blame_path(work->plan->paths[index], result->status),
-                           result->route);
-        }
+        pel_blame_result(work->plan->paths[index], result);
         if (result->status < 0)
             continue;
         const pel_image image = space->images[i];

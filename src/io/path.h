@@ -7,6 +7,9 @@
 /* Puts the path in front of the thread's message, unless `status` is PEL_OK. Returns `status`. */
 pel_status pel_blame_path(const char *path, pel_status status);
 
+/* The same for the message of a stored result. */
+void pel_blame_result(const char *path, pel_result *result);
+
 /* Fails with "PATH: cannot ACTION: " and the cause in errno. */
 pel_status pel_fail_errno(const char *path, const char *action);
 

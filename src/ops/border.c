@@ -1,5 +1,7 @@
 #include "ops/border_math.h"
 
+#include "ops/element_math.h"
+
 #include <math.h>
 
 const char *pel_border_mode_name(pel_border_mode mode) {
@@ -12,7 +14,7 @@ pel_status pel_check_border(const pel_border *border, pel_type type) {
     if (!pel_border_mode_name(border->mode))
         return pel_fail(PEL_ERROR_ARGUMENT, "options.border.mode is %d: use a PEL_BORDER_ value",
                         (int)border->mode);
-    if (border->mode != PEL_BORDER_CONSTANT || type == PEL_TYPE_F32 || type == PEL_TYPE_F16)
+    if (border->mode != PEL_BORDER_CONSTANT || pel_type_is_float(type))
         return PEL_OK;
     for (size_t i = 0; i < PEL_COUNT(border->value); i++)
         if (!isfinite(border->value[i]))

@@ -7,12 +7,6 @@
 
 static const pel_decode_options rgb = {.layout = PEL_LAYOUT_RGB};
 
-static pel_memory_usage usage_of(pel_queue *queue) {
-    pel_memory_usage usage;
-    assert_ok(pel_queue_get_usage(queue, &usage));
-    return usage;
-}
-
 /* Stages copies of the files, and ruins those at once. */
 static void stage_fleeting(pel_jpeg_decoder *decoder, const sample_batch *batch) {
     pel_bytes *copies = calloc(batch->count, sizeof *copies);

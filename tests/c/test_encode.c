@@ -273,12 +273,6 @@ static void profiles_are_embedded_in_pieces(void **state) {
     pel_image_free(&noise);
 }
 
-static pel_memory_usage usage_of(pel_queue *queue) {
-    pel_memory_usage usage;
-    assert_ok(pel_queue_get_usage(queue, &usage));
-    return usage;
-}
-
 static void memory_is_bounded_and_then_steady(void **state) {
     (void)state;
     const size_t limit = 2 << 20;

@@ -121,16 +121,9 @@ static void check_against_cpu(pel_queue *queue, pel_queue *cpu, filter chosen,
     pel_image_free(&host);
 }
 
-static pel_queue *create_single_threaded_cpu(void) {
-    pel_queue *cpu;
-    assert_ok(
-        pel_queue_create(&cpu, &(pel_queue_options){.backend = PEL_BACKEND_CPU, .threads = 1}));
-    return cpu;
-}
-
 static void back_ends_agree_to_the_bit_in_floats_too(void **state) {
     uint64_t seed = 3;
-    pel_queue *cpu = create_single_threaded_cpu();
+    pel_queue *cpu = create_reference_queue(1);
     for (size_t i = 0; i < PEL_COUNT(filters); i++) {
         for (size_t type = 0; type < PEL_COUNT(types); type++) {
             pel_image source = random_source(*state, &seed, types[type]), result = {0};
@@ -150,7 +143,7 @@ static void offsets_reach_past_four_gigabytes(void **state) {
     if (!on_real_gpu(queue))
         skip();
     uint64_t seed = 4;
-    pel_queue *cpu = create_single_threaded_cpu();
+    pel_queue *cpu = create_reference_queue(1);
     pel_image noise = random_image(queue, &seed, WIDTH, ROWS, PEL_TYPE_U8, PEL_LAYOUT_RGB);
     pel_image source = {0}, last;
     assert_ok(pel_image_alloc(queue, &source, WIDTH, HEIGHT, PEL_TYPE_U8, PEL_LAYOUT_RGB, 0));

@@ -1,5 +1,6 @@
 /* Loading, saving and the decoding options on PNG, PNM and NPY. The command's tests compare the
  * formats themselves with other libraries. */
+#include "support/jpeg_samples.h"
 #include "support/suite.h"
 
 #include "core/common.h"
@@ -11,10 +12,6 @@
 #include <unistd.h>
 
 static const pel_format lossless[] = {PEL_FORMAT_PNG, PEL_FORMAT_PNM, PEL_FORMAT_NPY};
-
-static pel_bytes bytes_of(const pel_buffer *buffer) {
-    return (pel_bytes){buffer->data, buffer->size};
-}
 
 static pel_bytes text(const char *string) {
     return (pel_bytes){string, strlen(string)};

@@ -102,8 +102,7 @@ static void placement_does_not_matter(void **state) {
     static pel_status (*const operations[])(pel_queue *, const pel_image *, pel_image *,
                                             uint64_t) = {
         convert_color, pad, orient, compute, split_and_merge, convert_yuv};
-    pel_queue *queue = *state, *cpu = NULL;
-    assert_ok(pel_queue_create(&cpu, &(pel_queue_options){.backend = PEL_BACKEND_CPU}));
+    pel_queue *queue = *state, *cpu = create_reference_queue(0);
     uint64_t seed = 7;
     for (int round = 0; round < 160; round++) {
         const int32_t width = random_between(&seed, 1, round % 3 ? 70 : 1100),

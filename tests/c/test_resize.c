@@ -26,9 +26,7 @@ static pel_resize_options any_method(uint64_t *seed) {
 /* The result equals that of a lone call on one CPU thread. */
 static void check_result(pel_queue *queue, const pel_image *source, const pel_image *result,
                          const pel_resize_options *options) {
-    pel_queue *cpu = NULL;
-    assert_ok(
-        pel_queue_create(&cpu, &(pel_queue_options){.backend = PEL_BACKEND_CPU, .threads = 1}));
+    pel_queue *cpu = create_reference_queue(1);
     pel_image copy = to_host(queue, source), expected = {0};
     assert_ok(pel_resize(cpu, &copy, &expected, options));
     assert_same_pixels(queue, result, &expected);
@@ -124,8 +122,7 @@ static void a_long_linear_batch(void **state) {
 
 /* On a GPU a call starts before the previous one has ended. */
 static void chained_calls_see_finished_pixels(void **state) {
-    pel_queue *queue = *state, *cpu = NULL;
-    assert_ok(pel_queue_create(&cpu, &(pel_queue_options){.backend = PEL_BACKEND_CPU}));
+    pel_queue *queue = *state, *cpu = create_reference_queue(0);
     const int32_t side = on_real_gpu(queue) ? 300 : 30;
     uint64_t seed = 9;
     for (int round = 0; round < 2; round++) { /* the second finds its tables ready */

@@ -2,9 +2,7 @@
 #include "support/workload.h"
 
 static void every_job_gives_the_cpus_results(void **state) {
-    pel_queue *cpu = NULL;
-    assert_ok(
-        pel_queue_create(&cpu, &(pel_queue_options){.backend = PEL_BACKEND_CPU, .threads = 1}));
+    pel_queue *cpu = create_reference_queue(1);
     for (int large = 0; large < 1 + (!on_gpu(*state) || on_real_gpu(*state)); large++) {
         samples *ours = samples_create(*state, large), *theirs = samples_create(cpu, large);
         for (size_t i = 0; i < job_count; i++) {

@@ -32,7 +32,7 @@ static pel_status make_room(pel_decode_batch *batch, size_t count) {
     batch->own_results = calloc(count, sizeof *batch->own_results);
     batch->order = calloc(count, sizeof *batch->order);
     if (!batch->files || !batch->own_results || !batch->order)
-        return pel_fail(PEL_ERROR_MEMORY, "out of host memory for a batch of %zu files", count);
+        return pel_fail_batch_memory(count);
     PEL_TRY(pel_scratch_acquire(batch->queue, PEL_MEMORY_PINNED, count * sizeof(pel_damage),
                                 &batch->damage));
     batch->capacity = count;

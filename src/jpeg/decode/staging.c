@@ -1,4 +1,5 @@
 /* The host phase on a GPU queue: cuts the batch into chunks and fills their pinned memory. */
+#include "core/result.h"
 #include "jpeg/coefficients.h"
 #include "jpeg/decode/batch.h"
 #include "jpeg/decode/host_pixels.h"
@@ -22,8 +23,7 @@ pel_status pel_batch_reserve_chunks(pel_decode_batch *batch, size_t count) {
     const size_t capacity = PEL_MAX(count, 2 * batch->chunk_capacity);
     pel_chunk *chunks = realloc(batch->chunks, capacity * sizeof *chunks);
     if (!chunks)
-        return pel_fail(PEL_ERROR_MEMORY, "out of host memory for a batch of %zu files",
-                        batch->count);
+        return pel_fail_batch_memory(batch->count);
     memset(chunks + batch->chunk_capacity, 0, (capacity - batch->chunk_capacity) * sizeof *chunks);
     batch->chunks = chunks;
     batch->chunk_capacity = capacity;

@@ -8,12 +8,6 @@
 /* A strip is as wide as keeps its ring in the second-level cache. */
 enum { RING_BYTES = 192 << 10, NARROWEST_STRIP = 256, CACHE_LINE = 64 };
 
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-#define WITH_FMA __attribute__((target_clones("fma", "default")))
-#else
-#define WITH_FMA
-#endif
-
 typedef struct walk {
     const pel_window *window;
     pel_type type; /* of the ring */
@@ -52,7 +46,7 @@ PEL_INLINE void sum_block(const pel_row_kernel *kernel, float *sums, int32_t fir
 }
 
 /* Static, because a cloned function's symbol would be exported. */
-WITH_FMA static void sum_blocks(const pel_row_kernel *kernel, float *sums, int32_t count) {
+PEL_CLONED("fma") static void sum_blocks(const pel_row_kernel *kernel, float *sums, int32_t count) {
     if (count < SUMS_AT_ONCE) {
         sum_block(kernel, sums, 0, count);
         return;

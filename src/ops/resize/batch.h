@@ -26,7 +26,7 @@ static inline bool pel_batch_note(pel_batch_report *report, const pel_queue *que
                                   pel_status status) {
     const pel_route route = queue->on_gpu ? PEL_ROUTE_GPU : PEL_ROUTE_CPU;
     if (report->results)
-        pel_result_set(&report->results[index], status, status < 0 ? PEL_ROUTE_NONE : route);
+        pel_result_set(&report->results[index], status, route);
     if (status < 0 && report->first_error.status == PEL_OK) {
         pel_result_set(&report->first_error, status, PEL_ROUTE_NONE);
         report->first_index = index;

@@ -193,8 +193,7 @@ static pel_tensor_job writer_of(const tensor_request *request, const pel_tensor 
     for (int c = 0; c < 4; c++) {
         job.mean[c] = options->mean[c];
         job.std[c] = options->std[c] != 0 ? options->std[c] : 1;
-        job.fill[c] =
-            pel_element_value(pel_element_bits(options->fill[c], source_type), source_type);
+        job.fill[c] = pel_nearest_element(options->fill[c], source_type);
     }
     return job;
 }

@@ -16,6 +16,19 @@ pel_queue *create_queue(const pel_queue_options *options) {
     return queue;
 }
 
+pel_queue *create_reference_queue(int threads) {
+    const pel_queue_options options = {.backend = PEL_BACKEND_CPU, .threads = threads};
+    pel_queue *cpu = NULL;
+    assert_ok(pel_queue_create(&cpu, &options));
+    return cpu;
+}
+
+pel_memory_usage usage_of(pel_queue *queue) {
+    pel_memory_usage usage;
+    assert_ok(pel_queue_get_usage(queue, &usage));
+    return usage;
+}
+
 static int set_up(void **state) {
     *state = create_queue(NULL);
     return 0;

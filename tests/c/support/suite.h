@@ -21,6 +21,11 @@ int run_suite(const struct CMUnitTest *tests, size_t count, int argc, char **arg
 /* Another queue of the suite's back end, with these options, which may be NULL. */
 pel_queue *create_queue(const pel_queue_options *options);
 
+/* For reference results, whatever the suite's back end. 0 threads means all cores. */
+pel_queue *create_reference_queue(int threads);
+
+pel_memory_usage usage_of(pel_queue *queue);
+
 bool on_gpu(const pel_queue *queue);
 
 /* False on the emulator too, which is slow and has no real streams. */

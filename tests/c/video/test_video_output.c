@@ -118,8 +118,7 @@ static void readback_runs_behind_decoding(void **state) {
         assert_ok(pel_readback_finish(readback));
         /* A queue of the CPU cannot wait for the GPU's later work, and so hide a copy that is late.
          */
-        pel_queue *cpu = NULL;
-        assert_ok(pel_queue_create(&cpu, &(pel_queue_options){.backend = PEL_BACKEND_CPU}));
+        pel_queue *cpu = create_reference_queue(0);
         check_rgb(cpu, &plain, i - BEHIND, &hosts[(i - BEHIND) % PEL_MAX_READBACKS]);
         pel_queue_destroy(&cpu);
     }
