@@ -66,14 +66,12 @@ def test_difference_from_the_previous_frame(convert, frames):
     assert_array_equal(convert("clip.h264", "--diff", "--compare", "gt:30"), moved * 255)
 
 
-def test_an_array_takes_the_first_size(isopel, frames):
-    if not shutil.which("ffmpeg"):
-        pytest.skip("needs the ffmpeg program")
-    source = "ffmpeg -v error -f lavfi -i color=white:40x24 -frames:v 2 -f h264 -"
-    smaller = subprocess.check_output(source.split())
-    Path("two.h264").write_bytes(Path("clip.h264").read_bytes() + smaller)
-    assert "changes to 40x24 at frame 20" in isopel("convert", "two.h264", "-o", "a.npy").stderr
-    assert_array_equal(np.load("a.npy"), [*frames, *np.full_like(frames[:2], 255)])
+def test_an_array_takes_the_first_size(isopel, convert, frames):
+    larger = Path(__file__).parents[1] / "python/clips/intra_refresh.h264"
+    Path("two.h264").write_bytes(Path("clip.h264").read_bytes() + larger.read_bytes())
+    assert "changes to 160x144 at frame 20" in isopel("convert", "two.h264", "-o", "a.npy").stderr
+    resized = [cv2.resize(frame, (72, 56)) for frame in convert(larger)]
+    assert_array_equal(np.load("a.npy"), [*frames, *resized])
     isopel("convert", "two.h264", "--strict", "-o", "b.npy", status=1)
     assert not Path("b.npy").exists()
 

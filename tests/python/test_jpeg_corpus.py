@@ -104,7 +104,7 @@ def test_headers(rows):
 def test_the_benchmark_files(device, corpus):
     paths = sorted((corpus.parent / "bench").rglob("*.jpg"))
     if not paths:
-        pytest.skip("no bench folder beside the corpus")
+        pytest.skip("no bench folder beside ISOPEL_CORPUS")
     paths = paths[:8] if device == "cuda" and emulated() else paths
     for image, path in zip(isopel.decode(paths, device), paths, strict=True):
         reference = PIL.Image.open(io.BytesIO(path.read_bytes()))

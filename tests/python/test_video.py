@@ -19,7 +19,7 @@ BUILD = Path(isopel.__file__).parents[2]
 
 def program(name):
     if not (BUILD / name).exists():
-        pytest.skip(f"{name} was not built")
+        pytest.skip(f"built without {name}")
     return BUILD / name
 
 

@@ -1,7 +1,9 @@
 """Codecs and containers as the ffmpeg program writes them, beside what it decodes from them."""
 
 import csv
-import functools
+import hashlib
+import importlib.util
+import json
 import os
 import shutil
 import socket
@@ -12,30 +14,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import assert_same
+from helpers import assert_same, emulated
 
 import isopel
 
-pytest.importorskip("isopel._video")
-pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the ffmpeg program")
+pytestmark = pytest.mark.skipif(
+    not importlib.util.find_spec("isopel._video"), reason="built without video"
+)
+needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the ffmpeg program")
 
-H264 = "-c:v libx264 -preset veryfast -g 10 -sc_threshold 0"
-HEVC = "-c:v libx265 -preset ultrafast -x265-params log-level=none:keyint=10:pools=none"
-VP9 = "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -g 10"
-RECIPES = {
-    "h264.mp4": f"{H264} -movflags +faststart",
-    "h264.mkv": H264,
-    "h264.avi": H264,
-    "late_start.ts": f"{H264} -x264-params open-gop=1 -output_ts_offset 100",
-    "variable_rate.mkv": f"{H264} -vf setpts=N*N/25/TB -fps_mode passthrough",
-    "intra_refresh.h264": f"{H264} -x264-params intra-refresh=1:keyint=10",
-    "rgb.mp4": "-c:v libx264rgb -preset ultrafast -g 10",
-    "hevc.mp4": f"{HEVC} -pix_fmt yuv420p10le",
-    "vp9.ivf": f"{VP9} -vf scale=159:145",
-    "mpeg2.mpg": "-c:v mpeg2video -g 9 -bf 2 -flags +ildct+ilme",
-    "packed.avi": "-c:v rawvideo -pix_fmt yuyv422",
-    "gray.mkv": "-c:v ffv1 -pix_fmt gray",
-}
+CLIPS = Path(__file__).parent / "clips"
+DIGESTS = json.loads((CLIPS / "planes.json").read_text())
+ON_EVERY_NVDEC = {"h264.mp4", "late_start.ts", "interlaced.mp4", "hevc_10.mp4", "vp9.webm"}
 PLANAR = {"yuyv422": "yuv422p"}
 FRAMES = 30
 
@@ -44,71 +34,92 @@ def ffmpeg(arguments):
     return subprocess.check_output(f"ffmpeg -v error -nostdin -y {arguments}".split())
 
 
-@pytest.fixture(scope="module")
-def make(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("videos")
-
-    @functools.cache
-    def make(name):
-        source = "-f lavfi -i testsrc2=size=160x144:rate=25"
-        ffmpeg(f"{source} -frames:v {FRAMES} -threads 1 {RECIPES[name]} {folder / name}")
-        return folder / name
-
-    return make
-
-
-@functools.cache
-def reference(path, pixel_format):
-    layout = PLANAR.get(pixel_format, pixel_format)
-    return ffmpeg(f"-i {path} -fps_mode passthrough -autoscale 0 -pix_fmt {layout} -f rawvideo -")
-
-
 def plane_bytes(video, index):
     planes = video.planes(index)
     order = (1, 2, 0) if video.info["pixel_format"] == "gbrp" else range(len(planes))
     return b"".join(planes[plane].numpy().tobytes() for plane in order)
 
 
-def check_against_ffmpeg(path, device):
-    # MPEG-2 leaves the rounding of its transform to the decoder.
-    video = isopel.Video(path, device=device, software=path.suffix == ".mpg")
+def all_planes(video):
+    """Of each frame in order, after checking that seeking gives the same."""
     frames = [plane_bytes(video, index) for index in range(len(video))]
-    assert b"".join(frames) == reference(path, video.info["pixel_format"])
     for share in (0.3, 0.63, 0, 0.97, 0.34):
         assert plane_bytes(video, int(share * len(video))) == frames[int(share * len(video))]
-    return video
+    return frames
 
 
-@pytest.mark.parametrize("name", RECIPES)
-def test_planes_are_ffmpegs(make, name, device):
-    assert len(check_against_ffmpeg(make(name), device)) == FRAMES
+def check_against_ffmpeg(path, frames):
+    video = isopel.Video(path, device="cpu")
+    layout = PLANAR.get(video.info["pixel_format"], video.info["pixel_format"])
+    expected = ffmpeg(
+        f"-i {path} -fps_mode passthrough -autoscale 0 -pix_fmt {layout} -f rawvideo -"
+    )
+    assert len(video) == frames
+    assert b"".join(all_planes(video)) == expected
 
 
-def test_rgb_coded_video(make, device):
-    video = isopel.Video(make("rgb.mp4"), device=device, layout="bgr")
+@pytest.mark.parametrize("name", [name for name in DIGESTS if name != "mpeg2.mpg"])
+def test_planes_are_ffmpegs(name, device):
+    video = isopel.Video(CLIPS / name, device=device)
+    assert len(video) == FRAMES
+    assert hashlib.sha256(b"".join(all_planes(video))).hexdigest() == DIGESTS[name]
+    if name in ON_EVERY_NVDEC:
+        assert video[-1].route == ("gpu" if device == "cuda" and not emulated() else "cpu")
+
+
+def test_mpeg2_differs_only_by_rounding(device):
+    """Its standard leaves the rounding of the transform to the decoder."""
+    video = isopel.Video(CLIPS / "mpeg2.mpg", device=device)
+    software = isopel.Video(CLIPS / "mpeg2.mpg", device="cpu")
+    assert len(video) == FRAMES
+    assert video[0].route == ("gpu" if device == "cuda" and not emulated() else "cpu")
+    ours, theirs = (np.frombuffer(b"".join(all_planes(v)), np.uint8) for v in (video, software))
+    assert np.abs(ours.astype(int) - theirs).max() <= 3
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(
+    ("name", "recipe"),
+    [
+        ("packed.avi", "-c:v rawvideo -pix_fmt yuyv422"),
+        ("gray.mkv", "-c:v ffv1 -pix_fmt gray"),
+        ("mpeg2.mpg", "-c:v mpeg2video -g 9 -bf 2 -flags +ildct+ilme"),
+    ],
+)
+def test_software_is_the_installed_ffmpegs(name, recipe, tmp_path):
+    ffmpeg(f"-f lavfi -i testsrc2=size=160x144 -frames:v {FRAMES} {recipe} {tmp_path / name}")
+    check_against_ffmpeg(tmp_path / name, FRAMES)
+
+
+def test_rgb_coded_video(device):
+    video = isopel.Video(CLIPS / "rgb.mp4", device=device, layout="bgr")
     assert_same(video[11], np.dstack(video.planes(11)[::-1]))
 
 
-def test_times_are_the_containers(make):
-    late = isopel.Video(make("late_start.ts"))
+def test_times_are_the_containers():
+    late = isopel.Video(CLIPS / "late_start.ts")
     assert late.info["start"] == pytest.approx(101.4, abs=0.1)
     assert late.index_at(late.info["start"] + 0.5) == 12
-    variable = isopel.Video(make("variable_rate.mkv"))
+    variable = isopel.Video(CLIPS / "variable_rate.mkv")
     times = [variable.time_of(index) for index in range(FRAMES)]
     assert times == pytest.approx(np.arange(FRAMES) ** 2 / 25, abs=0.041)
     assert variable.index_at(4.5) == 10
 
 
-def test_joined_files_keep_their_order(make, tmp_path, device):
-    (tmp_path / "twice.ts").write_bytes(make("late_start.ts").read_bytes() * 2)
+def test_joined_files_keep_their_order(tmp_path, device):
+    (tmp_path / "twice.ts").write_bytes((CLIPS / "late_start.ts").read_bytes() * 2)
     video = isopel.Video(tmp_path / "twice.ts", device=device)
     assert np.diff([video.time_of(index) for index in range(2 * FRAMES)]) == pytest.approx(0.04)
     assert plane_bytes(video, FRAMES + 19) == plane_bytes(video, 19)
 
 
-def test_an_edit_list_discards_frames(make, tmp_path, device):
-    ffmpeg(f"-ss 0.52 -i {make('h264.mp4')} -c copy {tmp_path}/cut.mp4")
-    assert len(check_against_ffmpeg(tmp_path / "cut.mp4", device)) == FRAMES - 13
+def test_an_edit_list_discards_frames(device):
+    file = bytearray((CLIPS / "h264.mp4").read_bytes())
+    entry = file.index(b"elst") + 12
+    milliseconds, ticks = struct.unpack_from(">2i", file, entry)
+    struct.pack_into(">2i", file, entry, milliseconds - 13 * 40, ticks + 13 * 512)
+    whole = all_planes(isopel.Video(CLIPS / "h264.mp4", device="cpu"))
+    assert all_planes(isopel.Video(file, device=device)) == whole[13:]
 
 
 @pytest.mark.parametrize(
@@ -121,8 +132,8 @@ def test_an_edit_list_discards_frames(make, tmp_path, device):
         ((0, 1, 1, 0), lambda pixels: pixels.swapaxes(0, 1)),
     ],
 )
-def test_rotation(make, matrix, turn, device):
-    file = bytearray(make("h264.mp4").read_bytes())
+def test_rotation(matrix, turn, device):
+    file = bytearray((CLIPS / "h264.mp4").read_bytes())
     a, b, c, d = (value << 16 for value in matrix)
     struct.pack_into(">5i", file, file.index(b"tkhd") + 44, a, b, 0, c, d)
     video = isopel.Video(file, device=device)
@@ -133,9 +144,11 @@ def test_rotation(make, matrix, turn, device):
 
 
 @pytest.mark.filterwarnings("ignore:.*is damaged")
-@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "h264.avi", "late_start.ts", "vp9.ivf"])
-def test_a_truncated_file_gives_what_it_has(make, name, device):
-    whole = make(name).read_bytes()
+@pytest.mark.parametrize(
+    "name", ["h264.mp4", "h264.mkv", "h264.avi", "late_start.ts", "vp9_odd.ivf"]
+)
+def test_a_truncated_file_gives_what_it_has(name, device):
+    whole = (CLIPS / name).read_bytes()
     file = whole[: len(whole) * 3 // 5 | 1]
     with pytest.warns(isopel.DataWarning, match="truncated"):
         video = isopel.Video(file, device=device, layout="gray")
@@ -146,6 +159,7 @@ def test_a_truncated_file_gives_what_it_has(make, name, device):
         isopel.Video(file, strict=True)
 
 
+@needs_ffmpeg
 def test_waiting_frames_stay_within_their_memory(tmp_path):
     source = "-f lavfi -i color=size=640x480 -frames:v 400 -c:v libx264 -preset ultrafast -g 200"
     ffmpeg(f"{source} {tmp_path}/long.mp4")
@@ -163,8 +177,8 @@ def test_waiting_frames_stay_within_their_memory(tmp_path):
     assert kilobytes < 40_000  # the second engine's 200 frames would take 92,000
 
 
-def test_playlists_and_urls_open_nothing(make, tmp_path):
-    shutil.copy(make("late_start.ts"), tmp_path / "part.ts")
+def test_playlists_and_urls_open_nothing(tmp_path):
+    shutil.copy(CLIPS / "late_start.ts", tmp_path / "part.ts")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/part.ts"
         header = "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n"
@@ -193,7 +207,7 @@ def corpus_rows():
     return [pytest.param(folder / row["file"], int(row["frames"]), id=row["file"]) for row in rows]
 
 
+@needs_ffmpeg
 @pytest.mark.parametrize(("path", "frames"), corpus_rows())
 def test_corpus(path, frames):
-    assert len(check_against_ffmpeg(path, "cpu")) == frames
-    reference.cache_clear()
+    check_against_ffmpeg(path, frames)

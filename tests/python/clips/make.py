@@ -1,0 +1,53 @@
+"""Writes this folder's clips with the ffmpeg program, and the digests of its decoded planes.
+
+They are kept in the repository because a GPU host often has FFmpeg's decoders but no encoders.
+"""
+
+import hashlib
+import json
+import subprocess
+from pathlib import Path
+
+SOURCE = "-f lavfi -i testsrc2=size=160x144:rate=25 -frames:v 30 -threads 1 -fflags +bitexact"
+H264 = "-c:v libx264 -preset veryfast -crf 32 -g 10 -sc_threshold 0"
+HEVC = "-c:v libx265 -preset ultrafast -crf 34 -x265-params log-level=none:keyint=10:info=0"
+VP9 = "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -b:v 0 -crf 50 -g 10"
+RECIPES = {
+    "h264.mp4": f"{H264} -movflags +faststart",
+    "h264.mkv": H264,
+    "h264.avi": H264,
+    "late_start.ts": f"{H264} -x264-params open-gop=1 -output_ts_offset 100",
+    "variable_rate.mkv": f"{H264} -vf setpts=N*N/25/TB -fps_mode passthrough",
+    "intra_refresh.h264": f"{H264} -x264-params intra-refresh=1:keyint=10",
+    "interlaced.mp4": f"{H264} -flags +ildct+ilme",
+    "h264_444.mp4": f"{H264} -pix_fmt yuv444p",
+    "rgb.mp4": "-c:v libx264rgb -preset veryfast -crf 40 -g 10",
+    "hevc.mp4": HEVC,
+    "hevc_10.mp4": f"{HEVC} -pix_fmt yuv420p10le",
+    "hevc_12.mkv": f"{HEVC} -pix_fmt yuv420p12le",
+    "hevc_444.mkv": f"{HEVC} -pix_fmt yuv444p",
+    "hevc_444_10.mkv": f"{HEVC} -pix_fmt yuv444p10le",
+    "hevc_gray.mkv": f"{HEVC} -pix_fmt gray",
+    "vp9.webm": VP9,
+    "vp9_10.webm": f"{VP9} -pix_fmt yuv420p10le",
+    "vp9_odd.ivf": f"{VP9} -vf scale=159:145",
+    "mpeg2.mpg": "-c:v mpeg2video -q:v 20 -g 9 -bf 2 -flags +ildct+ilme",
+}
+
+
+def ffmpeg(*arguments):
+    return subprocess.check_output(["ffmpeg", "-v", "error", "-nostdin", "-y", *arguments])
+
+
+def main():
+    folder = Path(__file__).parent
+    digests = {}
+    for name, recipe in RECIPES.items():
+        ffmpeg(*SOURCE.split(), *recipe.split(), folder / name)
+        planes = ffmpeg("-i", folder / name, "-fps_mode", "passthrough", "-f", "rawvideo", "-")
+        digests[name] = hashlib.sha256(planes).hexdigest()
+    (folder / "planes.json").write_text(json.dumps(digests, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
