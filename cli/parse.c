@@ -65,9 +65,9 @@ pel_status parse_real(const char **text, const char *what, double low, double hi
 }
 
 pel_status parse_size(const char **text, int32_t *width, int32_t *height) {
-    PEL_TRY(parse_int(text, "the width", 1, MAX_SIDE, width));
+    PEL_TRY(parse_int(text, "the width", 1, PEL_MAX_SIDE, width));
     PEL_TRY(parse_expect(text, 'x'));
-    return parse_int(text, "the height", 1, MAX_SIDE, height);
+    return parse_int(text, "the height", 1, PEL_MAX_SIDE, height);
 }
 
 pel_status parse_choice(const char **text, const char *what, const choice *choices, int *value) {

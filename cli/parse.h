@@ -11,9 +11,6 @@
 
 #include "core/common.h"
 
-/* The longest side that the library takes. */
-enum { MAX_SIDE = 1 << 28 };
-
 /* Decimal digits with an optional minus sign. */
 pel_status parse_int(const char **text, const char *what, int32_t low, int32_t high,
                      int32_t *value);
@@ -23,7 +20,7 @@ pel_status parse_int64(const char **text, const char *what, int64_t low, int64_t
 /* A finite decimal number, such as 2, -0.5 or 1e-3. */
 pel_status parse_real(const char **text, const char *what, double low, double high, double *value);
 
-/* WxH, each from 1 to MAX_SIDE. */
+/* WxH, each from 1 to PEL_MAX_SIDE. */
 pel_status parse_size(const char **text, int32_t *width, int32_t *height);
 
 typedef struct choice {

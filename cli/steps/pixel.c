@@ -20,9 +20,9 @@ static pel_status parse_crop(step *self, const char *text) {
     pel_rect *rect = &((pixel_state *)self->state)->rect;
     PEL_TRY(parse_size(&text, &rect->width, &rect->height));
     PEL_TRY(parse_expect(&text, '+'));
-    PEL_TRY(parse_int(&text, "x", 0, MAX_SIDE, &rect->x));
+    PEL_TRY(parse_int(&text, "x", 0, PEL_MAX_SIDE, &rect->x));
     PEL_TRY(parse_expect(&text, '+'));
-    PEL_TRY(parse_int(&text, "y", 0, MAX_SIDE, &rect->y));
+    PEL_TRY(parse_int(&text, "y", 0, PEL_MAX_SIDE, &rect->y));
     return parse_end(text);
 }
 
@@ -95,7 +95,8 @@ const step_type rotate_step = {
 };
 
 static pel_status parse_pad(step *self, const char *text) {
-    PEL_TRY(parse_int(&text, "the size", 0, MAX_SIDE / 2 - 1, &((pixel_state *)self->state)->size));
+    PEL_TRY(
+        parse_int(&text, "the size", 0, PEL_MAX_SIDE / 2 - 1, &((pixel_state *)self->state)->size));
     return parse_end(text);
 }
 

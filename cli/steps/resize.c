@@ -29,13 +29,13 @@ static bool skip_times(const char **text) {
 
 static pel_status parse_sides(const char **text, pel_resize_options *options) {
     if (!skip_times(text)) {
-        PEL_TRY(parse_int(text, "the width", 1, MAX_SIDE, &options->width));
+        PEL_TRY(parse_int(text, "the width", 1, PEL_MAX_SIDE, &options->width));
         if (!skip_times(text))
             return pel_fail(PEL_ERROR_ARGUMENT, "give the size as WxH, Wx, xH or N%%");
         if (**text == '\0' || **text == ':')
             return PEL_OK;
     }
-    return parse_int(text, "the height", 1, MAX_SIDE, &options->height);
+    return parse_int(text, "the height", 1, PEL_MAX_SIDE, &options->height);
 }
 
 static pel_status parse_resize(step *self, const char *text) {
@@ -68,9 +68,9 @@ static pel_status apply_resize_batch(const step *self, step_run run, const pel_i
 
 /* A size that the library refuses is past any limit. */
 static void predict_resize(const step *self, int64_t *width, int64_t *height) {
-    int32_t new_width = MAX_SIDE, new_height = MAX_SIDE;
-    pel_resize_get_size((int32_t)PEL_CLAMP(*width, 1, MAX_SIDE),
-                        (int32_t)PEL_CLAMP(*height, 1, MAX_SIDE), &new_width, &new_height,
+    int32_t new_width = PEL_MAX_SIDE, new_height = PEL_MAX_SIDE;
+    pel_resize_get_size((int32_t)PEL_CLAMP(*width, 1, PEL_MAX_SIDE),
+                        (int32_t)PEL_CLAMP(*height, 1, PEL_MAX_SIDE), &new_width, &new_height,
                         self->state);
     *width = new_width;
     *height = new_height;

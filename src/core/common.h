@@ -2,7 +2,7 @@
 #ifndef PEL_CORE_COMMON_H
 #define PEL_CORE_COMMON_H
 
-#include <isopel/status.h>
+#include <isopel/image.h>
 
 /* Arithmetic that both back ends compile. */
 #ifdef __CUDACC__
@@ -25,6 +25,13 @@
 #define PEL_CEIL_DIV(a, b) (((a) + (b)-1) / (b))
 #define PEL_ROUND_UP(a, b) (PEL_CEIL_DIV(a, b) * (b))
 #define PEL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Keeps coordinates, and a row's count of elements, within 32 bits. */
+enum { PEL_MAX_SIDE = 1 << 28 };
+
+PEL_INLINE bool pel_is_blue_first(pel_layout layout) {
+    return layout == PEL_LAYOUT_BGR || layout == PEL_LAYOUT_BGRA;
+}
 
 /* Sets the thread's message and gives `status`: `return pel_fail(PEL_ERROR_DATA, "...", ...)`. */
 #define pel_fail(status, ...) (pel_set_last_error(__VA_ARGS__), (status))

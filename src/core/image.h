@@ -6,9 +6,6 @@
 
 PEL_BEGIN_DECLS
 
-/* Keeps coordinates, and a row's count of elements, within 32 bits. */
-enum { PEL_MAX_SIDE = 1 << 28 };
-
 /* Set in the ticket of a view, which does not own its block. */
 #define PEL_TICKET_BORROWED UINT64_C(1)
 

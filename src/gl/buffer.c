@@ -7,8 +7,6 @@
 
 #define TARGET GL_PIXEL_UNPACK_BUFFER
 
-enum { MAX_SIDE = 1 << 28 };
-
 static pel_gl_buffer **find(pel_gl *gl, GLuint name) {
     pel_gl_buffer **link = &gl->buffers;
     while (*link && (*link)->name != name)
@@ -168,13 +166,13 @@ static pel_status bind_and_map(pel_gl *gl, GLuint name, pel_image *image) {
 
 static pel_status check_shape(const pel_image *image) {
     const size_t element = pel_type_size(image->type);
-    if (image->width < 1 || image->height < 1 || image->width > MAX_SIDE ||
-        image->height > MAX_SIDE || !element || !pel_layout_channels(image->layout))
+    if (image->width < 1 || image->height < 1 || image->width > PEL_MAX_SIDE ||
+        image->height > PEL_MAX_SIDE || !element || !pel_layout_channels(image->layout))
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "image is %dx%d with type %d and layout %d: set all four", image->width,
                         image->height, image->type, image->layout);
     if (image->pitch && (image->pitch < pel_image_row_size(image) || image->pitch % element ||
-                         image->pitch > MAX_SIDE))
+                         image->pitch > PEL_MAX_SIDE))
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "image.pitch is %zu: use 0, or whole elements from a row's %zu bytes up",
                         image->pitch, pel_image_row_size(image));

@@ -48,10 +48,6 @@ void pel_npy_write_header(const pel_image *image, uint8_t header[PEL_NPY_HEADER_
 
 #define PEL_LITTLE_ENDIAN (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
 
-static inline bool pel_is_blue_first(pel_layout layout) {
-    return layout == PEL_LAYOUT_BGR || layout == PEL_LAYOUT_BGRA;
-}
-
 /* The layout that a file means by one to four channels. */
 static inline pel_layout pel_stored_layout(int channels) {
     const pel_layout layouts[] = {PEL_LAYOUT_GRAY, PEL_LAYOUT_GRAY_ALPHA, PEL_LAYOUT_RGB,

@@ -82,7 +82,7 @@ static J_COLOR_SPACE choose_output(const host_decode *job, J_COLOR_SPACE stored)
 
 /* In place: the result is never wider than CMYK. */
 static void convert_ink(uint8_t *row, int32_t width, const pel_pixel_target *target) {
-    const int channels = target->channel_count, red = pel_blue_comes_first(target->layout) ? 2 : 0;
+    const int channels = target->channel_count, red = pel_is_blue_first(target->layout) ? 2 : 0;
     const bool like_opencv = target->like_opencv;
     for (int32_t x = 0; x < width; x++) {
         const uint8_t *ink = row + 4 * x;

@@ -70,7 +70,7 @@ static __device__ __forceinline__ void convert(quad &pixels, pel_layout from, pe
         rgb_from_ink(pixels, from == PEL_LAYOUT_YCCK, like_opencv);
     if (to == PEL_LAYOUT_GRAY)
         pixels.channels[0] = gray_from_rgb(pixels, like_opencv && pel_has_ink(from));
-    if (pel_blue_comes_first(to))
+    if (pel_is_blue_first(to))
         pixels = {{pixels.channels[2], pixels.channels[1], pixels.channels[0]}};
     pixels.channels[3] = ~0u;
 }

@@ -26,10 +26,6 @@ PEL_INLINE bool pel_has_ink(pel_layout color_space) {
     return color_space == PEL_LAYOUT_CMYK || color_space == PEL_LAYOUT_YCCK;
 }
 
-PEL_INLINE bool pel_blue_comes_first(pel_layout layout) {
-    return layout == PEL_LAYOUT_BGR || layout == PEL_LAYOUT_BGRA;
-}
-
 /* Red, green or blue from its ink and black, both inverted as Adobe stores them. */
 PEL_INLINE int pel_light_from_ink(int ink, int black, bool like_opencv) {
     return like_opencv ? black - ((255 - ink) * black >> 8) : (ink * black + 127) / 255;

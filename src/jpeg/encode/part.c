@@ -23,7 +23,7 @@ static pel_encode_source describe_source(const pel_image *image, pel_sampling lu
         .width = image->width,
         .height = image->height,
         .channels = (uint16_t)pel_layout_channels(image->layout),
-        .blue_first = image->layout == PEL_LAYOUT_BGR || image->layout == PEL_LAYOUT_BGRA,
+        .blue_first = pel_is_blue_first(image->layout),
         .mcus_across = across,
         .mcus = across * (uint32_t)PEL_CEIL_DIV(image->height, 8 * luma.vertical),
     };

@@ -96,8 +96,7 @@ static pel_yuv_weights make_weights(const pel_yuv_options *options, bool has_chr
         .sample_mask = (1 << options->bits) - 1,
     };
     if (has_chroma) {
-        const int red =
-            options->layout == PEL_LAYOUT_BGR || options->layout == PEL_LAYOUT_BGRA ? 2 : 0;
+        const int red = pel_is_blue_first(options->layout) ? 2 : 0;
         weights.v[red] = chosen.red_v;
         weights.u[1] = chosen.green_u;
         weights.v[1] = chosen.green_v;
