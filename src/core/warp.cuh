@@ -1,4 +1,4 @@
-/* Work that the lanes of a whole warp do together. */
+/* Work that the lanes of a whole warp, or the warps of a block, do together. */
 #ifndef PEL_CORE_WARP_CUH
 #define PEL_CORE_WARP_CUH
 
@@ -12,6 +12,25 @@ template <typename T> static __device__ __forceinline__ T warp_sum_through(T val
         value += threadIdx.x % 32 >= distance ? earlier : 0;
     }
     return value;
+}
+
+template <typename T> struct block_sum {
+    T before, total; /* of the threads before this one, and of all */
+};
+
+/* For a whole block of whole warps. It has barriers. */
+template <typename T> static __device__ __forceinline__ block_sum<T> sum_over_block(T value) {
+    __shared__ T warp_totals[32];
+    const uint32_t lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    const T through = warp_sum_through(value);
+    if (lane == 31)
+        warp_totals[warp] = through;
+    __syncthreads();
+    const T of_warp = lane < blockDim.x / 32 ? warp_totals[lane] : 0;
+    __syncthreads();
+    const T through_warp = warp_sum_through(of_warp);
+    return {__shfl_sync(PEL_FULL_WARP, through_warp - of_warp, (int)warp) + through - value,
+            __shfl_sync(PEL_FULL_WARP, through_warp, 31)};
 }
 
 #endif

@@ -15,6 +15,7 @@ static inline int __syncthreads_and(int predicate) {
 static inline void __syncwarp(unsigned mask = ~0u) {
     emu_meet(mask, 0);
 }
+static inline void __nanosleep(unsigned) {}
 static inline void __threadfence() {}
 static inline void __threadfence_block() {}
 

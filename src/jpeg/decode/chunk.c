@@ -30,12 +30,12 @@ static pel_status launch_kernels(const pel_decode_batch *batch, pel_chunk *chunk
     pel_queue *lane = chunk->lane;
     const pel_chunk_jobs *jobs = &chunk->jobs;
     uint8_t *arena = chunk->arena->data;
-    if (PEL_HAS_GPU && jobs->scans.count)
+    if (PEL_HAS_GPU && jobs->scans.count) {
+        PEL_TRY(pel_launch_lookups(lane, arena, jobs));
         PEL_TRY(pel_launch_indexing(lane, arena, jobs, batch->damage->data));
+    }
     PEL_TRY(pel_gpu_event_record(&lane->gpu, chunk->checked, lane->stream));
     chunk->in_flight = true;
-    if (PEL_HAS_GPU && jobs->scans.count)
-        PEL_TRY(pel_launch_dc_sums(lane, arena, jobs));
     if (PEL_HAS_GPU && jobs->idcts.count)
         PEL_TRY(pel_launch_idcts(lane, arena, jobs));
     /* Only now does the chunk touch memory that the queue's earlier work may use. */

@@ -57,6 +57,13 @@ static __device__ __forceinline__ void decode_ac(bit_reader reader, const uint16
     }
 }
 
+/* Of the DC differences in the scan before a subsequence. */
+static __device__ __forceinline__ uint64_t dc_sum_before(uint8_t *arena, const pel_scan_job &scan,
+                                                         uint32_t index) {
+    return in_arena<uint64_t>(arena, scan.group_dc_sums)[index / PEL_GROUP_SIZE] +
+           in_arena<uint64_t>(arena, scan.dc_sums)[index];
+}
+
 static __device__ __forceinline__ void decode_block(uint8_t *arena, const pel_idct_job &job,
                                                     uint32_t x, uint32_t y, const uint16_t *symbols,
                                                     const uint8_t *table, int16_t *own) {
@@ -81,8 +88,9 @@ static __device__ __forceinline__ void decode_block(uint8_t *arena, const pel_id
 
     /* The last subsequence also owns the blocks that start past the end of the data. */
     const uint32_t start = min(entry.position - entry.dc_bits - base, max(segment.bits, 1u) - 1);
-    const uint64_t *sums = in_arena<uint64_t>(arena, scan.dc_sums) + segment.first_subsequence;
-    const uint64_t before = sums[start / PEL_SUBSEQUENCE_BITS] - sums[0] + DC_BIAS;
+    const uint32_t first = segment.first_subsequence;
+    const uint64_t before = dc_sum_before(arena, scan, first + start / PEL_SUBSEQUENCE_BITS) -
+                            (number ? dc_sum_before(arena, scan, first) : 0) + DC_BIAS;
     if (job.block_size > 1)
         decode_ac(reader, symbols, table, own);
     /* The two biases cancel. */

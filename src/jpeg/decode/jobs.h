@@ -65,9 +65,19 @@ typedef struct pel_block_entry {
     uint16_t dc_bits; /* from the block's start to `position` */
 } pel_block_entry;
 
+/* A blank block repeats the DC value and has no AC. These are the codes of one period of them. */
+enum { PEL_BLANK_WORDS = 3 };
+typedef struct pel_blank_pattern {
+    uint32_t words[PEL_BLANK_WORDS + 1];    /* the period over and over */
+    uint8_t starts[PEL_MAX_MCU_BLOCKS + 1]; /* of each block in it, then its end */
+    uint8_t bits;                           /* 0 if the tables lack those codes, or they are long */
+} pel_blank_pattern;
+
 typedef struct pel_scan_job {
     size_t stream, segments, lookups;
     size_t states, block_counts, dc_sums; /* one for each subsequence */
+    size_t summaries, group_dc_sums;      /* one for each group */
+    size_t indexed_groups;                /* a counter */
     size_t entries;                       /* one for each block */
     uint32_t stream_words, segment_count, subsequence_count, lookup_count;
     uint32_t block_count, segment_blocks, mcu_blocks, mcu_columns;
@@ -77,6 +87,7 @@ typedef struct pel_scan_job {
      * period shows in the data, so only that can synchronise. */
     uint32_t period;
     uint32_t file; /* in the batch */
+    pel_blank_pattern blank;
 } pel_scan_job;
 
 /* Each is set to 1 if the GPU finds it. */
@@ -130,10 +141,10 @@ typedef struct pel_chunk_jobs {
     int32_t tile_height;   /* a multiple of PEL_TILE_ROWS */
 } pel_chunk_jobs;
 
+pel_status pel_launch_lookups(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs);
 /* Finds every block of every scan. `damage`, in pinned memory, has an entry for each file. */
 pel_status pel_launch_indexing(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs,
                                pel_damage *damage);
-pel_status pel_launch_dc_sums(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs);
 pel_status pel_launch_idcts(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs);
 pel_status pel_launch_pictures(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs);
 

@@ -82,6 +82,39 @@ static uint32_t shortest_period(const pel_scan_job *job) {
     return job->mcu_blocks;
 }
 
+/* Appends the code of symbol 0, which is no change as a DC and the end of the block as an AC. */
+static bool append_zero_symbol(const uint8_t *table, pel_blank_pattern *pattern) {
+    const uint8_t *symbols = table + PEL_CODE_LENGTHS;
+    const uint8_t *zero = memchr(symbols, 0, pel_table_size(table) - PEL_CODE_LENGTHS);
+    if (!zero)
+        return false;
+    uint32_t code = 0, length = 1, rank = (uint32_t)(zero - symbols);
+    for (; rank >= table[length - 1]; length++) {
+        rank -= table[length - 1];
+        code = 2 * (code + table[length - 1]);
+    }
+    if (pattern->bits + length > 32 * PEL_BLANK_WORDS)
+        return false;
+    const uint64_t placed = (uint64_t)(code + rank) << (64 - length - pattern->bits % 32);
+    pattern->words[pattern->bits / 32] |= (uint32_t)(placed >> 32);
+    pattern->words[pattern->bits / 32 + 1] |= (uint32_t)placed;
+    pattern->bits += length;
+    return true;
+}
+
+static pel_blank_pattern blank_pattern(const lookup_set *set, const pel_scan_job *job) {
+    pel_blank_pattern pattern = {0};
+    for (uint32_t i = 0; i < job->period; i++) {
+        if (!append_zero_symbol(set->tables[job->dc_lookups >> 3 * i & 7], &pattern) ||
+            !append_zero_symbol(set->tables[job->ac_lookups >> 3 * i & 7], &pattern))
+            return (pel_blank_pattern){0};
+        pattern.starts[i + 1] = pattern.bits;
+    }
+    for (uint32_t from = 0, to = pattern.bits; from < 32; from++, to++)
+        pattern.words[to / 32] |= pattern.words[0] << from >> 31 << (31 - to % 32);
+    return pattern;
+}
+
 static void describe_mcu(layout *state, const pel_jpeg_scan *scan, pel_scan_job *job) {
     lookup_set set = {0};
     for (int place = 0; place < scan->component_count; place++) {
@@ -100,6 +133,8 @@ static void describe_mcu(layout *state, const pel_jpeg_scan *scan, pel_scan_job 
         }
     }
     job->period = shortest_period(job);
+    if (state->chunk)
+        job->blank = blank_pattern(&set, job);
     add_lookups(state, &set, job);
 }
 
@@ -135,8 +170,12 @@ static void describe_scan(layout *state, int number, size_t file_index) {
     job.states = take(&used->work, job.subsequence_count * sizeof(uint32_t));
     job.block_counts = take(&used->work, job.subsequence_count * sizeof(uint32_t));
     job.dc_sums = take(&used->work, job.subsequence_count * sizeof(uint64_t));
+    const uint32_t groups = PEL_CEIL_DIV(job.subsequence_count, PEL_GROUP_SIZE);
+    job.summaries = take(&used->work, groups * sizeof(uint64_t));
+    job.group_dc_sums = take(&used->work, groups * sizeof(uint64_t));
+    job.indexed_groups = take(&used->work, sizeof(uint32_t));
     job.entries = take(&used->work, job.block_count * sizeof(pel_block_entry));
-    used->groups += PEL_CEIL_DIV(job.subsequence_count, PEL_GROUP_SIZE);
+    used->groups += groups;
     if (state->chunk)
         put_job(state->chunk, &state->chunk->jobs.scans, used->scans, &job, sizeof job,
                 used->groups);

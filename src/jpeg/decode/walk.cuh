@@ -9,7 +9,7 @@
 
 /* A block is at most 64 symbols of 31 bits, so an offset past the start fits 11 bits. */
 typedef uint16_t walk_state;
-enum { PHASE_BITS = 4 };
+enum { PHASE_BITS = 4, NO_STATE = 0xffff };
 
 struct subsequence_states {
     walk_state entry, exit;
@@ -36,31 +36,30 @@ struct __align__(16) phase_record {
     uint32_t dc_shift; /* of the block's component in a sum */
 };
 
+enum { STRIDES_APART = 4 * PEL_LOOKUP_SIZE };
+
 /* The first warp links the first `count` blocks of the MCU in a ring. */
 static __device__ __forceinline__ void link_phases(const pel_scan_job &scan, uint32_t count,
-                                                   uint32_t strides_apart, phase_record *phases) {
+                                                   phase_record *phases) {
     const uint32_t i = threadIdx.x, next = i + 1 == count ? 0 : i + 1;
     if (i < count)
-        phases[i] = {field_at(scan.ac_lookups, i) * strides_apart,
-                     field_at(scan.dc_lookups, next) * strides_apart,
+        phases[i] = {field_at(scan.ac_lookups, i) * STRIDES_APART,
+                     field_at(scan.dc_lookups, next) * STRIDES_APART,
                      next * (uint32_t)sizeof(phase_record), 16 * field_at(scan.components, i)};
 }
 
-/* The stream and the strides, in shared memory or in the arena. Positions count from `first_bit`.
- */
-template <bool SHARED> struct walk_source {
-    enum { STRIDES_APART = SHARED ? 4 * PEL_LOOKUP_SIZE : sizeof(pel_huffman_lookup) };
+/* A group's stream and strides, in shared memory. Positions count from `first_bit`. */
+struct walk_source {
     const uint32_t *words;
     uint32_t first_bit;
     const uint8_t *strides;
-    const phase_record *phases;
+    phase_record *phases;
     const pel_huffman_lookup *lookups;
     uint32_t dc_lookups;
 
     __device__ __forceinline__ uint32_t window_at(uint32_t position, uint32_t words_on) const {
-        const uint32_t *at = words + position / 32 + words_on, high = at[0], low = at[1];
-        return SHARED ? __funnelshift_l(low, high, position)
-                      : __funnelshift_l(big_endian(low), big_endian(high), position);
+        const uint32_t *at = words + position / 32 + words_on;
+        return __funnelshift_l(at[1], at[0], position);
     }
     __device__ __forceinline__ uint32_t stride_of(uint32_t table, uint32_t window) const {
         return *(const uint32_t *)(strides + table + 4 * lookup_index(window));
@@ -76,8 +75,8 @@ static inline size_t group_shared_size(uint32_t lookup_count) {
 }
 
 /* The whole block copies a group that starts at bit `start` into shared memory, with a barrier. */
-static __device__ __forceinline__ walk_source<true>
-load_group(uint8_t *arena, const pel_scan_job &scan, uint32_t start, uint32_t phase_count) {
+static __device__ __forceinline__ walk_source load_group(uint8_t *arena, const pel_scan_job &scan,
+                                                         uint32_t start) {
     enum { UNITS = PEL_LOOKUP_SIZE / 4 };
     phase_record *phases = (phase_record *)pel_shared_memory();
     const pel_huffman_lookup *lookups = in_arena<pel_huffman_lookup>(arena, scan.lookups);
@@ -95,7 +94,7 @@ load_group(uint8_t *arena, const pel_scan_job &scan, uint32_t start, uint32_t ph
 #pragma unroll 6
     for (uint32_t i = threadIdx.x; i < scan.lookup_count * UNITS; i += PEL_GROUP_THREADS)
         strides[i] = __ldg((const uint4 *)lookups[i / UNITS].strides + i % UNITS);
-    link_phases(scan, phase_count, walk_source<true>::STRIDES_APART, phases);
+    link_phases(scan, scan.period, phases);
     __syncthreads();
     return {(const uint32_t *)words, start / 128 * 128, (const uint8_t *)strides, phases, lookups,
             scan.dc_lookups};
@@ -111,8 +110,8 @@ struct walk_place {
  * Its latency is the decoder's, so the inner loop has no branch: it takes DC and AC symbols alike,
  * and has the next window ready before the stride that needs it arrives. One word holds the
  * position and, in its top byte, the coefficient. */
-template <typename Source, typename Visitor>
-static __device__ __forceinline__ walk_place walk(const Source &source, walk_place from,
+template <typename Visitor>
+static __device__ __forceinline__ walk_place walk(const walk_source &source, walk_place from,
                                                   Visitor &visitor) {
     enum : uint32_t { POSITION = (1 << 24) - 1, BLOCK_END = 64 << 24 };
     if (!visitor.wants_block(from.position))
@@ -120,12 +119,12 @@ static __device__ __forceinline__ walk_place walk(const Source &source, walk_pla
     uint32_t state = from.position, window = visitor.read(source, state, 0);
     uint32_t phase = from.phase * sizeof(phase_record);
     phase_record record = source.phase_at(phase);
-    uint32_t table = field_at(source.dc_lookups, from.phase) * Source::STRIDES_APART;
+    uint32_t table = field_at(source.dc_lookups, from.phase) * STRIDES_APART;
     uint32_t ahead = visitor.read(source, state, 1);
     for (bool going = true; going;) {
         uint32_t stride = source.stride_of(table, window);
         if (stride == 0) {
-            const uint8_t *codes = source.lookups[table / Source::STRIDES_APART].table;
+            const uint8_t *codes = source.lookups[table / STRIDES_APART].table;
             stride =
                 single_stride(search_symbol(codes, window, state <= POSITION), state <= POSITION);
         }
@@ -152,24 +151,14 @@ static __device__ __forceinline__ walk_place walk(const Source &source, walk_pla
     return {state, phase / (uint32_t)sizeof(phase_record)};
 }
 
-/* Zeros from the end of the segment on, as libjpeg-turbo pads it. */
-template <typename Source>
-static __device__ __forceinline__ uint32_t read_padded(const Source &source, uint32_t position,
-                                                       uint32_t segment_end) {
-    position = min(position, segment_end);
-    return source.window_at(position, 0) & ~__funnelshift_rc(~0u, 0, segment_end - position);
-}
-
-/* Counting can do without the padding: whatever follows a segment, the same block is the first to
+/* Counting needs no zeros after a segment: whatever follows it, the same block is the first to
  * overrun it, and nothing after that depends on by how much. */
 struct block_counter {
-    uint32_t end, segment_end, blocks;
+    uint32_t end, blocks;
 
-    template <bool SHARED>
-    __device__ __forceinline__ uint32_t read(const walk_source<SHARED> &source, uint32_t position,
+    __device__ __forceinline__ uint32_t read(const walk_source &source, uint32_t position,
                                              uint32_t words_on) const {
-        return SHARED ? source.window_at(position, words_on)
-                      : read_padded(source, position + 32 * words_on, segment_end);
+        return source.window_at(position, words_on);
     }
     __device__ __forceinline__ bool wants_block(uint32_t position) const {
         return position < end;
@@ -183,20 +172,24 @@ static __device__ __forceinline__ walk_place place_of(walk_state state, uint32_t
     return {start + (state >> PHASE_BITS), state % (1u << PHASE_BITS)};
 }
 
-/* Returns the next subsequence's entry. A segment's last subsequence has no next, and nothing to
- * count for one. */
-template <typename Source>
-static __device__ __forceinline__ walk_state count_blocks(const Source &source, uint32_t start,
-                                                          uint32_t segment_end, walk_state entry,
-                                                          uint32_t *blocks) {
+static __device__ __forceinline__ walk_state state_of(walk_place place, uint32_t start) {
+    return (walk_state)((place.position - start) << PHASE_BITS | place.phase);
+}
+
+struct passage {
+    walk_state exit; /* the next subsequence's entry */
+    uint32_t blocks;
+};
+
+/* A segment's last subsequence has no next, and nothing to count for one. */
+static __device__ __forceinline__ passage count_blocks(const walk_source &source, uint32_t start,
+                                                       uint32_t segment_end, walk_state entry) {
+    if (start + PEL_SUBSEQUENCE_BITS >= segment_end)
+        return {0, 0};
     start -= source.first_bit;
-    block_counter counter = {start + PEL_SUBSEQUENCE_BITS, segment_end - source.first_bit, 0};
-    *blocks = 0;
-    if (counter.end >= counter.segment_end)
-        return 0;
+    block_counter counter = {start + PEL_SUBSEQUENCE_BITS, 0};
     const walk_place end = walk(source, place_of(entry, start), counter);
-    *blocks = counter.blocks;
-    return (walk_state)((end.position - counter.end) << PHASE_BITS | end.phase);
+    return {state_of(end, counter.end), counter.blocks};
 }
 
 #endif

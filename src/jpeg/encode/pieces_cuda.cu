@@ -61,8 +61,6 @@ static __device__ __forceinline__ uint32_t count_ff(uint32_t word) {
 static __device__ __forceinline__ void sizes_to_offsets(uint64_t *values, uint32_t count) {
     static_assert(PEL_TILE_MCUS * 6 * PEL_SLOT_WORDS * 32ULL * SUM_THREADS * SUM_ITEMS < 1ULL << 32,
                   "a round's sum overflows");
-    __shared__ uint32_t warp_sums[SUM_THREADS / 32];
-    const unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;
     uint64_t carried = 0;
     for (uint32_t round = 0; round <= count; round += blockDim.x * SUM_ITEMS) {
         const uint32_t first = round + threadIdx.x * SUM_ITEMS;
@@ -72,23 +70,17 @@ static __device__ __forceinline__ void sizes_to_offsets(uint64_t *values, uint32
             sizes[i] = first + i < count ? (uint32_t)values[first + i] : 0;
             own += sizes[i];
         }
-        const uint32_t through = warp_sum_through(own);
-        if (lane == 31)
-            warp_sums[warp] = through;
-        __syncthreads();
-        const uint32_t of_warp = lane < blockDim.x / 32 ? warp_sums[lane] : 0;
-        const uint32_t through_warp = warp_sum_through(of_warp);
-        uint64_t offset =
-            carried + __shfl_sync(PEL_FULL_WARP, through_warp - of_warp, (int)warp) + through - own;
-        carried += __shfl_sync(PEL_FULL_WARP, through_warp, 31);
+        const block_sum<uint32_t> sum = sum_over_block(own);
+        uint64_t offset = carried + sum.before;
+        carried += sum.total;
 #pragma unroll
         for (int i = 0; i < SUM_ITEMS; i++) {
             if (first + i <= count)
                 values[first + i] = offset;
             offset += sizes[i];
         }
-        __syncthreads();
     }
+    __syncthreads();
 }
 
 static __global__ void __launch_bounds__(SUM_THREADS) sum_bits(const pel_encode_part part) {
