@@ -63,7 +63,26 @@ static bool has_monochrome_h264(const pel_index *index) {
     return false;
 }
 
-bool pel_nvdec_is_exact(const AVCodecContext *codec, const pel_index *index) {
+static bool has_interlaced_sequence(const uint8_t *data, int size) {
+    enum { SEQUENCE_EXTENSION = 1, PROGRESSIVE = 8 };
+    for (int at = 0; at + 6 <= size; at++)
+        if (memcmp(data + at, "\0\0\1\xb5", 4) == 0 && data[at + 4] >> 4 == SEQUENCE_EXTENSION)
+            return !(data[at + 5] & PROGRESSIVE);
+    return false;
+}
+
+/* Interlaced MPEG-2 has an even number of macroblock rows. libavcodec gives NVDEC only those that
+ * are shown, and pictures that refer to the other come out wrong at the bottom. */
+static bool loses_mpeg2_row(const AVCodecContext *codec, const AVPacket *packet) {
+    return PEL_CEIL_DIV(codec->coded_height, 16) % 2 &&
+           (has_interlaced_sequence(packet->data, packet->size) ||
+            has_interlaced_sequence(codec->extradata, codec->extradata_size));
+}
+
+bool pel_nvdec_is_exact(const AVCodecContext *codec, const pel_index *index,
+                        const AVPacket *packet) {
+    if (codec->codec_id == AV_CODEC_ID_MPEG2VIDEO && loses_mpeg2_row(codec, packet))
+        return false;
     if (codec->codec_id == AV_CODEC_ID_H264 && has_monochrome_h264(index))
         return false;
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(codec->sw_pix_fmt);

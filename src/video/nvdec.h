@@ -11,7 +11,8 @@ const AVCodec *pel_nvdec_find_decoder(enum AVCodecID codec);
 AVBufferRef *pel_nvdec_create_device(void *context, void *stream);
 
 /* Whether NVDEC, if the card takes such pictures at all, gives the software decoder's samples. */
-bool pel_nvdec_is_exact(const AVCodecContext *codec, const pel_index *index);
+bool pel_nvdec_is_exact(const AVCodecContext *codec, const pel_index *index,
+                        const AVPacket *packet);
 
 /* About how many engines the queue's card has. */
 int pel_nvdec_engines(const pel_queue *queue);

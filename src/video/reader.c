@@ -17,7 +17,7 @@ static enum AVPixelFormat choose_nvdec(AVCodecContext *codec, const enum AVPixel
     /* If the card then turns the stream down, libavcodec asks again without CUDA on the list. */
     for (; *formats != AV_PIX_FMT_NONE; formats++)
         if (*formats == AV_PIX_FMT_CUDA && !loses_references &&
-            pel_nvdec_is_exact(codec, &reader->clip->index))
+            pel_nvdec_is_exact(codec, &reader->clip->index, reader->demuxer.packet))
             return AV_PIX_FMT_CUDA;
     reader->refused = true;
     return AV_PIX_FMT_NONE;

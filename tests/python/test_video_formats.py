@@ -58,7 +58,7 @@ def check_against_ffmpeg(path, frames):
     assert b"".join(all_planes(video)) == expected
 
 
-@pytest.mark.parametrize("name", [name for name in DIGESTS if name != "mpeg2.mpg"])
+@pytest.mark.parametrize("name", DIGESTS)
 def test_planes_are_ffmpegs(name, device):
     video = isopel.Video(CLIPS / name, device=device)
     assert len(video) == FRAMES
@@ -67,12 +67,14 @@ def test_planes_are_ffmpegs(name, device):
         assert video[-1].route == ("gpu" if device == "cuda" and not emulated() else "cpu")
 
 
-def test_mpeg2_differs_only_by_rounding(device):
+@pytest.mark.parametrize("name", ["progressive.mpg", "interlaced.mpg", "interlaced_odd_rows.mpg"])
+def test_mpeg2_differs_only_by_rounding(name, device):
     """Its standard leaves the rounding of the transform to the decoder."""
-    video = isopel.Video(CLIPS / "mpeg2.mpg", device=device)
-    software = isopel.Video(CLIPS / "mpeg2.mpg", device="cpu")
+    video = isopel.Video(CLIPS / name, device=device)
+    software = isopel.Video(CLIPS / name, device="cpu")
     assert len(video) == FRAMES
-    assert video[0].route == ("gpu" if device == "cuda" and not emulated() else "cpu")
+    on_nvdec = device == "cuda" and not emulated() and "odd_rows" not in name
+    assert video[0].route == ("gpu" if on_nvdec else "cpu")
     ours, theirs = (np.frombuffer(b"".join(all_planes(v)), np.uint8) for v in (video, software))
     assert np.abs(ours.astype(int) - theirs).max() <= 3
 

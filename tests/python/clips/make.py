@@ -12,6 +12,7 @@ SOURCE = "-f lavfi -i testsrc2=size=160x144:rate=25 -frames:v 30 -threads 1 -ffl
 H264 = "-c:v libx264 -preset veryfast -crf 32 -g 10 -sc_threshold 0"
 HEVC = "-c:v libx265 -preset ultrafast -crf 34 -x265-params log-level=none:keyint=10:info=0"
 VP9 = "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -b:v 0 -crf 50 -g 10"
+MPEG2 = "-c:v mpeg2video -q:v 20 -g 9 -bf 2"
 RECIPES = {
     "h264.mp4": f"{H264} -movflags +faststart",
     "h264.mkv": H264,
@@ -31,7 +32,9 @@ RECIPES = {
     "vp9.webm": VP9,
     "vp9_10.webm": f"{VP9} -pix_fmt yuv420p10le",
     "vp9_odd.ivf": f"{VP9} -vf scale=159:145",
-    "mpeg2.mpg": "-c:v mpeg2video -q:v 20 -g 9 -bf 2 -flags +ildct+ilme",
+    "progressive.mpg": MPEG2,
+    "interlaced.mpg": f"{MPEG2} -flags +ildct+ilme -vf crop=160:128",
+    "interlaced_odd_rows.mpg": f"{MPEG2} -flags +ildct+ilme",
 }
 
 
@@ -44,6 +47,8 @@ def main():
     digests = {}
     for name, recipe in RECIPES.items():
         ffmpeg(*SOURCE.split(), *recipe.split(), folder / name)
+        if name.endswith(".mpg"):  # whose rounding depends on the decoder
+            continue
         planes = ffmpeg("-i", folder / name, "-fps_mode", "passthrough", "-f", "rawvideo", "-")
         digests[name] = hashlib.sha256(planes).hexdigest()
     (folder / "planes.json").write_text(json.dumps(digests, indent=2) + "\n")
