@@ -128,4 +128,6 @@ def test_a_video_plays_pauses_and_steps(run, command, screen):
 
 def test_no_display_is_an_error(run, screen):
     cv2.imwrite("a.png", np.zeros((4, 4), np.uint8))
-    assert "cannot open a window" in run("view", "a.png", status=1, env={}).stderr
+    environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+    environment.pop("XDG_RUNTIME_DIR", None)  # where Wayland looks for its default display
+    assert "cannot open a window" in run("view", "a.png", status=1, env=environment).stderr
