@@ -2,12 +2,16 @@
 #include "ops/pixel/move.h"
 #include "ops/runs.cuh"
 
+/* Device memory is written in sectors, and a part of one costs more than the whole. */
+enum { SECTOR = 32 };
+
 template <int SIZE> struct geometry {
     static constexpr int UNIT = PEL_MIN(SIZE & -SIZE, 4);   /* bytes that move together */
     static constexpr int RUN = (SIZE % 3 ? 16 : 48) / SIZE; /* pixels in whole vectors */
     static constexpr int TILE = SIZE <= 4 ? 64 : 32;
     static constexpr int TILE_WORDS = TILE * SIZE / 4;
     static constexpr int TILE_PITCH = TILE_WORDS + 1; /* odd, against bank conflicts */
+    static constexpr int LEAD_ROWS = PEL_CEIL_DIV(SECTOR - 1, SIZE);
 };
 
 template <int SIZE>
@@ -41,77 +45,70 @@ PEL_DEVICE uint32_t load_word(const uint8_t *start, int size) {
     return __funnelshift_r(low, high, 8 * offset);
 }
 
-/* A column of the tile, which becomes part of a row: `head` bytes, aligned words, and a tail. */
-template <int SIZE> struct column {
-    const uint8_t *first;
-    uint8_t *out;
-    uint32_t head, words;
-
-    __device__ __forceinline__ const uint8_t *at(uint32_t byte) const {
-        return first + byte / SIZE * 4 * geometry<SIZE>::TILE_PITCH + byte % SIZE;
-    }
-
-    __device__ __forceinline__ uint32_t word_at(uint32_t byte) const {
-        if (SIZE % 4 == 0 && head == 0)
-            return *(const uint32_t *)at(byte);
-        return *at(byte) | *at(byte + 1) << 8 | *at(byte + 2) << 16 | (uint32_t)*at(byte + 3) << 24;
-    }
-};
-
-template <int SIZE>
+/* A column of the tile becomes part of a row. Where the rows do not start at sectors, each part is
+ * moved back to the sector before it, and the tile has LEAD rows more for that. */
+template <int SIZE, int LEAD>
 static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     transpose_kernel(pel_turn plan, uint32_t tiles_across) {
     constexpr int TILE = geometry<SIZE>::TILE, WORDS = geometry<SIZE>::TILE_WORDS,
-                  PITCH = geometry<SIZE>::TILE_PITCH;
-    constexpr int LOADS = TILE * WORDS / PEL_RUN_THREADS;
-    uint32_t *tile = (uint32_t *)pel_shared_memory();
-    const int64_t left = blockIdx.x % tiles_across * TILE, top = blockIdx.x / tiles_across * TILE;
-    const int width = (int)PEL_MIN(plan.source.width - left, TILE),
-              height = (int)PEL_MIN(plan.source.height - top, TILE);
+                  PITCH = geometry<SIZE>::TILE_PITCH, ROWS = LEAD + TILE;
+    __shared__ uint32_t tile[ROWS * PITCH];
+    const int64_t left = blockIdx.x % tiles_across * TILE,
+                  top = (int64_t)(blockIdx.x / tiles_across * TILE) - LEAD;
+    const int width = (int)PEL_MIN(plan.source.width - left, TILE);
+    const int first_row = (int)PEL_MAX(-top, 0),
+              end_row = (int)PEL_MIN(plan.source.height - top, ROWS);
     const uint8_t *in = pel_image_row(&plan.source, top) + left * SIZE;
 #pragma unroll
-    for (int i = 0; i < LOADS; i++) {
-        const int index = i * PEL_RUN_THREADS + threadIdx.x, row = index / WORDS,
-                  word = index % WORDS;
-        tile[row * PITCH + word] = load_word(in + row * (int64_t)plan.source.pitch + 4 * word,
-                                             row < height ? width * SIZE - 4 * word : 0);
+    for (int first = 0; first < ROWS * WORDS; first += PEL_RUN_THREADS) {
+        const int index = first + threadIdx.x, row = index / WORDS, word = index % WORDS;
+        const uint32_t value =
+            load_word(in + row * (int64_t)plan.source.pitch + 4 * word,
+                      row >= first_row && row < end_row ? width * SIZE - 4 * word : 0);
+        if (row < ROWS)
+            tile[row * PITCH + word] = value;
     }
     __syncthreads();
 
-    const uint32_t size = height * SIZE;
     uint8_t *corner = pel_image_row(&plan.destination, left) + top * SIZE;
-    const auto find = [&](uint32_t x) {
-        uint8_t *out = corner + x * (int64_t)plan.destination.pitch;
-        const uint32_t head = PEL_MIN((uint32_t)(-(uintptr_t)out & 3), size);
-        return column<SIZE>{(const uint8_t *)tile + x * SIZE, out, head, (size - head) / 4};
-    };
     for (uint32_t index = threadIdx.x; index < (uint32_t)width * WORDS; index += PEL_RUN_THREADS) {
-        const column<SIZE> part = find(index / WORDS);
-        const uint32_t byte = part.head + index % WORDS * 4;
-        if (index % WORDS < part.words)
-            *(uint32_t *)(part.out + byte) = part.word_at(byte);
-    }
-    if (((uintptr_t)corner | plan.destination.pitch | size) % 4 == 0)
-        return;
-    constexpr uint32_t LOOSE = 6; /* bytes of head and tail */
-    for (uint32_t index = threadIdx.x; index < width * LOOSE; index += PEL_RUN_THREADS) {
-        const column<SIZE> part = find(index / LOOSE);
-        const uint32_t byte = index % LOOSE + (index % LOOSE < part.head ? 0 : 4 * part.words);
-        if (byte < size)
-            part.out[byte] = *part.at(byte);
+        const uint32_t x = index / WORDS;
+        uint8_t *out = corner + x * (int64_t)plan.destination.pitch;
+        const uint32_t lag = LEAD ? (uintptr_t)(out + LEAD * SIZE) % SECTOR : 0;
+        const uint32_t byte = LEAD * SIZE - lag + index % WORDS * 4;
+        const auto at = [&](uint32_t i) {
+            return (const uint8_t *)tile + x * SIZE + i / SIZE * 4 * PITCH + i % SIZE;
+        };
+        const uint32_t word = SIZE % 4 == 0 && lag % 4 == 0
+                                  ? *(const uint32_t *)at(byte)
+                                  : *at(byte) | *at(byte + 1) << 8 | *at(byte + 2) << 16 |
+                                        (uint32_t)*at(byte + 3) << 24;
+        const uint32_t begin = first_row * SIZE, end = end_row * SIZE;
+        if (byte >= begin && byte + 4 <= end)
+            *(uint32_t *)(out + byte) = word;
+        else
+            for (uint32_t i = max(byte, begin); i < min(byte + 4, end); i++)
+                out[i] = (uint8_t)(word >> 8 * (i - byte));
     }
 }
 
+template <int SIZE, int LEAD> static pel_status transpose(pel_queue *queue, const pel_turn *plan) {
+    constexpr int TILE = geometry<SIZE>::TILE;
+    const uint32_t across = PEL_CEIL_DIV(plan->source.width, TILE);
+    return pel_launch(queue, transpose_kernel<SIZE, LEAD>,
+                      dim3(across * PEL_CEIL_DIV(plan->source.height + LEAD, TILE)),
+                      dim3(PEL_RUN_THREADS), 0, *plan, across);
+}
+
 template <int SIZE> static pel_status launch(pel_queue *queue, const pel_turn *plan) {
-    constexpr int RUN = geometry<SIZE>::RUN, TILE = geometry<SIZE>::TILE;
+    constexpr int RUN = geometry<SIZE>::RUN;
     const int32_t width = plan->source.width, height = plan->source.height;
     if (!plan->transposes)
         return pel_launch_runs(queue, mirror_kernel<SIZE>, pel_cut_rows(width, height, RUN, false),
                                RUN * SIZE, *plan);
-    const uint32_t across = PEL_CEIL_DIV(width, TILE);
-    return pel_launch(queue, transpose_kernel<SIZE>, dim3(across * PEL_CEIL_DIV(height, TILE)),
-                      dim3(PEL_RUN_THREADS), sizeof(uint32_t) * TILE * geometry<SIZE>::TILE_PITCH,
-                      *plan, across);
+    return ((uintptr_t)plan->destination.data | plan->destination.pitch) % SECTOR
+               ? transpose<SIZE, geometry<SIZE>::LEAD_ROWS>(queue, plan)
+               : transpose<SIZE, 0>(queue, plan);
 }
 
 pel_status pel_turn_cuda(pel_queue *queue, const pel_turn *plan) {
