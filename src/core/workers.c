@@ -3,16 +3,23 @@
 #include "core/process.h"
 #include "core/queue.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* Loops often follow each other closely, and waking a thread costs about this much. */
 enum { POLL_NANOSECONDS = 100000 };
 
 /* A band of rows is worth another thread from about this many bytes on. */
 enum { MIN_BAND_COST = 128 << 10, BANDS_PER_THREAD = 4 };
+
+/* Wakes threads all at once. Those of a condition variable would queue up for its mutex. */
+typedef struct bell {
+    atomic_uint rings, sleepers;
+} bell;
 
 typedef struct worker {
     pel_workers *team;
@@ -28,11 +35,16 @@ struct pel_workers {
 
     atomic_size_t unclaimed, unfinished;
     atomic_bool stopping;
-    pthread_mutex_t lock;
-    pthread_cond_t work_came, work_done;
+    bell work_came, work_done;
     int started;
     worker members[];
 };
+
+static void ring(bell *cue, size_t wanted) {
+    atomic_fetch_add(&cue->rings, 1);
+    if (atomic_load(&cue->sleepers) > 0)
+        syscall(SYS_futex, &cue->rings, FUTEX_WAKE_PRIVATE, (int)PEL_MIN(wanted, INT_MAX));
+}
 
 static void run_tasks(pel_workers *team, int number) {
     size_t unclaimed = atomic_load(&team->unclaimed);
@@ -40,11 +52,8 @@ static void run_tasks(pel_workers *team, int number) {
         if (!atomic_compare_exchange_weak(&team->unclaimed, &unclaimed, unclaimed - 1))
             continue;
         team->task(team->context, team->count - unclaimed, number);
-        if (atomic_fetch_sub(&team->unfinished, 1) == 1) {
-            pthread_mutex_lock(&team->lock);
-            pthread_cond_signal(&team->work_done);
-            pthread_mutex_unlock(&team->lock);
-        }
+        if (atomic_fetch_sub(&team->unfinished, 1) == 1)
+            ring(&team->work_done, 1);
         unclaimed = atomic_load(&team->unclaimed);
     }
 }
@@ -57,17 +66,18 @@ static bool is_done(pel_workers *team) {
     return atomic_load(&team->unfinished) == 0;
 }
 
-static void wait_until(pel_workers *team, bool (*condition)(pel_workers *), pthread_cond_t *cue) {
+static void wait_until(pel_workers *team, bool (*condition)(pel_workers *), bell *cue) {
     const int64_t deadline = pel_monotonic_nanoseconds() + POLL_NANOSECONDS;
     while (pel_monotonic_nanoseconds() < deadline) {
         if (condition(team))
             return;
         pel_pause();
     }
-    pthread_mutex_lock(&team->lock);
-    while (!condition(team))
-        pthread_cond_wait(cue, &team->lock);
-    pthread_mutex_unlock(&team->lock);
+    atomic_fetch_add(&cue->sleepers, 1);
+    for (unsigned rings = atomic_load(&cue->rings); !condition(team);
+         rings = atomic_load(&cue->rings))
+        syscall(SYS_futex, &cue->rings, FUTEX_WAIT_PRIVATE, rings, NULL);
+    atomic_fetch_sub(&cue->sleepers, 1);
 }
 
 static void *serve(void *argument) {
@@ -84,31 +94,13 @@ static pel_workers *start_workers(int count) {
     pel_workers *team = calloc(1, sizeof *team + (size_t)count * sizeof(worker));
     if (!team)
         return NULL;
-    pthread_mutex_init(&team->lock, NULL);
-    pthread_cond_init(&team->work_came, NULL);
-    pthread_cond_init(&team->work_done, NULL);
-    /* Signals belong to the program's own threads. */
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
     for (; team->started < count; team->started++) {
         worker *member = &team->members[team->started];
         *member = (worker){.team = team, .number = team->started + 1};
-        if (pthread_create(&member->thread, NULL, serve, member) != 0)
+        if (!pel_start_thread(&member->thread, serve, member))
             break;
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return team;
-}
-
-static void wake(pel_workers *team, size_t wanted) {
-    pthread_mutex_lock(&team->lock);
-    pthread_mutex_unlock(&team->lock); /* each worker now sleeps, or will see the news */
-    if (wanted >= (size_t)team->started)
-        pthread_cond_broadcast(&team->work_came);
-    else
-        for (size_t i = 0; i < wanted; i++)
-            pthread_cond_signal(&team->work_came);
 }
 
 void pel_workers_destroy(pel_workers **workers) {
@@ -116,12 +108,9 @@ void pel_workers_destroy(pel_workers **workers) {
     if (!team)
         return;
     atomic_store(&team->stopping, true);
-    wake(team, SIZE_MAX);
+    ring(&team->work_came, SIZE_MAX);
     for (int i = 0; i < team->started; i++)
         pthread_join(team->members[i].thread, NULL);
-    pthread_cond_destroy(&team->work_came);
-    pthread_cond_destroy(&team->work_done);
-    pthread_mutex_destroy(&team->lock);
     free(team);
     *workers = NULL;
 }
@@ -138,7 +127,7 @@ static bool hand_out(pel_queue *queue, size_t count, size_t helpers, pel_task ta
     team->count = count;
     atomic_store(&team->unfinished, count);
     atomic_store(&team->unclaimed, count);
-    wake(team, helpers);
+    ring(&team->work_came, helpers);
     return true;
 }
 

@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -181,11 +180,7 @@ static void output_free(pel_loader_output *output) {
 }
 
 static pel_status start_thread(worker *member) {
-    sigset_t all, previous; /* signals belong to the program's own threads */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    member->running = pthread_create(&member->thread, NULL, serve, member) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    member->running = pel_start_thread(&member->thread, serve, member);
     return member->running ? PEL_OK
                            : pel_fail(PEL_ERROR_MEMORY, "the system refused the loader a thread");
 }
