@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { SLOTS = 4, MAX_SIDE = 65500, PIECE_SIZE = 64 << 10, MAX_LOW_BIT = 13 };
+enum { SLOTS = 4, MAX_SIDE = 65500, MAX_LOW_BIT = 13 };
 
 /* 64 symbols of 31 bits. */
 enum { MAX_BLOCK_SIZE = 248 };
@@ -22,6 +22,7 @@ enum { SMOOTHED_COEFFICIENTS = 10 };
 typedef struct parser {
     pel_jpeg_frame *frame;
     const pel_decode_options *options;
+    const pel_stuffed_run *survey;
     pel_marker_reader reader;
     bool in_frame;
     int restart_interval;
@@ -188,12 +189,31 @@ static bool read_scan_header(parser *state, const pel_marker_segment *segment,
     return count_mcus(state, scan);
 }
 
+pel_stuffed_run pel_survey_stretch(pel_bytes file, size_t index) {
+    const uint8_t *data = file.data;
+    return pel_measure_stuffed(data + index * PEL_PIECE_SIZE, data + file.size, PEL_PIECE_SIZE);
+}
+
+/* The next `limit` bytes, which reach to the end of a stretch. A piece that ends with 0xff takes
+ * the next stretch's first byte along. */
+static pel_stuffed_run measure_piece(const parser *state, size_t offset, size_t limit) {
+    const size_t taken = PEL_PIECE_SIZE - limit;
+    if (state->survey && offset + limit <= state->frame->file.size &&
+        (taken == 0 || (taken == 1 && state->reader.next[-1] != 0xff))) {
+        const pel_stuffed_run run = state->survey[offset / PEL_PIECE_SIZE];
+        return (pel_stuffed_run){run.size - taken, run.length - taken};
+    }
+    return pel_measure_stuffed(state->reader.next, state->reader.end, limit);
+}
+
 /* Reads pieces up to the next marker or the end of the file. */
 static pel_status read_segment_data(parser *state, pel_jpeg_scan *scan) {
     pel_marker_reader *reader = &state->reader;
     for (bool ended = false; !ended && !state->frame->irregular;) {
-        const pel_stuffed_run run = pel_measure_stuffed(reader->next, reader->end, PIECE_SIZE);
-        ended = run.size < PIECE_SIZE;
+        const size_t offset = (size_t)(reader->next - (const uint8_t *)state->frame->file.data);
+        const size_t limit = PEL_PIECE_SIZE - offset % PEL_PIECE_SIZE;
+        const pel_stuffed_run run = measure_piece(state, offset, limit);
+        ended = run.size < limit;
         const pel_jpeg_piece piece = {reader->next, (uint32_t)run.size, (uint32_t)run.length,
                                       scan->stream_size, ended};
         PEL_TRY(pel_buffer_append(&state->frame->pieces, &piece, sizeof piece));
@@ -233,9 +253,9 @@ static pel_status read_scan(parser *state, const pel_marker_segment *segment) {
         return PEL_OK;
     PEL_TRY(read_scan_data(state, &scan));
     /* The GPU would walk all of it, so that max_pixels would not bound the time. */
-    frame->irregular |= scan.stream_size > PIECE_SIZE + (uint64_t)scan.mcu_columns *
-                                                            (uint64_t)scan.mcu_rows *
-                                                            PEL_MAX_MCU_BLOCKS * MAX_BLOCK_SIZE;
+    frame->irregular |= scan.stream_size > PEL_PIECE_SIZE + (uint64_t)scan.mcu_columns *
+                                                                (uint64_t)scan.mcu_rows *
+                                                                PEL_MAX_MCU_BLOCKS * MAX_BLOCK_SIZE;
     return pel_buffer_append(&frame->scans, &scan, sizeof scan);
 }
 
@@ -288,7 +308,8 @@ static pel_status read_segments(parser *state) {
 }
 
 pel_status pel_jpeg_parse(pel_bytes file, const pel_decode_options *options,
-                          const pel_standard_tables *standard, pel_jpeg_frame *frame) {
+                          const pel_standard_tables *standard, const pel_stuffed_run *survey,
+                          pel_jpeg_frame *frame) {
     const pel_jpeg_info *info = &frame->header.info;
     PEL_TRY(pel_jpeg_read_header(file, &frame->header));
     PEL_TRY(pel_check_pixel_count(info->width, info->height, options));
@@ -298,7 +319,7 @@ pel_status pel_jpeg_parse(pel_bytes file, const pel_decode_options *options,
     frame->warning = frame->header.warning;
     frame->scans.size = frame->pieces.size = 0;
 
-    parser state = {.frame = frame, .options = options};
+    parser state = {.frame = frame, .options = options, .survey = survey};
     memset(state.lowest_bit, -1, sizeof state.lowest_bit);
     for (int i = 0; i < 4 && !is_progressive(&state); i++)
         state.huffman[i / 2][i % 2] = standard->tables[i / 2][i % 2];

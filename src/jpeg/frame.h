@@ -5,6 +5,8 @@
 #include "jpeg/header.h"
 #include "jpeg/stuffing.h"
 
+enum { PEL_PIECE_SIZE = 64 << 10 };
+
 /* Entropy-coded bytes with no marker among them. Long restart segments are cut into several pieces,
  * so that threads can share them. */
 typedef struct pel_jpeg_piece {
@@ -46,10 +48,15 @@ typedef struct pel_standard_tables {
     uint8_t tables[2][2][PEL_MAX_TABLE_SIZE];
 } pel_standard_tables;
 
+/* Measuring the data is nearly all of parsing. This does it ahead, on any thread, for the file's
+ * `index`th stretch of PEL_PIECE_SIZE bytes. */
+pel_stuffed_run pel_survey_stretch(pel_bytes file, size_t index);
+
 /* `options` has its limits' defaults filled in. Fails for files past them, and for kinds of JPEG
- * that cannot be decoded. */
+ * that cannot be decoded. `survey` is NULL, or has each whole stretch of the file. */
 pel_status pel_jpeg_parse(pel_bytes file, const pel_decode_options *options,
-                          const pel_standard_tables *standard, pel_jpeg_frame *frame);
+                          const pel_standard_tables *standard, const pel_stuffed_run *survey,
+                          pel_jpeg_frame *frame);
 
 void pel_jpeg_frame_free(pel_jpeg_frame *frame);
 

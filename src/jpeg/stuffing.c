@@ -5,7 +5,7 @@
 #include <string.h>
 
 #ifdef __SSE2__
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 /* Few enough pairs that a byte counts them. */
@@ -78,8 +78,59 @@ size_t pel_unstuff(const uint8_t *data, size_t size, uint8_t *out) {
     return (size_t)(out - first_out);
 }
 
-size_t pel_unstuff_for_upload(const uint8_t *data, size_t size, uint8_t *out) {
 #ifdef __SSE2__
+#define VBMI2_FUNCTION __attribute__((target("avx512bw,avx512vbmi,avx512vbmi2,bmi2,popcnt")))
+
+/* Up to 64 bytes from `data` on, without the stuffed zeros. `carry` says that the byte before was
+ * 0xff. Returns how many are left. */
+VBMI2_FUNCTION static inline size_t compress(const uint8_t *data, uint64_t present, uint64_t *carry,
+                                             __m512i *bytes) {
+    const __m512i loaded = _mm512_maskz_loadu_epi8(present, data);
+    const uint64_t found = _mm512_cmpeq_epi8_mask(loaded, _mm512_set1_epi8(-1));
+    const uint64_t kept = present & ~(found << 1 | *carry);
+    *carry = found >> 63;
+    *bytes = _mm512_maskz_compress_epi8(kept, loaded);
+    return (size_t)__builtin_popcountll(kept);
+}
+
+VBMI2_FUNCTION static inline uint64_t first_lanes(size_t count) {
+    return _bzhi_u64(UINT64_MAX, (unsigned)PEL_MIN(count, CACHE_LINE));
+}
+
+/* Joins the compressed vectors into the destination's lines in registers, at the speed of a plain
+ * copy however many bytes are stuffed. */
+VBMI2_FUNCTION static size_t unstuff_for_upload_vbmi2(const uint8_t *data, size_t size,
+                                                      uint8_t *out) {
+    const __m512i lanes = _mm512_set_epi64(
+        0x3f3e3d3c3b3a3938, 0x3736353433323130, 0x2f2e2d2c2b2a2928, 0x2726252423222120,
+        0x1f1e1d1c1b1a1918, 0x1716151413121110, 0x0f0e0d0c0b0a0908, 0x0706050403020100);
+    size_t filled = (uintptr_t)out % CACHE_LINE;
+    uint8_t *line = out - filled;
+    uint64_t own = ~first_lanes(filled), carry = 0; /* the first line starts with others' bytes */
+    __m512i pending = _mm512_setzero_si512(), bytes;
+    for (size_t at = 0; at < size; at += CACHE_LINE) {
+        prefetch(data + at);
+        const size_t count = compress(data + at, first_lanes(size - at), &carry, &bytes);
+        const __m512i rotated =
+            _mm512_permutexvar_epi8(_mm512_sub_epi8(lanes, _mm512_set1_epi8((char)filled)), bytes);
+        pending = _mm512_mask_blend_epi8(first_lanes(filled), rotated, pending);
+        filled += count;
+        if (filled < CACHE_LINE)
+            continue;
+        if (own == UINT64_MAX)
+            _mm512_stream_si512((__m512i *)line, pending);
+        else
+            _mm512_mask_storeu_epi8(line, own, pending);
+        own = UINT64_MAX;
+        pending = rotated;
+        line += CACHE_LINE;
+        filled -= CACHE_LINE;
+    }
+    _mm512_mask_storeu_epi8(line, own & first_lanes(filled), pending);
+    return (size_t)(line + filled - out);
+}
+
+static size_t unstuff_for_upload_sse2(const uint8_t *data, size_t size, uint8_t *out) {
     enum { STEP = 4096 };
     if (size < STEP)
         return pel_unstuff(data, size, out);
@@ -104,9 +155,21 @@ size_t pel_unstuff_for_upload(const uint8_t *data, size_t size, uint8_t *out) {
         skipped = 0;
     }
     memcpy(out, lines, filled);
-    _mm_sfence();
     return (size_t)(out - first_out) + filled;
+}
+#endif
+
+size_t pel_unstuff_for_upload(const uint8_t *data, size_t size, uint8_t *out) {
+#ifdef __SSE2__
+    return __builtin_cpu_supports("avx512vbmi2") ? unstuff_for_upload_vbmi2(data, size, out)
+                                                 : unstuff_for_upload_sse2(data, size, out);
 #else
     return pel_unstuff(data, size, out);
+#endif
+}
+
+void pel_finish_unstuffing(void) {
+#ifdef __SSE2__
+    _mm_sfence();
 #endif
 }

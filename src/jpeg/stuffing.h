@@ -18,8 +18,9 @@ pel_stuffed_run pel_measure_stuffed(const uint8_t *data, const uint8_t *file_end
 size_t pel_unstuff(const uint8_t *data, size_t size, uint8_t *out);
 
 /* The same, for memory that only the GPU will read: writing past the caches spares reading it
- * first. */
+ * first. The thread calls pel_finish_unstuffing() before another may use the bytes. */
 size_t pel_unstuff_for_upload(const uint8_t *data, size_t size, uint8_t *out);
+void pel_finish_unstuffing(void);
 
 typedef size_t (*pel_unstuffer)(const uint8_t *data, size_t size, uint8_t *out);
 

@@ -67,6 +67,26 @@ static void streams_of_many_groups(void **state) {
     check_recipes(*state, recipes, PEL_COUNT(recipes));
 }
 
+/* The GPU passes blank stretches by arithmetic, within groups and across them. */
+static void blank_stretches(void **state) {
+    enum { COUNT = 24 };
+    const int rounds = on_real_gpu(*state) ? 4 : 1;
+    uint64_t seed = 3;
+    for (int round = 0; round < rounds; round++) {
+        jpeg_recipe recipes[COUNT];
+        for (int i = 0; i < COUNT; i++) {
+            recipes[i] = random_recipe(&seed, on_real_gpu(*state) ? 3000 : 800);
+            recipes[i].picture = i % 4 ? PICTURE_PAGE : PICTURE_FLAT;
+            recipes[i].restart_interval *= 50;
+            recipes[i].progressive = recipes[i].arithmetic = false;
+        }
+        check_recipes(*state, recipes, COUNT);
+    }
+    /* Its own tables code a blank block as zeros, which fit any phase. */
+    check_recipes(*state,
+                  &(jpeg_recipe){2900, 2300, PICTURE_FLAT, .sampling = "22", .optimize = true}, 1);
+}
+
 static void large_pictures(void **state) {
     const jpeg_recipe recipes[] = {
         {6000, 4773, PICTURE_PHOTO, 1, .color_space = PEL_LAYOUT_YCCK, .sampling = "22111122"},
@@ -205,6 +225,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(every_small_size),
         cmocka_unit_test(flat_striped_and_noisy_pictures),
         cmocka_unit_test(streams_of_many_groups),
+        cmocka_unit_test(blank_stretches),
         cmocka_unit_test(large_pictures),
         cmocka_unit_test(every_kind_layout_and_scale),
         cmocka_unit_test(regions_orientations_and_planes_in_the_callers_memory),

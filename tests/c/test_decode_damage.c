@@ -1,6 +1,7 @@
 /* Untidy, damaged and hostile JPEGs. ISOPEL_MUTATIONS sets how many mutated files are tried. */
 #include "core/buffer.h"
 #include "core/common.h"
+#include "jpeg/decode/batch.h"
 #include "support/decoding.h"
 
 #include <stdlib.h>
@@ -96,6 +97,28 @@ static void truncation_anywhere_in_the_scan(void **state) {
     free(whole.data);
 }
 
+/* Threads measure a large file in stretches, whose borders can fall anywhere. */
+static void pairs_at_the_border_of_a_stretch(void **state) {
+    static const char *const pairs[] = {"\xff\0", "\xff\xd3", "\xff\xd9"};
+    static uint8_t comment[PEL_PIECE_SIZE] = {0xff, 0xfe};
+    const pel_buffer whole = make_jpeg((jpeg_recipe){360, 300, PICTURE_NOISE, .sampling = "11",
+                                                     .quality = 100, .restart_interval = 400});
+    assert_true(whole.size > (size_t)PEL_MIN_SHARED_PIECES * PEL_PIECE_SIZE);
+    const pel_buffer data = {.data = whole.data + 1000, .size = whole.size - 1000};
+    for (size_t i = 0; i < 3 * PEL_COUNT(pairs); i++) {
+        const size_t size =
+            PEL_PIECE_SIZE - (1000 + find(&data, pairs[i / 3]) + i % 3) % PEL_PIECE_SIZE;
+        assert_in_range(size, 4, sizeof comment);
+        comment[2] = (uint8_t)((size - 2) >> 8);
+        comment[3] = (uint8_t)(size - 2);
+        pel_buffer file = {0};
+        assert_ok(pel_buffer_append(&file, whole.data, whole.size));
+        splice(&file, 2, 0, (pel_bytes){comment, size});
+        check_file(*state, &file, PEL_OK, "");
+    }
+    free(whole.data);
+}
+
 static void levels_far_out_of_range_at_an_eighth(void **state) {
     sample_batch batch = make_batch(&(jpeg_recipe){90, 70, .quality = 100}, 1);
     batch.buffers[0].data[find(&batch.buffers[0], "\xff\xdb") + 5] = 20; /* luma's DC step */
@@ -171,6 +194,26 @@ static void check_mutant(pel_queue *queue, const sample_batch *batch, size_t i, 
     free(reference.image.data);
 }
 
+/* After a changed byte the true decode can stay out of step with what looks like blank blocks. */
+static void damage_in_a_blank_stretch(void **state) {
+    enum { COUNT = 30 };
+    jpeg_recipe recipes[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        recipes[i] = (jpeg_recipe){i ? 600 : 2000, i ? 400 : 1200, PICTURE_FLAT,
+                                   .sampling = i % 2 ? "21" : "22", .quality = 100};
+    sample_batch batch = make_batch(recipes, COUNT);
+    uint64_t seed = 4;
+    for (int i = 0; i < COUNT; i++)
+        batch.buffers[i].data[find(&batch.buffers[i], "\xff\xda") + 200 + i] =
+            (uint8_t)random_between(&seed, 0, 254);
+    pel_jpeg_decode(*state, batch.files, COUNT, batch.images, batch.results, NULL);
+    size_t compared = 0;
+    for (size_t i = 0; i < COUNT; i++)
+        check_mutant(*state, &batch, i, &compared);
+    assert_true(compared > COUNT / 2);
+    free_batch(&batch);
+}
+
 /* Every fourth file is left whole. The batch is decoded twice, into memory with different pasts. */
 static size_t check_mutated_batch(pel_queue *queue, uint64_t *seed) {
     enum { COUNT = 100 };
@@ -219,9 +262,11 @@ int main(int argc, char **argv) {
         cmocka_unit_test(other_pictures_in_the_file),
         cmocka_unit_test(motion_jpeg_has_no_huffman_tables),
         cmocka_unit_test(truncation_anywhere_in_the_scan),
+        cmocka_unit_test(pairs_at_the_border_of_a_stretch),
         cmocka_unit_test(levels_far_out_of_range_at_an_eighth),
         cmocka_unit_test(the_gpu_never_walks_more_than_a_picture_can_need),
         cmocka_unit_test(refusals_name_their_cause),
+        cmocka_unit_test(damage_in_a_blank_stretch),
         cmocka_unit_test(mutations_among_good_files),
     };
     return RUN_SUITE(tests, argc, argv);

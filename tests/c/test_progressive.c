@@ -210,7 +210,7 @@ static verdict judge(const pel_buffer *file) {
     pel_jpeg_frame frame = {0};
     const pel_jpeg_info *info = &frame.header.info;
     verdict outcome = NOT_OFFERED;
-    if (pel_jpeg_parse(bytes_of(file), &options, &unused, &frame) >= 0 && !frame.irregular &&
+    if (pel_jpeg_parse(bytes_of(file), &options, &unused, NULL, &frame) >= 0 && !frame.irregular &&
         info->process == PEL_JPEG_PROGRESSIVE && !info->arithmetic) {
         const bool clean = decode_and_compare(&frame, PEL_INSTRUCTIONS_PORTABLE);
         assert_int_equal(decode_and_compare(&frame, pel_best_instruction_set()), clean);

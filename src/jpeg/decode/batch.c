@@ -9,10 +9,11 @@
 /* A file's pieces can be many times its size, if it is all restart markers. */
 enum { KEPT_PIECES_SIZE = 2 << 20 };
 
-static void free_files(pel_decode_batch *batch) {
+static void free_files(pel_jpeg_batch *batch) {
     for (size_t i = 0; i < batch->capacity; i++) {
         pel_jpeg_frame_free(&batch->files[i].frame);
         pel_buffer_free(&batch->files[i].bytes);
+        pel_buffer_free(&batch->files[i].survey);
     }
     free(batch->files);
     free(batch->order);
@@ -24,7 +25,7 @@ static void free_files(pel_decode_batch *batch) {
     batch->capacity = 0;
 }
 
-static pel_status make_room(pel_decode_batch *batch, size_t count) {
+static pel_status make_room(pel_jpeg_batch *batch, size_t count) {
     if (count <= batch->capacity)
         return PEL_OK;
     free_files(batch);
@@ -39,7 +40,7 @@ static pel_status make_room(pel_decode_batch *batch, size_t count) {
     return PEL_OK;
 }
 
-pel_status pel_batch_begin(pel_decode_batch *batch, const pel_bytes *files, size_t count,
+pel_status pel_batch_begin(pel_jpeg_batch *batch, const pel_bytes *files, size_t count,
                            pel_result *results, const pel_decode_options *options) {
     if (count > 0 && !files)
         return pel_fail(PEL_ERROR_ARGUMENT, "files is NULL");
@@ -58,7 +59,7 @@ pel_status pel_batch_begin(pel_decode_batch *batch, const pel_bytes *files, size
     return PEL_OK;
 }
 
-void pel_batch_free(pel_decode_batch *batch) {
+void pel_batch_free(pel_jpeg_batch *batch) {
     for (size_t i = 0; i < batch->chunk_capacity; i++) {
         pel_chunk *chunk = &batch->chunks[i];
         if (chunk->arena || chunk->in_flight)
@@ -72,7 +73,7 @@ void pel_batch_free(pel_decode_batch *batch) {
     free_files(batch);
 }
 
-void pel_batch_report(const pel_decode_batch *batch, size_t index, pel_status status) {
+void pel_batch_report(const pel_jpeg_batch *batch, size_t index, pel_status status) {
     pel_result *result = &batch->results[index];
     if (status == PEL_WARNING && batch->options.strict)
         status = PEL_ERROR_DATA;
@@ -80,52 +81,17 @@ void pel_batch_report(const pel_decode_batch *batch, size_t index, pel_status st
         pel_result_set(result, status, batch->files[index].route);
 }
 
-static pel_route choose_route(const pel_decode_batch *batch, const pel_jpeg_frame *frame) {
-    const pel_jpeg_info *info = &frame->header.info;
-    if (!batch->queue->on_gpu || frame->irregular)
-        return PEL_ROUTE_CPU;
-    return info->arithmetic || info->process == PEL_JPEG_PROGRESSIVE ? PEL_ROUTE_HYBRID
-                                                                     : PEL_ROUTE_GPU;
+pel_file_part pel_batch_find_part(const pel_jpeg_batch *batch, pel_host_step step, size_t first,
+                                  size_t end, size_t task) {
+    const pel_decode_file *files = batch->files;
+    size_t index = first;
+    for (size_t count = end - first; count > 1; count -= count / 2)
+        index += files[index + count / 2 - 1].end_tasks[step] <= task ? count / 2 : 0;
+    const size_t first_task = index > first ? files[index - 1].end_tasks[step] : 0;
+    return (pel_file_part){index, task - first_task, files[index].end_tasks[step] - first_task};
 }
 
-static pel_status prepare_file(const pel_decode_batch *batch, pel_bytes source,
-                               pel_decode_file *file) {
-    const pel_jpeg_frame *frame = &file->frame;
-    PEL_TRY(pel_jpeg_parse(source, &batch->options, batch->standard_tables, &file->frame));
-    PEL_TRY(pel_plan_decode(&frame->header, &batch->options, &file->plan));
-    file->route = choose_route(batch, frame);
-    if (batch->queue->on_gpu)
-        pel_file_measure(file, &batch->options);
-    if (file->usage.most_lookups > pel_lookups_that_fit(&batch->queue->gpu)) {
-        file->route = PEL_ROUTE_HYBRID;
-        pel_file_measure(file, &batch->options);
-    }
-    return frame->warning && !frame->irregular ? pel_fail(PEL_WARNING, "%s", frame->warning)
-                                               : PEL_OK;
-}
-
-void pel_batch_parse_file(const pel_decode_batch *batch, size_t index) {
-    pel_decode_file *file = &batch->files[index];
-    file->route = PEL_ROUTE_NONE;
-    file->usage = (pel_chunk_usage){0};
-    file->output = (pel_decode_output){0};
-    const pel_status status = prepare_file(batch, batch->sources[index], file);
-    pel_result_set(&batch->results[index], PEL_OK, file->route);
-    pel_batch_report(batch, index, status);
-}
-
-static void parse_file(void *context, size_t task, int worker) {
-    const pel_decode_batch *batch = context;
-    (void)worker;
-    pel_batch_parse_file(batch, batch->parsed + task);
-}
-
-void pel_batch_parse(pel_decode_batch *batch, size_t end) {
-    pel_parallel_for(batch->queue, end - batch->parsed, parse_file, batch);
-    batch->parsed = end;
-}
-
-void pel_batch_open_output(const pel_decode_batch *batch, size_t index, pel_image *images) {
+void pel_batch_open_output(const pel_jpeg_batch *batch, size_t index, pel_image *images) {
     const size_t per_file = batch->options.planes == PEL_PLANES_INTERLEAVED ? 1 : PEL_MAX_PLANES;
     pel_decode_file *file = &batch->files[index];
     if (batch->results[index].status >= 0)
@@ -134,7 +100,7 @@ void pel_batch_open_output(const pel_decode_batch *batch, size_t index, pel_imag
                                          images + index * per_file, &file->output));
 }
 
-void pel_batch_tidy(const pel_decode_batch *batch) {
+void pel_batch_tidy(const pel_jpeg_batch *batch) {
     for (size_t i = 0; i < batch->parsed; i++) {
         if (batch->results[i].status < 0)
             pel_abandon_output(&batch->files[i].output);

@@ -6,13 +6,13 @@
 #include <stdlib.h>
 
 typedef struct cpu_part {
-    const pel_decode_batch *batch;
+    const pel_jpeg_batch *batch;
     size_t first;
 } cpu_part;
 
 static void decode_file_on_cpu(void *context, size_t task, int worker) {
     const cpu_part *part = context;
-    const pel_decode_batch *batch = part->batch;
+    const pel_jpeg_batch *batch = part->batch;
     const pel_decode_file *file = batch->order[part->first + task];
     const size_t index = (size_t)(file - batch->files);
     (void)worker;
@@ -24,7 +24,7 @@ static void decode_file_on_cpu(void *context, size_t task, int worker) {
 
 /* With several scans libjpeg-turbo holds all coefficients. Counts only if every thread could not.
  */
-static size_t memory_on_cpu(const pel_decode_batch *batch, size_t place) {
+static size_t memory_on_cpu(const pel_jpeg_batch *batch, size_t place) {
     const pel_jpeg_frame *frame = &batch->order[place]->frame;
     if (batch->results[batch->order[place] - batch->files].status < 0 ||
         (!frame->irregular && pel_frame_scan_count(frame) == 1))
@@ -41,7 +41,7 @@ static int larger_first(const void *a, const void *b) {
     return (first < second) - (first > second);
 }
 
-void pel_batch_decode_on_cpu(pel_decode_batch *batch, pel_image *images) {
+void pel_batch_decode_on_cpu(pel_jpeg_batch *batch, pel_image *images) {
     for (size_t i = 0; i < batch->count; i++) {
         pel_batch_open_output(batch, i, images);
         batch->order[i] = &batch->files[i];

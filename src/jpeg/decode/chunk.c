@@ -1,7 +1,7 @@
 /* A staged chunk's way through the GPU. */
 #include "jpeg/decode/batch.h"
 
-void pel_chunk_fail(const pel_decode_batch *batch, pel_chunk *chunk, pel_status status) {
+void pel_chunk_fail(const pel_jpeg_batch *batch, pel_chunk *chunk, pel_status status) {
     for (size_t i = chunk->first_file; i < chunk->end_file; i++)
         pel_batch_report(batch, i, status);
     if (chunk->arena)
@@ -20,13 +20,13 @@ static pel_status upload(pel_chunk *chunk) {
     return copy_staged(chunk, chunk->input_size);
 }
 
-void pel_chunk_upload(pel_decode_batch *batch, pel_chunk *chunk) {
+void pel_chunk_upload(pel_jpeg_batch *batch, pel_chunk *chunk) {
     const pel_status status = chunk->failed ? PEL_OK : upload(chunk);
     if (status < 0)
         pel_chunk_fail(batch, chunk, status);
 }
 
-static pel_status launch_kernels(const pel_decode_batch *batch, pel_chunk *chunk) {
+static pel_status launch_kernels(const pel_jpeg_batch *batch, pel_chunk *chunk) {
     pel_queue *lane = chunk->lane;
     const pel_chunk_jobs *jobs = &chunk->jobs;
     uint8_t *arena = chunk->arena->data;
@@ -43,7 +43,7 @@ static pel_status launch_kernels(const pel_decode_batch *batch, pel_chunk *chunk
     return PEL_HAS_GPU && jobs->pictures.count ? pel_launch_pictures(lane, arena, jobs) : PEL_OK;
 }
 
-void pel_chunk_launch(pel_decode_batch *batch, pel_chunk *chunk, pel_image *images) {
+void pel_chunk_launch(pel_jpeg_batch *batch, pel_chunk *chunk, pel_image *images) {
     if (chunk->failed)
         return;
     for (size_t i = chunk->first_file; i < chunk->end_file; i++)
@@ -68,7 +68,7 @@ static pel_status judge(pel_damage damage) {
     return PEL_OK;
 }
 
-void pel_chunk_collect(pel_decode_batch *batch, pel_chunk *chunk) {
+void pel_chunk_collect(pel_jpeg_batch *batch, pel_chunk *chunk) {
     if (!chunk->in_flight)
         return;
     chunk->in_flight = false;

@@ -14,7 +14,7 @@ struct pel_jpeg_decoder {
     pel_queue *queue;
     pel_standard_tables standard_tables;
     /* Oldest first. These many of them have been staged, transferred and launched. */
-    pel_decode_batch batches[PEL_JPEG_MAX_BATCHES];
+    pel_jpeg_batch batches[PEL_JPEG_MAX_BATCHES];
     int staged, transferred, launched;
     unsigned next_lane;
     pel_buffer worker_scratch[];
@@ -30,9 +30,9 @@ pel_status pel_jpeg_decoder_create(pel_jpeg_decoder **decoder, pel_queue *queue)
         return pel_fail(PEL_ERROR_MEMORY, "out of host memory for a JPEG decoder");
     self->queue = queue;
     for (int i = 0; i < PEL_JPEG_MAX_BATCHES; i++)
-        self->batches[i] = (pel_decode_batch){.queue = queue,
-                                              .standard_tables = &self->standard_tables,
-                                              .worker_scratch = self->worker_scratch};
+        self->batches[i] = (pel_jpeg_batch){.queue = queue,
+                                            .standard_tables = &self->standard_tables,
+                                            .worker_scratch = self->worker_scratch};
     *decoder = self;
     const pel_status status = pel_libjpeg_get_standard_tables(&self->standard_tables);
     if (status < 0)
@@ -62,7 +62,7 @@ static pel_status check_decoder(const pel_jpeg_decoder *decoder) {
 }
 
 /* Pictures too large for a lane's share of batch_memory take turns on one lane. */
-static void assign_lane(pel_jpeg_decoder *decoder, pel_decode_batch *batch, pel_chunk *chunk) {
+static void assign_lane(pel_jpeg_decoder *decoder, pel_jpeg_batch *batch, pel_chunk *chunk) {
     const bool oversized = chunk->arena_size > decoder->queue->batch_memory / PEL_LANES;
     const int index = oversized ? 0 : (int)(decoder->next_lane++ % PEL_LANES);
     const pel_status status = pel_queue_lane(decoder->queue, index, &chunk->lane);
@@ -71,7 +71,7 @@ static void assign_lane(pel_jpeg_decoder *decoder, pel_decode_batch *batch, pel_
 }
 
 /* Makes the queue's later work follow the batch's chunks. */
-static void join_lanes(pel_decode_batch *batch) {
+static void join_lanes(pel_jpeg_batch *batch) {
     pel_queue *queue = batch->queue;
     for (int lane = 0; lane < PEL_LANES; lane++) {
         bool used = batch->chunk_count > batch->chunk_capacity;
@@ -84,7 +84,7 @@ static void join_lanes(pel_decode_batch *batch) {
 }
 
 /* The CPU back end decodes at the launch, when the caller's files may be gone. */
-static pel_status stage_on_cpu(pel_decode_batch *batch) {
+static pel_status stage_on_cpu(pel_jpeg_batch *batch) {
     pel_block *copies = NULL;
     PEL_TRY(pel_scratch_acquire(batch->queue, PEL_MEMORY_HOST, batch->count * sizeof(pel_bytes),
                                 &copies));
@@ -106,7 +106,7 @@ static pel_status stage_on_cpu(pel_decode_batch *batch) {
     return status;
 }
 
-static pel_status stage_on_gpu(pel_jpeg_decoder *decoder, pel_decode_batch *batch) {
+static pel_status stage_on_gpu(pel_jpeg_decoder *decoder, pel_jpeg_batch *batch) {
     pel_batch_parse(batch, batch->count);
     for (size_t next = 0; next < batch->count; batch->chunk_count++) {
         PEL_TRY(pel_batch_reserve_chunks(batch, batch->chunk_count + 1));
@@ -126,7 +126,7 @@ pel_status pel_jpeg_stage(pel_jpeg_decoder *decoder, const pel_bytes *files, siz
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "%d batches are under way: finish the oldest with pel_jpeg_collect()",
                         PEL_JPEG_MAX_BATCHES);
-    pel_decode_batch *batch = &decoder->batches[decoder->staged];
+    pel_jpeg_batch *batch = &decoder->batches[decoder->staged];
     PEL_TRY(pel_batch_begin(batch, files, count, NULL, options));
     PEL_TRY(decoder->queue->on_gpu ? stage_on_gpu(decoder, batch) : stage_on_cpu(batch));
     decoder->staged++;
@@ -142,7 +142,7 @@ pel_status pel_jpeg_transfer(pel_jpeg_decoder *decoder) {
     PEL_TRY(check_decoder(decoder));
     if (decoder->transferred == decoder->staged)
         return nothing_ready("transfer", "pel_jpeg_stage");
-    pel_decode_batch *batch = &decoder->batches[decoder->transferred++];
+    pel_jpeg_batch *batch = &decoder->batches[decoder->transferred++];
     /* What does not fit in the batch's memory goes up during the launch, as room comes free. */
     size_t taken = 0;
     for (size_t i = 0; i < batch->chunk_count; i++) {
@@ -158,7 +158,7 @@ pel_status pel_jpeg_launch(pel_jpeg_decoder *decoder, pel_image *images) {
     PEL_TRY(check_decoder(decoder));
     if (decoder->launched == decoder->transferred)
         return nothing_ready("launch", "pel_jpeg_transfer");
-    pel_decode_batch *batch = &decoder->batches[decoder->launched];
+    pel_jpeg_batch *batch = &decoder->batches[decoder->launched];
     if (batch->count > 0 && !images)
         return pel_fail(PEL_ERROR_ARGUMENT, "images is NULL");
     decoder->launched++;
@@ -175,7 +175,7 @@ pel_status pel_jpeg_collect(pel_jpeg_decoder *decoder, pel_result *results) {
     PEL_TRY(check_decoder(decoder));
     if (decoder->launched == 0)
         return nothing_ready("collect", "pel_jpeg_launch");
-    pel_decode_batch batch = decoder->batches[0];
+    pel_jpeg_batch batch = decoder->batches[0];
     for (size_t i = 0; i < batch.chunk_count; i++)
         pel_chunk_collect(&batch, &batch.chunks[i]);
     if (results && batch.count > 0)
@@ -189,7 +189,7 @@ pel_status pel_jpeg_collect(pel_jpeg_decoder *decoder, pel_result *results) {
     return pel_results_summarize(batch.results, batch.count);
 }
 
-static bool holds_too_much(const pel_decode_batch *batch) {
+static bool holds_too_much(const pel_jpeg_batch *batch) {
     size_t pinned = 0;
     for (size_t i = 0; i < RING_CHUNKS; i++)
         pinned += batch->chunks[i].staging ? batch->chunks[i].staging_size : 0;
@@ -197,7 +197,7 @@ static bool holds_too_much(const pel_decode_batch *batch) {
 }
 
 /* Waits for the launched chunks, and lets go of pinned memory larger than `kept_size`. */
-static void drain_ring(pel_decode_batch *batch, size_t kept_size) {
+static void drain_ring(pel_jpeg_batch *batch, size_t kept_size) {
     for (size_t i = 0; i < RING_CHUNKS; i++) {
         pel_chunk_collect(batch, &batch->chunks[i]);
         if (batch->chunks[i].staging_size > kept_size)
@@ -207,7 +207,7 @@ static void drain_ring(pel_decode_batch *batch, size_t kept_size) {
 
 /* Fills chunks from file `next` on: one, or as many as keep the threads busy where the host has
  * entropy decoding to do. Returns the file after them. */
-static size_t fill_chunks(pel_decode_batch *batch, size_t next) {
+static size_t fill_chunks(pel_jpeg_batch *batch, size_t next) {
     const size_t last = batch->chunk_count + RING_CHUNKS / 2; /* the rest may await launch */
     size_t host_files = 0;
     do {
@@ -223,14 +223,14 @@ static size_t fill_chunks(pel_decode_batch *batch, size_t next) {
 
 typedef struct launcher {
     pel_jpeg_decoder *decoder;
-    pel_decode_batch *batch;
+    pel_jpeg_batch *batch;
     pel_image *images;
     size_t launched; /* chunks */
 } launcher;
 
 static void launch_staged(void *context) {
     launcher *self = context;
-    pel_decode_batch *batch = self->batch;
+    pel_jpeg_batch *batch = self->batch;
     for (; self->launched < batch->chunk_count; self->launched++) {
         pel_chunk *chunk = &batch->chunks[self->launched % RING_CHUNKS];
         if (atomic_load(&chunk->tasks_left) > 0)
@@ -243,7 +243,7 @@ static void launch_staged(void *context) {
 }
 
 /* The calling thread launches each chunk while the others stage the next. */
-static pel_status decode_on_gpu(pel_jpeg_decoder *decoder, pel_decode_batch *batch,
+static pel_status decode_on_gpu(pel_jpeg_decoder *decoder, pel_jpeg_batch *batch,
                                 pel_image *images) {
     PEL_TRY(pel_batch_reserve_chunks(batch, RING_CHUNKS));
     decoder->next_lane = 0;
@@ -255,8 +255,8 @@ static pel_status decode_on_gpu(pel_jpeg_decoder *decoder, pel_decode_batch *bat
             drain_ring(batch, 0);
         }
         next = fill_chunks(batch, first);
-        pel_batch_stage_files(batch, first, next, batch->chunk_count > 1 ? launch_staged : NULL,
-                              &behind);
+        const bool overlaps = batch->chunk_count > 1 || next < batch->count;
+        pel_batch_stage_files(batch, first, next, overlaps ? launch_staged : NULL, &behind);
     }
     launch_staged(&behind);
     join_lanes(batch);
@@ -280,7 +280,7 @@ static pel_status decode(pel_queue *queue, const pel_bytes *files, size_t count,
         PEL_TRY(pel_jpeg_decoder_create(&decoder, queue));
     *attachment = (pel_attachment){decoder, destroy_attached};
 
-    pel_decode_batch *batch = &decoder->batches[0];
+    pel_jpeg_batch *batch = &decoder->batches[0];
     PEL_TRY(pel_batch_begin(batch, files, count, *results, options));
     if (queue->on_gpu) {
         PEL_TRY(decode_on_gpu(decoder, batch, images));

@@ -307,7 +307,7 @@ static pel_picture_job one_plane(const pel_decode_file *file, uint32_t component
         .component_count = 1};
 }
 
-void pel_chunk_describe_pictures(const pel_decode_batch *batch, pel_chunk *chunk) {
+void pel_chunk_describe_pictures(const pel_jpeg_batch *batch, pel_chunk *chunk) {
     pel_job_list *list = &chunk->jobs.pictures;
     const bool subsampled = batch->options.planes == PEL_PLANES_SUBSAMPLED;
     int64_t pixels = 0;

@@ -10,14 +10,11 @@
 /* A chunk has enough compressed data to fill the GPU, and little enough that a batch's phases
  * overlap. Several are on each lane's pool at a time, hence their share of batch_memory. */
 enum { MIN_CHUNK_BYTES = 4 << 20, MAX_CHUNK_BYTES = 12 << 20, WANTED_CHUNKS = 12 };
-enum { CHUNK_FILES = 256, CHUNKS_IN_BATCH_MEMORY = 16 };
+enum { FIRST_CHUNK_BYTES = 3 << 19, CHUNK_FILES = 256, CHUNKS_IN_BATCH_MEMORY = 16 };
 
-enum { TASK_BYTES = 64 << 10, ALIGNMENT = 128 };
+enum { ALIGNMENT = 128 };
 
-/* Threads are worth waking from about this much unstuffing on. */
-enum { MIN_SHARED_TASKS = 6 };
-
-pel_status pel_batch_reserve_chunks(pel_decode_batch *batch, size_t count) {
+pel_status pel_batch_reserve_chunks(pel_jpeg_batch *batch, size_t count) {
     if (count <= batch->chunk_capacity)
         return PEL_OK;
     const size_t capacity = PEL_MAX(count, 2 * batch->chunk_capacity);
@@ -30,19 +27,23 @@ pel_status pel_batch_reserve_chunks(pel_decode_batch *batch, size_t count) {
     return PEL_OK;
 }
 
-static size_t chunk_bytes(const pel_decode_batch *batch) {
-    return PEL_CLAMP(batch->source_bytes / WANTED_CHUNKS, MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+/* A batch starts with small chunks, so that the bus has work early. */
+static size_t chunk_bytes(const pel_jpeg_batch *batch, size_t first_file) {
+    const size_t full =
+        PEL_CLAMP(batch->source_bytes / WANTED_CHUNKS, MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+    size_t bytes = FIRST_CHUNK_BYTES;
+    for (size_t i = 0; i < first_file && bytes < full; i++)
+        bytes += batch->sources[i].size;
+    return PEL_MIN(bytes, full);
 }
 
 /* Parsing reads a whole file, so it stays only a little ahead of staging, which reads it again. */
-static size_t parsing_goal(const pel_decode_batch *batch, size_t next_file) {
-    const size_t threads = (size_t)batch->queue->threads;
+static size_t parsing_goal(const pel_jpeg_batch *batch, size_t next_file) {
+    const size_t wanted = chunk_bytes(batch, next_file) / 16 * 17;
     size_t end = next_file;
-    for (size_t bytes = 0; end < batch->count && bytes < chunk_bytes(batch) / 16 * 17; end++)
+    for (size_t bytes = 0; end < batch->count && bytes < wanted; end++)
         bytes += batch->sources[end].size;
-    if (end <= batch->parsed)
-        return batch->parsed;
-    return PEL_MIN(PEL_MAX(end, batch->parsed + threads), batch->count);
+    return end;
 }
 
 static void add_usage(pel_chunk_usage *total, const pel_chunk_usage *more) {
@@ -62,12 +63,13 @@ static size_t weight_of(const pel_chunk_usage *usage) {
     return PEL_MAX(usage->input, usage->work / 8);
 }
 
-static pel_chunk_usage gather_files(pel_decode_batch *batch, size_t index, pel_chunk *chunk) {
+static pel_chunk_usage gather_files(pel_jpeg_batch *batch, size_t index, pel_chunk *chunk) {
     const size_t memory = batch->queue->batch_memory / CHUNKS_IN_BATCH_MEMORY;
+    const size_t wanted = chunk_bytes(batch, chunk->first_file);
     pel_chunk_usage total = {0};
     size_t weight = 0;
     while (chunk->end_file < PEL_MIN(batch->count, chunk->first_file + CHUNK_FILES) &&
-           weight < chunk_bytes(batch)) {
+           weight < wanted) {
         if (chunk->end_file == batch->parsed)
             pel_batch_parse(batch, parsing_goal(batch, batch->parsed));
         pel_decode_file *file = &batch->files[chunk->end_file];
@@ -103,7 +105,7 @@ static pel_status reserve_staging(pel_queue *queue, pel_chunk *chunk) {
 }
 
 /* The arena holds the jobs, then the files' inputs, then their working memory. */
-void pel_chunk_fill(pel_decode_batch *batch, size_t index, size_t first) {
+void pel_chunk_fill(pel_jpeg_batch *batch, size_t index, size_t first) {
     pel_chunk *chunk = &batch->chunks[index];
     chunk->first_file = chunk->end_file = first;
     chunk->host_files = 0;
@@ -130,13 +132,13 @@ void pel_chunk_fill(pel_decode_batch *batch, size_t index, size_t first) {
         pel_chunk_fail(batch, chunk, status);
 }
 
-static uint8_t *input_of(const pel_decode_batch *batch, const pel_decode_file *file, size_t index) {
+static uint8_t *input_of(const pel_jpeg_batch *batch, const pel_decode_file *file, size_t index) {
     return (uint8_t *)batch->chunks[file->chunk].staging->data + file->start.input +
            file->inputs[index];
 }
 
 /* One of `parts` equal shares of each scan. */
-static void stage_streams(const pel_decode_batch *batch, const pel_decode_file *file, size_t part,
+static void stage_streams(const pel_jpeg_batch *batch, const pel_decode_file *file, size_t part,
                           size_t parts) {
     for (size_t i = 0; i < pel_frame_scan_count(&file->frame); i++) {
         const pel_jpeg_scan *scan = &pel_frame_scans(&file->frame)[i];
@@ -144,9 +146,10 @@ static void stage_streams(const pel_decode_batch *batch, const pel_decode_file *
                          scan->piece_count * (part + 1) / parts, pel_unstuff_for_upload,
                          input_of(batch, file, i));
     }
+    pel_finish_unstuffing();
 }
 
-static pel_status stage_coefficients(const pel_decode_batch *batch, const pel_decode_file *file,
+static pel_status stage_coefficients(const pel_jpeg_batch *batch, const pel_decode_file *file,
                                      int worker) {
     pel_coefficient_plane planes[PEL_MAX_PLANES] = {0};
     for (int i = 0; i < file->frame.header.info.component_count; i++) {
@@ -157,7 +160,7 @@ static pel_status stage_coefficients(const pel_decode_batch *batch, const pel_de
                                       planes);
 }
 
-static pel_status stage_samples(const pel_decode_batch *batch, const pel_decode_file *file) {
+static pel_status stage_samples(const pel_jpeg_batch *batch, const pel_decode_file *file) {
     pel_channel_target planes[PEL_MAX_PLANES] = {0};
     for (int i = 0; i < file->plan.component_count; i++)
         planes[i] =
@@ -166,24 +169,23 @@ static pel_status stage_samples(const pel_decode_batch *batch, const pel_decode_
 }
 
 typedef struct staging_job {
-    const pel_decode_batch *batch;
+    const pel_jpeg_batch *batch;
     size_t first, end;
-    size_t files_to_parse; /* the first tasks, since they are the longest */
+    size_t tasks; /* of staging. They come first, so that the bus need not wait for the others. */
+    pel_parsing ahead;
     void (*meanwhile)(void *);
     void *context;
 } staging_job;
 
 static void stage_part(const staging_job *job, size_t task, int worker) {
-    const pel_decode_batch *batch = job->batch;
-    size_t index = job->first;
-    for (size_t count = job->end - job->first; count > 1; count -= count / 2)
-        index += batch->files[index + count / 2 - 1].end_task <= task ? count / 2 : 0;
+    const pel_jpeg_batch *batch = job->batch;
+    const pel_file_part part = pel_batch_find_part(batch, PEL_STAGING, job->first, job->end, task);
+    const size_t index = part.file;
     pel_decode_file *file = &batch->files[index];
-    const size_t first_task = index > job->first ? file[-1].end_task : 0;
-    if (task == first_task)
+    if (part.number == 0)
         pel_file_describe(file, index, &batch->chunks[file->chunk]);
     if (file->route == PEL_ROUTE_GPU)
-        stage_streams(batch, file, task - first_task, file->end_task - first_task);
+        stage_streams(batch, file, part.number, part.count);
     else if (file->route == PEL_ROUTE_HYBRID)
         pel_batch_report(batch, index, stage_coefficients(batch, file, worker));
     else
@@ -192,11 +194,11 @@ static void stage_part(const staging_job *job, size_t task, int worker) {
 }
 
 static void run_task(void *context, size_t task, int worker) {
-    const staging_job *job = context;
-    if (task < job->files_to_parse)
-        pel_batch_parse_file(job->batch, job->batch->parsed + task);
+    staging_job *job = context;
+    if (task < job->tasks)
+        stage_part(job, task, worker);
     else
-        stage_part(job, task - job->files_to_parse, worker);
+        pel_batch_parse_part(&job->ahead, task - job->tasks, worker);
     if (worker == 0 && job->meanwhile)
         job->meanwhile(job->context);
 }
@@ -206,7 +208,7 @@ static void run_meanwhile(void *context) {
     job->meanwhile(job->context);
 }
 
-void pel_batch_stage_files(pel_decode_batch *batch, size_t first, size_t end,
+void pel_batch_stage_files(pel_jpeg_batch *batch, size_t first, size_t end,
                            void (*meanwhile)(void *), void *context) {
     size_t tasks = 0;
     bool all_quick = true;
@@ -214,20 +216,21 @@ void pel_batch_stage_files(pel_decode_batch *batch, size_t first, size_t end,
         pel_decode_file *file = &batch->files[i];
         const size_t own = batch->results[i].status < 0 ? 0
                            : file->route == PEL_ROUTE_GPU
-                               ? PEL_CEIL_DIV(file->usage.input, TASK_BYTES)
+                               ? PEL_CEIL_DIV(file->usage.input, PEL_PIECE_SIZE)
                                : 1;
         atomic_fetch_add(&batch->chunks[file->chunk].tasks_left, own);
         tasks += own;
         all_quick &= file->route == PEL_ROUTE_GPU;
-        file->end_task = tasks;
+        file->end_tasks[PEL_STAGING] = tasks;
     }
-    staging_job job = {batch,     first,  end, parsing_goal(batch, end) - batch->parsed,
-                       meanwhile, context};
-    tasks += job.files_to_parse;
-    if (all_quick && !meanwhile && tasks < MIN_SHARED_TASKS)
+    staging_job job = {
+        batch,     first,  end, tasks, pel_batch_share_parsing(batch, parsing_goal(batch, end)),
+        meanwhile, context};
+    tasks += job.ahead.tasks;
+    if (all_quick && !meanwhile && tasks < PEL_MIN_SHARED_PIECES)
         for (size_t task = 0; task < tasks; task++)
             run_task(&job, task, 0);
     else
         pel_parallel_beside(batch->queue, tasks, run_task, meanwhile ? run_meanwhile : NULL, &job);
-    batch->parsed += job.files_to_parse;
+    batch->parsed = job.ahead.end;
 }

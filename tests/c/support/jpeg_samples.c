@@ -25,6 +25,10 @@ static uint8_t paint(const jpeg_recipe *recipe, int x, int y, int channel, uint6
         return x / 2 % 2 ? 255 : (uint8_t)(tint % 64);
     case PICTURE_NOISE:
         return (uint8_t)random_next(seed);
+    case PICTURE_PAGE:
+        return (recipe->seed + (uint32_t)y / 40) % 7 < 2 && (x / 21 + y / 9) % 23 == 0
+                   ? (uint8_t)random_next(seed)
+                   : 255;
     default: /* ramps with edges, and grain that comes and goes */
         return (uint8_t)(tint + (uint32_t)(x * (channel + 1) + y * (3 - channel)) / 2 +
                          random_next(seed) % (uint32_t)(1 + (x / 13 + y / 11) % 5 * 9));
@@ -125,7 +129,7 @@ jpeg_recipe random_recipe(uint64_t *seed, int max_side) {
     recipe.sampling = samplings[random_next(seed) % usable];
     recipe.width = random_between(seed, 1, max_side);
     recipe.height = random_between(seed, 1, max_side);
-    recipe.picture = random_next(seed) % 2 ? PICTURE_PHOTO : (picture_kind)(random_next(seed) % 4);
+    recipe.picture = random_next(seed) % 2 ? PICTURE_PHOTO : (picture_kind)(random_next(seed) % 5);
     recipe.seed = random_next(seed);
     recipe.quality = PICK(seed, qualities);
     recipe.restart_interval = random_next(seed) % 3 ? 0 : random_between(seed, 1, 40);

@@ -8,7 +8,8 @@ typedef enum picture_kind {
     PICTURE_PHOTO,
     PICTURE_FLAT,
     PICTURE_STRIPES,
-    PICTURE_NOISE
+    PICTURE_NOISE,
+    PICTURE_PAGE /* blank, with patches of noise in bands */
 } picture_kind;
 
 typedef struct jpeg_recipe {
