@@ -1,6 +1,8 @@
 /* The decoder beside itself: at scale, on part of a picture, and on other kinds of file. */
 #include "bench.h"
 
+#include <string.h>
+
 typedef struct cost {
     double time_us, megabytes;
 } cost;
@@ -52,19 +54,46 @@ static void time_larger_pictures(bench *b, const void *argument) {
     report_growth(b, "a tenth of the pixels", costs[0], costs[1]);
 }
 
-/* A blank picture's data is periodic, so a decoder that starts out of step stays so. */
+enum { WHITE = 255 };
+
+static void paint(const pel_image *picture, int y, int left, int right, int level) {
+    memset((uint8_t *)picture->data + y * picture->pitch + 3 * left, level,
+           3 * (size_t)(right - left));
+}
+
+/* A checkerboard makes periodic data, so a decoder that starts out of step stays so. */
 static void time_periodic_data(bench *b, const void *argument) {
     (void)argument;
     cost costs[2];
     b->result->items = 1;
     for (int i = 0; i < 2; i++) {
-        const pel_image blank =
-            bench_image(b, b->cpu, bench_length(b, 4032), bench_length(b, i ? 30240 : 3024),
+        const pel_image board =
+            bench_image(b, b->cpu, bench_length(b, 1280), bench_length(b, i ? 9600 : 960),
                         PEL_TYPE_U8, PEL_LAYOUT_RGB);
+        for (int y = 0; y < board.height; y++)
+            for (int x = 0; x < board.width; x++)
+                paint(&board, y, x, x + 1, (x + y) % 2 * WHITE);
         costs[i] =
-            measure_cost(b, bench_recode(b, &blank, 1, (bench_jpeg_style){.quality = 90}), 1, 0);
+            measure_cost(b, bench_recode(b, &board, 1, (bench_jpeg_style){.quality = 90}), 1, 0);
     }
     report_growth(b, "a tenth of the pixels", costs[0], costs[1]);
+}
+
+/* `argument` is the share of each side that stays, in the middle of a white ground. */
+static void time_blank_areas(bench *b, const void *argument) {
+    const double kept = *(const double *)argument;
+    const bench_jpeg_style style = {.quality = 90};
+    const pel_image picture = bench_copy(b, b->cpu, bench_load(b, &bench_12mp).pixels);
+    const cost base = measure_cost(b, bench_recode(b, &picture, 1, style), 1, 0);
+    const int left = (int)(picture.width * (1 - kept) / 2),
+              top = (int)(picture.height * (1 - kept) / 2);
+    for (int y = 0; y < picture.height; y++) {
+        paint(&picture, y, 0, y < top || y >= picture.height - top ? picture.width : left, WHITE);
+        paint(&picture, y, picture.width - left, picture.width, WHITE);
+    }
+    b->result->items = 1;
+    report_growth(b, "the whole photo", base,
+                  measure_cost(b, bench_recode(b, &picture, 1, style), 1, 0));
 }
 
 static void time_bounded_memory(bench *b, const void *argument) {
@@ -99,10 +128,12 @@ static void time_partial(bench *b, const void *argument) {
     pel_image_free(&part);
 }
 
+/* `argument` is NULL for the files as they are. */
 static void time_style(bench *b, const void *argument) {
     const bench_photos *web = bench_web(b);
     const bench_photos photos =
-        bench_recode(b, web->pixels, web->count, *(const bench_jpeg_style *)argument);
+        argument ? bench_recode(b, web->pixels, web->count, *(const bench_jpeg_style *)argument)
+                 : *web;
     bench_decode_job job = bench_decode_job_make(b, b->queue, photos, bench_count(b, 256));
     double compressed = 0, decoded = 0;
     for (size_t i = 0; i < job.count; i++) {
@@ -112,10 +143,11 @@ static void time_style(bench *b, const void *argument) {
     bench_result *result = b->result;
     result->items = job.count;
     result->ours_us = bench_decode_time(b, &job);
+    const double picoseconds = 1e6 * result->ours_us;
     snprintf(result->note, sizeof result->note,
-             "%.0f kB a file; %.1f ps a compressed byte, %.1f ps a decoded byte",
-             compressed / 1e3 / (double)job.count, 1e6 * result->ours_us / compressed,
-             1e6 * result->ours_us / decoded);
+             "%.0f kB a file; ps a byte: %.1f of both, %.0f compressed, %.1f decoded",
+             compressed / 1e3 / (double)job.count, picoseconds / (compressed + decoded),
+             picoseconds / compressed, picoseconds / decoded);
 }
 
 #define STYLE(level, chroma)                                                                       \
@@ -131,11 +163,15 @@ const bench_case bench_study_cases[] = {
     {"partial/middle-quarter", 0, time_partial, &(int){1}},
     {"partial/shrink-2", 0, time_partial, &(int){2}},
     {"partial/shrink-8", 0, time_partial, &(int){8}},
+    {"blank/three-quarters", 0, time_blank_areas, &(double){0.5}},
+    {"blank/all", 0, time_blank_areas, &(double){0}},
+    {"quality/as-given", 0, time_style, NULL},
     {"quality/50-420", 0, time_style, STYLE(50, PEL_SUBSAMPLING_420)},
     {"quality/75-420", 0, time_style, STYLE(75, PEL_SUBSAMPLING_420)},
     {"quality/90-420", 0, time_style, STYLE(90, PEL_SUBSAMPLING_420)},
     {"quality/90-422", 0, time_style, STYLE(90, PEL_SUBSAMPLING_422)},
     {"quality/90-444", 0, time_style, STYLE(90, PEL_SUBSAMPLING_444)},
+    {"quality/100-420", 0, time_style, STYLE(100, PEL_SUBSAMPLING_420)},
     {"quality/100-444", 0, time_style, STYLE(100, PEL_SUBSAMPLING_444)},
     {"quality/90-gray", 0, time_style, &(bench_jpeg_style){.quality = 90, .gray = true}},
     {0},
