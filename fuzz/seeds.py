@@ -64,6 +64,7 @@ def jpeg() -> Iterator[bytes]:
         noise, stream = RANDOM.bytes(4 * 12 * 12), io.BytesIO()
         Image.frombytes(mode, (12, 12), noise).resize((size, 24)).save(stream, "JPEG", **options)
         yield stream.getvalue()
+        yield stream.getvalue() + RANDOM.bytes(1)  # the last byte chooses the options
 
 
 def arguments() -> Iterator[bytes]:

@@ -97,26 +97,37 @@ static void truncation_anywhere_in_the_scan(void **state) {
     free(whole.data);
 }
 
-/* Threads measure a large file in stretches, whose borders can fall anywhere. */
-static void pairs_at_the_border_of_a_stretch(void **state) {
-    static const char *const pairs[] = {"\xff\0", "\xff\xd3", "\xff\xd9"};
+/* Moves the first such pair in the scan to just after, across and just before a border. */
+static void check_borders(pel_queue *queue, const pel_buffer *whole, const char *pair) {
+    enum { PAST_HEADERS = 1000 };
     static uint8_t comment[PEL_PIECE_SIZE] = {0xff, 0xfe};
-    const pel_buffer whole = make_jpeg((jpeg_recipe){360, 300, PICTURE_NOISE, .sampling = "11",
-                                                     .quality = 100, .restart_interval = 400});
-    assert_true(whole.size > (size_t)PEL_MIN_SHARED_PIECES * PEL_PIECE_SIZE);
-    const pel_buffer data = {.data = whole.data + 1000, .size = whole.size - 1000};
-    for (size_t i = 0; i < 3 * PEL_COUNT(pairs); i++) {
+    assert_true(whole->size > (size_t)PEL_MIN_SHARED_PIECES * PEL_PIECE_SIZE);
+    const pel_buffer data = {.data = whole->data + PAST_HEADERS,
+                             .size = whole->size - PAST_HEADERS};
+    for (size_t before = 0; before < 3; before++) {
         const size_t size =
-            PEL_PIECE_SIZE - (1000 + find(&data, pairs[i / 3]) + i % 3) % PEL_PIECE_SIZE;
+            PEL_PIECE_SIZE - (PAST_HEADERS + find(&data, pair) + before) % PEL_PIECE_SIZE;
         assert_in_range(size, 4, sizeof comment);
         comment[2] = (uint8_t)((size - 2) >> 8);
         comment[3] = (uint8_t)(size - 2);
         pel_buffer file = {0};
-        assert_ok(pel_buffer_append(&file, whole.data, whole.size));
+        assert_ok(pel_buffer_append(&file, whole->data, whole->size));
         splice(&file, 2, 0, (pel_bytes){comment, size});
-        check_file(*state, &file, PEL_OK, "");
+        check_file(queue, &file, PEL_OK, "");
     }
-    free(whole.data);
+}
+
+/* A large file is measured in stretches: by several threads, or with restart markers by one. */
+static void pairs_at_the_border_of_a_stretch(void **state) {
+    for (int interval = 0; interval <= 400; interval += 400) {
+        pel_buffer whole = make_jpeg((jpeg_recipe){360, 300, PICTURE_NOISE, .sampling = "11",
+                                                   .quality = 100, .restart_interval = interval});
+        check_borders(*state, &whole, "\xff\0");
+        check_borders(*state, &whole, "\xff\xd9");
+        if (interval)
+            check_borders(*state, &whole, "\xff\xd3");
+        pel_buffer_free(&whole);
+    }
 }
 
 static void levels_far_out_of_range_at_an_eighth(void **state) {
