@@ -217,8 +217,8 @@ pel_image *py_sources(py_call *call, PyObject *sequence, const char *name, size_
 static PyObject *given_for(const py_call *call, const pel_image *destination) {
     for (const py_group *group = call->groups; group; group = group->next) {
         const size_t i = ((uintptr_t)destination - (uintptr_t)group->images) / sizeof(pel_image);
-        if (i < group->count && group->arrays[i])
-            return PyTuple_GetItem(group->given, (Py_ssize_t)i);
+        if (i < group->count)
+            return group->arrays[i] ? PyTuple_GetItem(group->given, (Py_ssize_t)i) : NULL;
     }
     return NULL;
 }

@@ -32,10 +32,11 @@ static pel_status merge_rgb(const pel_picture *picture, pel_queue *queue, pel_im
                                      .scale = 255.0 / ((1 << picture->info.bits) - 1)};
     pel_image merged = {0}, bytes = {0};
     pel_status status = pel_merge(queue, picture->planes, 3, &merged, PEL_LAYOUT_RGB);
-    if (status >= 0)
+    if (status >= 0 && picture->info.bits > 8)
         status = pel_convert_type(queue, &merged, &bytes, &narrow);
     if (status >= 0)
-        status = pel_convert_color(queue, &bytes, image, &(pel_color_options){.layout = layout});
+        status = pel_convert_color(queue, bytes.data ? &bytes : &merged, image,
+                                   &(pel_color_options){.layout = layout});
     pel_image_free(&merged);
     pel_image_free(&bytes);
     return status;
