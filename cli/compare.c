@@ -32,9 +32,9 @@ static pel_status load(pel_queue *queue, const char *path, pel_decode_options op
 }
 
 static pel_status check_alike(const pel_image *a, const pel_image *b, const char *const *paths) {
-    const bool same_size = a->width == b->width && a->height == b->height;
-    if (same_size && a->type == b->type && a->layout == b->layout)
+    if (pel_is_same_shape(a, b))
         return PEL_OK;
+    const bool same_size = a->width == b->width && a->height == b->height;
     return pel_fail(PEL_ERROR_ARGUMENT, "the %s differ: %s is %dx%d %s %s and %s is %dx%d %s %s%s",
                     !same_size           ? "sizes"
                     : a->type != b->type ? "types"

@@ -5,8 +5,7 @@ static pel_status apply_diff(const step *self, step_run run, const pel_image *so
                              pel_image *destination) {
     (void)self;
     pel_image *previous = run.kept;
-    if (previous->width != source->width || previous->height != source->height ||
-        previous->type != source->type || previous->layout != source->layout)
+    if (!pel_is_same_shape(previous, source))
         pel_image_free(previous);
     PEL_TRY(pel_absdiff(run.queue, source, previous->data ? previous : source, destination));
     return pel_copy(run.queue, source, previous);

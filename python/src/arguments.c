@@ -47,7 +47,7 @@ unsigned py_enum(py_call *call, const char *text, const char *name,
     return PY_CHOICE(call, text, name, names);
 }
 
-/* The user's own Pillow is the one to equal. Without any, it is the latest. */
+/* The user's own Pillow is the one to equal. Without any, it is version 12's arithmetic. */
 static pel_like installed_pillow(void) {
     PyObject *package = PyImport_ImportModule("PIL");
     PyObject *version = package ? PyObject_GetAttrString(package, "__version__") : NULL;

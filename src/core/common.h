@@ -33,6 +33,28 @@ PEL_INLINE bool pel_is_blue_first(pel_layout layout) {
     return layout == PEL_LAYOUT_BGR || layout == PEL_LAYOUT_BGRA;
 }
 
+static inline bool pel_is_same_shape(const pel_image *a, const pel_image *b) {
+    return a->width == b->width && a->height == b->height && a->type == b->type &&
+           a->layout == b->layout;
+}
+
+static inline bool pel_rect_is_unset(pel_rect rect) {
+    return !(rect.x | rect.y | rect.width | rect.height);
+}
+
+/* EXIF's orientations mirror the stored picture, then swap its axes. */
+static inline bool pel_mirrors_x(int orientation) {
+    return orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+}
+
+static inline bool pel_mirrors_y(int orientation) {
+    return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+}
+
+static inline bool pel_swaps_axes(int orientation) {
+    return orientation >= 5;
+}
+
 /* Sets the thread's message and gives `status`: `return pel_fail(PEL_ERROR_DATA, "...", ...)`. */
 #define pel_fail(status, ...) (pel_set_last_error(__VA_ARGS__), (status))
 

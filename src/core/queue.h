@@ -65,6 +65,10 @@ typedef void (*pel_table_builder)(const void *key, void *table);
 pel_status pel_queue_table(pel_queue *queue, pel_table_builder build, const void *key,
                            size_t key_size, size_t size, const void **table);
 
+/* Queues a copy of contiguous bytes on a GPU queue's stream. */
+pel_status pel_queue_copy_bytes(const pel_queue *queue, const void *source, void *destination,
+                                size_t size);
+
 /* Runs task(context, index, worker) for each index below `count` on the queue's threads, and
  * returns when all are done. `worker` is below queue->threads, for indexing scratch; 0 is the
  * calling thread, and no other may use the queue. Loops do not nest, and pel_fail() in a task sets

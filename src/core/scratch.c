@@ -39,6 +39,12 @@ void pel_scratch_release(pel_block **block) {
     *block = NULL;
 }
 
+pel_status pel_queue_copy_bytes(const pel_queue *queue, const void *source, void *destination,
+                                size_t size) {
+    return pel_gpu_copy(&queue->gpu, queue->stream, source, destination,
+                        (pel_copy_shape){size, 1, size, size});
+}
+
 /* Consumes `staged`, pinned scratch, and gives its bytes where the queue computes. */
 static pel_status deliver(pel_queue *queue, pel_block *staged, size_t size, pel_block **block) {
     if (!queue->on_gpu) {
@@ -47,8 +53,7 @@ static pel_status deliver(pel_queue *queue, pel_block *staged, size_t size, pel_
     }
     pel_status status = pel_scratch_acquire(queue, PEL_MEMORY_DEVICE, size, block);
     if (status == PEL_OK)
-        status = pel_gpu_copy(&queue->gpu, queue->stream, staged->data, (*block)->data,
-                              (pel_copy_shape){size, 1, size, size});
+        status = pel_queue_copy_bytes(queue, staged->data, (*block)->data, size);
     pel_scratch_release(&staged);
     if (status < 0)
         pel_scratch_release(block);

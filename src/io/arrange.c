@@ -44,15 +44,15 @@ static void choose_sources(arrangement *plan, pel_layout stored, pel_layout requ
 static void orient(arrangement *plan, const pel_image *stored, int orientation) {
     ptrdiff_t across = (ptrdiff_t)pel_pixel_size(stored), down = (ptrdiff_t)stored->pitch;
     plan->origin = stored->data;
-    if (orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8) {
+    if (pel_mirrors_x(orientation)) {
         plan->origin += (stored->width - 1) * across;
         across = -across;
     }
-    if (orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7) {
+    if (pel_mirrors_y(orientation)) {
         plan->origin += (stored->height - 1) * down;
         down = -down;
     }
-    const bool transposed = orientation >= 5;
+    const bool transposed = pel_swaps_axes(orientation);
     plan->x_step = transposed ? down : across;
     plan->y_step = transposed ? across : down;
     plan->shape.width = transposed ? stored->height : stored->width;

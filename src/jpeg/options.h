@@ -15,8 +15,4 @@ pel_status pel_check_pixel_count(int32_t width, int32_t height, const pel_decode
 pel_status pel_check_scan_count(int64_t scans, const pel_decode_options *settled);
 pel_status pel_check_metadata_size(uint64_t size, const pel_decode_options *settled);
 
-static inline bool pel_rect_is_unset(pel_rect rect) {
-    return !(rect.x | rect.y | rect.width | rect.height);
-}
-
 #endif

@@ -59,7 +59,7 @@ pel_frame_info pel_video_describe(const pel_video *video, const pel_picture *pic
     info.index = index;
     info.time = time_of(video, index);
     info.duration = time_of(video, index + 1) - info.time;
-    if (video->orientation >= 5)
+    if (pel_swaps_axes(video->orientation))
         FFSWAP(int32_t, info.width, info.height);
     return info;
 }
@@ -95,7 +95,7 @@ static pel_status describe_video(pel_video *video, pel_reader *reader) {
         .truncated = index->truncated,
     };
     video->orientation = video->options.ignore_orientation ? 1 : info->orientation;
-    if (video->orientation >= 5)
+    if (pel_swaps_axes(video->orientation))
         info->pixel_aspect = 1 / info->pixel_aspect;
     info->first = pel_video_describe(video, &first, 0);
 

@@ -116,8 +116,7 @@ static pel_image every_second_row(const pel_image *image, int first) {
 /* `parity` is -1 for the whole plane, else that of the rows to double. */
 static pel_status copy_plane(pel_queue *queue, const pel_image *source, pel_image *plane,
                              int parity) {
-    if (plane->width != source->width || plane->height != source->height ||
-        plane->type != source->type || plane->layout != source->layout)
+    if (!pel_is_same_shape(plane, source))
         pel_image_free(plane);
     /* With an odd height one field is a row short, and the whole plane supplies that row. */
     if (parity < 0 || !plane->data || source->height % 2)

@@ -46,21 +46,16 @@ void pel_readback_destroy(pel_readback **readback) {
     *readback = NULL;
 }
 
-static bool same_shape(const pel_image *a, const pel_image *b) {
-    return a->width == b->width && a->height == b->height && a->type == b->type &&
-           a->layout == b->layout;
-}
-
 static pel_status stage(pel_queue *queue, const pel_image *source, pel_image *destination,
                         transfer *next) {
-    if (destination->data &&
-        (!same_shape(source, destination) || destination->pitch < pel_image_row_size(source)))
+    if (destination->data && (!pel_is_same_shape(source, destination) ||
+                              destination->pitch < pel_image_row_size(source)))
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "destination is %dx%d with a pitch of %zu: give it the source's size "
                         "(%dx%d), type and layout, or leave it empty",
                         destination->width, destination->height, destination->pitch, source->width,
                         source->height);
-    if (!same_shape(source, &next->staging))
+    if (!pel_is_same_shape(source, &next->staging))
         pel_image_free(&next->staging);
     next->staging.memory = PEL_MEMORY_PINNED;
     PEL_TRY(pel_copy(queue, source, &next->staging));

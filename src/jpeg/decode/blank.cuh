@@ -9,17 +9,19 @@
 /* A blank subsequence is followed by a whole period more, which ties it to the next one. */
 enum { BLANK_SUBSEQUENCE_WORDS = PEL_SUBSEQUENCE_WORDS + PEL_BLANK_WORDS };
 
+static __device__ __forceinline__ uint32_t pattern_at(const pel_blank_pattern &blank,
+                                                      uint32_t place) {
+    return __funnelshift_l(blank.words[place / 32 + 1], blank.words[place / 32], place);
+}
+
 /* Whether `count` words from bit `start` on are the pattern from its bit `place` on. */
 static __device__ __forceinline__ bool is_pattern(const walk_source &source,
                                                   const pel_blank_pattern &blank, uint32_t start,
                                                   uint32_t place, uint32_t count) {
 #pragma unroll 1
-    for (uint32_t i = 0; i < count; i++, place = (place + 32) % blank.bits) {
-        const uint32_t *words = blank.words + place / 32;
-        if (source.window_at(start - source.first_bit, i) !=
-            __funnelshift_l(words[1], words[0], place))
+    for (uint32_t i = 0; i < count; i++, place = (place + 32) % blank.bits)
+        if (source.window_at(start - source.first_bit, i) != pattern_at(blank, place))
             return false;
-    }
     return true;
 }
 
@@ -66,8 +68,7 @@ static __device__ __forceinline__ blankness find_blanks(const walk_source &sourc
         return {false, false, 0};
     const uint32_t window = source.window_at(own.start - source.first_bit, 0);
     for (uint32_t place = 0; place < blank.bits; place++)
-        if (window ==
-                __funnelshift_l(blank.words[place / 32 + 1], blank.words[place / 32], place) &&
+        if (window == pattern_at(blank, place) &&
             is_pattern(source, blank, own.start, place, PEL_BLANK_WORDS))
             return {true,
                     words_left >= BLANK_SUBSEQUENCE_WORDS &&

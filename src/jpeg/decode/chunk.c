@@ -11,8 +11,7 @@ void pel_chunk_fail(const pel_jpeg_batch *batch, pel_chunk *chunk, pel_status st
 }
 
 static pel_status copy_staged(const pel_chunk *chunk, size_t size) {
-    return pel_gpu_copy(&chunk->lane->gpu, chunk->lane->stream, chunk->staging->data,
-                        chunk->arena->data, (pel_copy_shape){size, 1, size, size});
+    return pel_queue_copy_bytes(chunk->lane, chunk->staging->data, chunk->arena->data, size);
 }
 
 static pel_status upload(pel_chunk *chunk) {

@@ -74,11 +74,6 @@ static __device__ __forceinline__ uint32_t single_stride(uint32_t symbol, bool i
     return half | (is_dc ? value_bits(symbol) : half) << 16;
 }
 
-/* Three bits for each block of an MCU. */
-static __device__ __forceinline__ uint32_t field_at(uint32_t fields, uint32_t block) {
-    return fields >> 3 * block & 7;
-}
-
 /* A sum of DC differences has 16 bits for each component. A negative one would borrow from the
  * next; with this bias added, none does in a legal picture. */
 #define DC_BIAS UINT64_C(0x8000800080008000)

@@ -94,7 +94,7 @@ static __device__ __forceinline__ void decode_block(uint8_t *arena, const pel_id
     if (job.block_size > 1)
         decode_ac(reader, symbols, table, own);
     /* The two biases cancel. */
-    own[0] = (int16_t)(entry.dc + (before >> 16 * field_at(scan.components, job.first_in_mcu)));
+    own[0] = (int16_t)(entry.dc + (before >> 16 * pel_field_at(scan.components, job.first_in_mcu)));
 }
 
 static __device__ __forceinline__ void load_block(const uint4 *coefficients, int16_t *own) {
@@ -139,7 +139,7 @@ static __global__ __launch_bounds__(PEL_IDCT_THREADS, 6) void decode_blocks(uint
         fetch_job<PEL_IDCT_THREADS>(arena, list, &job) * PEL_IDCT_THREADS + threadIdx.x;
     const bool from_scan = job.coefficient_columns == 0;
     const pel_huffman_lookup *lookup = in_arena<pel_huffman_lookup>(arena, job.scan.lookups) +
-                                       field_at(job.scan.ac_lookups, job.first_in_mcu);
+                                       pel_field_at(job.scan.ac_lookups, job.first_in_mcu);
     if (from_scan)
         copy_together<PEL_IDCT_THREADS, sizeof symbols, uint4>(symbols, lookup->symbols);
 #pragma unroll

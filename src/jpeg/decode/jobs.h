@@ -90,6 +90,11 @@ typedef struct pel_scan_job {
     pel_blank_pattern blank;
 } pel_scan_job;
 
+/* A block's three bits of dc_lookups, ac_lookups or components. */
+PEL_INLINE uint32_t pel_field_at(uint32_t fields, uint32_t block) {
+    return fields >> 3 * block & 7;
+}
+
 /* Each is set to 1 if the GPU finds it. */
 typedef struct pel_damage {
     uint8_t short_data, bad_code, extra_data;

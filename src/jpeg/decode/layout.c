@@ -105,8 +105,8 @@ static bool append_zero_symbol(const uint8_t *table, pel_blank_pattern *pattern)
 static pel_blank_pattern blank_pattern(const lookup_set *set, const pel_scan_job *job) {
     pel_blank_pattern pattern = {0};
     for (uint32_t i = 0; i < job->period; i++) {
-        if (!append_zero_symbol(set->tables[job->dc_lookups >> 3 * i & 7], &pattern) ||
-            !append_zero_symbol(set->tables[job->ac_lookups >> 3 * i & 7], &pattern))
+        if (!append_zero_symbol(set->tables[pel_field_at(job->dc_lookups, i)], &pattern) ||
+            !append_zero_symbol(set->tables[pel_field_at(job->ac_lookups, i)], &pattern))
             return (pel_blank_pattern){0};
         pattern.starts[i + 1] = pattern.bits;
     }

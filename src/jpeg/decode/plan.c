@@ -2,21 +2,8 @@
 
 #include "jpeg/options.h"
 
-/* EXIF's orientations mirror the stored picture, then swap its axes. */
-static bool mirrors_x(int orientation) {
-    return orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
-}
-
-static bool mirrors_y(int orientation) {
-    return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-}
-
-static bool swaps_axes(int orientation) {
-    return orientation >= 5;
-}
-
 static pel_rect orient_axes(pel_rect rect, int orientation) {
-    return swaps_axes(orientation) ? (pel_rect){rect.y, rect.x, rect.height, rect.width} : rect;
+    return pel_swaps_axes(orientation) ? (pel_rect){rect.y, rect.x, rect.height, rect.width} : rect;
 }
 
 /* As libjpeg-turbo: in a shrunk decode a larger inverse DCT stands in for doubling, where both axes
@@ -57,9 +44,9 @@ pel_status pel_plan_decode(const pel_jpeg_header *header, const pel_decode_optio
     const pel_rect upright = orient_axes(plan->source, plan->orientation);
     PEL_TRY(pel_check_rect(options->region, upright.width, upright.height, "options.region"));
     plan->source = orient_axes(options->region, plan->orientation);
-    if (mirrors_x(plan->orientation))
+    if (pel_mirrors_x(plan->orientation))
         plan->source.x = plan->width - plan->source.x - plan->source.width;
-    if (mirrors_y(plan->orientation))
+    if (pel_mirrors_y(plan->orientation))
         plan->source.y = plan->height - plan->source.y - plan->source.height;
     return PEL_OK;
 }
@@ -88,13 +75,13 @@ static pel_status choose_layout(const pel_decode_plan *plan, const pel_decode_op
 /* `stored` is the image's size before its orientation. */
 static pel_channel_target aim_at(const pel_image *image, pel_rect stored, int orientation) {
     const int64_t pixel = pel_layout_channels(image->layout), pitch = (int64_t)image->pitch;
-    pel_channel_target target = {image->data, swaps_axes(orientation) ? pitch : pixel,
-                                 swaps_axes(orientation) ? pixel : pitch};
-    if (mirrors_x(orientation)) {
+    pel_channel_target target = {image->data, pel_swaps_axes(orientation) ? pitch : pixel,
+                                 pel_swaps_axes(orientation) ? pixel : pitch};
+    if (pel_mirrors_x(orientation)) {
         target.origin += (stored.width - 1) * target.step_x;
         target.step_x = -target.step_x;
     }
-    if (mirrors_y(orientation)) {
+    if (pel_mirrors_y(orientation)) {
         target.origin += (stored.height - 1) * target.step_y;
         target.step_y = -target.step_y;
     }
@@ -119,7 +106,7 @@ static pel_status open_interleaved(pel_queue *queue, const pel_decode_plan *plan
         target->channels[i] = target->channels[0];
         target->channels[i].origin += i;
     }
-    target->plain_rows = !mirrors_x(plan->orientation) && !swaps_axes(plan->orientation);
+    target->plain_rows = !pel_mirrors_x(plan->orientation) && !pel_swaps_axes(plan->orientation);
     return PEL_OK;
 }
 
@@ -141,7 +128,7 @@ pel_status pel_open_output(pel_queue *queue, const pel_decode_plan *plan,
     PEL_TRY(choose_layout(plan, options, images, &target->layout));
     target->channel_count = pel_layout_channels(target->layout);
     target->like_opencv = options->like == PEL_LIKE_OPENCV;
-    target->swaps_axes = swaps_axes(plan->orientation);
+    target->swaps_axes = pel_swaps_axes(plan->orientation);
     const pel_status status =
         options->planes == PEL_PLANES_INTERLEAVED
             ? open_interleaved(queue, plan, output)

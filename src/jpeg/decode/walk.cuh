@@ -43,9 +43,9 @@ static __device__ __forceinline__ void link_phases(const pel_scan_job &scan, uin
                                                    phase_record *phases) {
     const uint32_t i = threadIdx.x, next = i + 1 == count ? 0 : i + 1;
     if (i < count)
-        phases[i] = {field_at(scan.ac_lookups, i) * STRIDES_APART,
-                     field_at(scan.dc_lookups, next) * STRIDES_APART,
-                     next * (uint32_t)sizeof(phase_record), 16 * field_at(scan.components, i)};
+        phases[i] = {pel_field_at(scan.ac_lookups, i) * STRIDES_APART,
+                     pel_field_at(scan.dc_lookups, next) * STRIDES_APART,
+                     next * (uint32_t)sizeof(phase_record), 16 * pel_field_at(scan.components, i)};
 }
 
 /* A group's stream and strides, in shared memory. Positions count from `first_bit`. */
@@ -119,7 +119,7 @@ static __device__ __forceinline__ walk_place walk(const walk_source &source, wal
     uint32_t state = from.position, window = visitor.read(source, state, 0);
     uint32_t phase = from.phase * sizeof(phase_record);
     phase_record record = source.phase_at(phase);
-    uint32_t table = field_at(source.dc_lookups, from.phase) * STRIDES_APART;
+    uint32_t table = pel_field_at(source.dc_lookups, from.phase) * STRIDES_APART;
     uint32_t ahead = visitor.read(source, state, 1);
     for (bool going = true; going;) {
         uint32_t stride = source.stride_of(table, window);

@@ -53,12 +53,6 @@ static void *at_offset(const pel_block *block, size_t offset) {
     return (uint8_t *)block->data + offset;
 }
 
-static pel_status copy_bytes(const pel_queue *lane, const void *source, void *destination,
-                             size_t size) {
-    return pel_gpu_copy(&lane->gpu, lane->stream, source, destination,
-                        (pel_copy_shape){size, 1, size, size});
-}
-
 /* Fills in the launch but for its arrays, and returns the number of blocks. */
 static size_t describe_part(pel_part *part, pel_encode_source *sources) {
     const pel_encode_request *batch = part->batch;
@@ -130,7 +124,7 @@ static pel_status lay_out(pel_part *part) {
 
 static pel_status upload_until(const pel_part *part, const void *end) {
     const size_t size = (size_t)((const uint8_t *)end - (const uint8_t *)part->host->data);
-    return copy_bytes(part->lane, part->host->data, part->device->data, size);
+    return pel_queue_copy_bytes(part->lane, part->host->data, part->device->data, size);
 }
 
 static void fit_one(void *context, size_t index, int worker) {
@@ -146,7 +140,7 @@ static pel_status fit_codes(pel_part *part) {
     PEL_TRY(upload_until(part, part->codes));
     PEL_TRY(pel_gpu_fill(&lane->gpu, lane->stream, part->launch.counts, 0, size));
     PEL_TRY(pel_launch_count_symbols(lane, &part->launch));
-    PEL_TRY(copy_bytes(lane, part->launch.counts, part->counts, size));
+    PEL_TRY(pel_queue_copy_bytes(lane, part->launch.counts, part->counts, size));
     PEL_TRY(pel_queue_wait(lane));
     pel_parallel_for(part->queue, part->count, fit_one, part);
     return PEL_OK;
@@ -170,7 +164,7 @@ pel_status pel_part_download(pel_part *part) {
     PEL_TRY(pel_scratch_acquire(lane, PEL_MEMORY_DEVICE, size, &part->output));
     PEL_TRY(pel_scratch_acquire(lane, PEL_MEMORY_PINNED, size, &part->staging));
     PEL_TRY(pel_launch_write_pieces(lane, &part->launch, part->output->data));
-    return copy_bytes(lane, part->output->data, part->staging->data, size);
+    return pel_queue_copy_bytes(lane, part->output->data, part->staging->data, size);
 }
 
 /* Gives each file its header and its final size. */

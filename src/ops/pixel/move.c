@@ -89,11 +89,10 @@ static pel_image upside_down(const pel_image *image) {
 
 static pel_status run_orientation(pel_queue *queue, const pel_image *source,
                                   const pel_image *destination, int32_t orientation) {
-    const bool reads_upwards =
-        orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+    const bool reads_upwards = pel_mirrors_y(orientation);
     const pel_turn plan = {reads_upwards ? upside_down(source) : *source,
                            orientation >= 7 ? upside_down(destination) : *destination,
-                           orientation >= 5};
+                           pel_swaps_axes(orientation)};
     if (orientation == 1 || orientation == 4)
         return copy_pixels(queue, &plan.source, &plan.destination);
     if (PEL_HAS_GPU && queue->on_gpu)
@@ -109,7 +108,7 @@ pel_status pel_orient(pel_queue *queue, const pel_image *source, pel_image *dest
         return pel_fail(PEL_ERROR_ARGUMENT, "orientation is %d: EXIF's are 1 to 8", orientation);
     PEL_TRY(pel_check_disjoint(source, false, destination));
     pel_shape shape = pel_image_shape(source);
-    if (orientation >= 5) {
+    if (pel_swaps_axes(orientation)) {
         shape.width = source->height;
         shape.height = source->width;
     }

@@ -150,7 +150,8 @@ static const pel_span *shared_table(const batch_part *part, size_t index) {
     return NULL;
 }
 
-static void assign_memory(const batch_part *part) {
+/* Returns the bytes to upload, which shared tables make fewer than `staged_size`. */
+static size_t assign_memory(const batch_part *part) {
     uint8_t *staged = part->device + jobs_size(part->count);
     uint8_t *rest = part->device + part->staged_size;
     for (size_t i = 0; i < 2 * (size_t)part->count; i++) {
@@ -165,6 +166,7 @@ static void assign_memory(const batch_part *part) {
         part->jobs[i].between = rest;
         rest += between_size(&part->jobs[i]);
     }
+    return (size_t)(staged - part->device);
 }
 
 static void stage_table(void *context, size_t index, int worker) {
@@ -179,12 +181,11 @@ static void stage_table(void *context, size_t index, int worker) {
 static pel_status launch_part(pel_queue *queue, batch_part *part) {
     for (uint32_t i = 0; i < part->count;)
         i += gather_group(part->jobs + i, part->count - i);
-    assign_memory(part);
+    const size_t upload_size = assign_memory(part);
     if (part->staged_size > jobs_size(part->count))
         pel_parallel_for(queue, 2 * (size_t)part->count, stage_table, part);
     memcpy(part->staging, part->jobs, part->count * sizeof *part->jobs);
-    const pel_copy_shape shape = {part->staged_size, 1, part->staged_size, part->staged_size};
-    PEL_TRY(pel_gpu_copy(&queue->gpu, queue->stream, part->staging, part->device, shape));
+    PEL_TRY(pel_queue_copy_bytes(queue, part->staging, part->device, upload_size));
     const pel_resize_job *on_device = (const pel_resize_job *)part->device;
     const pel_resize_group all = {part->jobs, on_device, part->count};
     PEL_TRY(pel_resize_launch_tables(queue, all));

@@ -145,9 +145,8 @@ static pel_status crop_source(const tensor_request *request, size_t index,
                         "source is %s %s, but the batch's first is %s %s: convert them to one kind",
                         pel_type_name(source->type), pel_layout_name(source->layout),
                         pel_type_name(model->type), pel_layout_name(model->layout));
-    const pel_rect crop = item->crop;
-    if (crop.x || crop.y || crop.width || crop.height)
-        return pel_image_view(source, crop, view);
+    if (!pel_rect_is_unset(item->crop))
+        return pel_image_view(source, item->crop, view);
     *view = *source;
     return PEL_OK;
 }
