@@ -7,8 +7,11 @@ import subprocess
 import zlib
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+
+cv2.ipp.setUseIPP(False)
 
 DEFAULT_COMMAND = Path(__file__).resolve().parents[1] / "build/isopel"
 COMMAND = Path(os.environ.get("ISOPEL_COMMAND", DEFAULT_COMMAND)).resolve()

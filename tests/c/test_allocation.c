@@ -17,10 +17,6 @@ static bool long_run(void) {
     return setting && strcmp(setting, "1") == 0;
 }
 
-static bool emulated(const pel_queue *queue) {
-    return on_gpu(queue) && !on_real_gpu(queue);
-}
-
 static long open_files(void) {
     DIR *folder = opendir("/proc/self/fd");
     assert_non_null(folder);
@@ -124,7 +120,7 @@ static void creating_and_destroying_leaves_nothing(void **state) {
         if (cycle == settled)
             resident = resident_bytes(), files = open_files();
     }
-    if (!emulated(*state)) /* which keeps the stacks of every thread that has launched */
+    if (!on_emulator(*state)) /* which keeps the stacks of every thread that has launched */
         assert_in_range(resident_bytes(), 0, resident + (8 << 20));
     assert_int_equal(open_files(), files);
     samples_destroy(in);
@@ -170,7 +166,7 @@ static size_t pooled_bytes(pel_queue *queue) {
 }
 
 static void decoding_leaves_memory_flat(void **state) {
-    const bool slow = emulated(*state);
+    const bool slow = on_emulator(*state);
     const long passes = long_run() ? PEL_CEIL_DIV(1000000, MIXED_FILES) : slow ? 1 : 20;
     pel_buffer buffers[MIXED_FILES] = {0};
     pel_bytes files[MIXED_FILES];

@@ -22,7 +22,7 @@ static void check_recipes(pel_queue *queue, const jpeg_recipe *recipes, size_t c
 /* The emulator takes each width and each height, but not each pair. */
 static void every_small_size(void **state) {
     enum { SIDES = 40 };
-    const int shifts = on_gpu(*state) && !on_real_gpu(*state) ? 1 : SIDES;
+    const int shifts = on_emulator(*state) ? 1 : SIDES;
     for (size_t kind = 0; kind < PEL_COUNT(common_kinds); kind++)
         for (int shift = 0; shift < shifts; shift++) {
             jpeg_recipe recipes[SIDES];
@@ -94,7 +94,7 @@ static void large_pictures(void **state) {
         {20, 65500, PICTURE_PHOTO, 3, .sampling = "22"},
         {5000, 4000, PICTURE_FLAT, 4, .sampling = "22"},
     };
-    if (on_gpu(*state) && !on_real_gpu(*state))
+    if (on_emulator(*state))
         check_recipes(*state, recipes + 1, 1);
     else
         check_recipes(*state, recipes, PEL_COUNT(recipes));
@@ -177,7 +177,7 @@ static void check_random_request(pel_queue *queue, uint64_t *seed, int round) {
 
 static void regions_orientations_and_planes_in_the_callers_memory(void **state) {
     uint64_t seed = 2;
-    for (int round = 0; round < (on_gpu(*state) && !on_real_gpu(*state) ? 300 : 3000); round++)
+    for (int round = 0; round < (on_emulator(*state) ? 300 : 3000); round++)
         check_random_request(*state, &seed, round);
 }
 

@@ -3,7 +3,7 @@
 
 static void every_job_gives_the_cpus_results(void **state) {
     pel_queue *cpu = create_reference_queue(1);
-    for (int large = 0; large < 1 + (!on_gpu(*state) || on_real_gpu(*state)); large++) {
+    for (int large = 0; large < 1 + !on_emulator(*state); large++) {
         samples *ours = samples_create(*state, large), *theirs = samples_create(cpu, large);
         for (size_t i = 0; i < job_count; i++) {
             const uint64_t expected = job_digest(cpu, &jobs[i], theirs);

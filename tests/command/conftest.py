@@ -3,11 +3,8 @@
 import itertools
 import subprocess
 
-import cv2
 import numpy as np
 import pytest
-
-cv2.ipp.setUseIPP(False)
 
 
 @pytest.fixture

@@ -42,10 +42,6 @@ template <typename To, typename From> static inline To emu_bits(From from) {
     return to;
 }
 
-template <typename T> static inline T emu_saturate(double value, double low, double high) {
-    return value != value ? 0 : (T)fmin(fmax(value, low), high);
-}
-
 static inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
     const uint64_t bytes = (uint64_t)high << 32 | low;
     unsigned result = 0;
@@ -74,18 +70,9 @@ template <typename T> static inline T emu_dot(T a, T b, T sum, int count, int fi
         }                                                                                          \
         return packed;                                                                             \
     }
-EMU_PACKED(__vadd2, uint16_t, x + y)
-EMU_PACKED(__vsub2, uint16_t, x - y)
 EMU_PACKED(__vminu2, uint16_t, min(x, y))
 EMU_PACKED(__vmaxu2, uint16_t, max(x, y))
-EMU_PACKED(__vmins2, int16_t, min(x, y))
-EMU_PACKED(__vmaxs2, int16_t, max(x, y))
-EMU_PACKED(__vabsdiffu2, uint16_t, abs(x - y))
 EMU_PACKED(__vabsdiffu4, uint8_t, abs(x - y))
-EMU_PACKED(__vminu4, uint8_t, min(x, y))
-EMU_PACKED(__vmaxu4, uint8_t, max(x, y))
-EMU_PACKED(__vcmpeq4, uint8_t, -(x == y))
-EMU_PACKED(__vcmpgtu4, uint8_t, -(x > y))
 
 /* clang-format off */
 static inline int __dp4a(int a, int b, int c) { return emu_dot(a, b, c, 4, 0); }
@@ -97,27 +84,15 @@ static inline unsigned __dp2a_hi(unsigned a, unsigned b, unsigned c) { return em
 
 static inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) { return ((uint64_t)high << 32 | low) << (shift & 31) >> 32; }
 static inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) { return ((uint64_t)high << 32 | low) >> (shift & 31); }
-static inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) { return ((uint64_t)high << 32 | low) << min(shift, 32u) >> 32; }
 static inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) { return ((uint64_t)high << 32 | low) >> min(shift, 32u); }
 static inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
-static inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 static inline int __ffs(int x) { return __builtin_ffs(x); }
-static inline int __ffsll(long long x) { return __builtin_ffsll(x); }
 static inline int __popc(unsigned x) { return __builtin_popcount(x); }
-static inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 static inline unsigned __umulhi(unsigned a, unsigned b) { return (uint64_t)a * b >> 32; }
-static inline int __mulhi(int a, int b) { return (int64_t)a * b >> 32; }
 
-static inline int __float_as_int(float x) { return emu_bits<int>(x); }
 static inline unsigned __float_as_uint(float x) { return emu_bits<unsigned>(x); }
-static inline float __int_as_float(int x) { return emu_bits<float>(x); }
 static inline float __uint_as_float(unsigned x) { return emu_bits<float>(x); }
-static inline int __float2int_rn(float x) { return emu_saturate<int>(nearbyintf(x), INT32_MIN, INT32_MAX); }
-static inline int __float2int_rd(float x) { return emu_saturate<int>(floorf(x), INT32_MIN, INT32_MAX); }
-static inline unsigned __float2uint_rn(float x) { return emu_saturate<unsigned>(nearbyintf(x), 0, UINT32_MAX); }
 static inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
-static inline float __fmul_rn(float a, float b) { return a * b; }
-static inline float __fadd_rn(float a, float b) { return a + b; }
 
 #ifdef __clang__
 #define _Float16 __fp16

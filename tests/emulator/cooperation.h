@@ -9,15 +9,11 @@ static inline int __syncthreads_count(int predicate) {
 static inline int __syncthreads_or(int predicate) {
     return emu_barrier(predicate) > 0;
 }
-static inline int __syncthreads_and(int predicate) {
-    return emu_barrier(!predicate) == 0;
-}
 static inline void __syncwarp(unsigned mask = ~0u) {
     emu_meet(mask, 0);
 }
 static inline void __nanosleep(unsigned) {}
 static inline void __threadfence() {}
-static inline void __threadfence_block() {}
 
 /* Reading an absent lane is undefined on a GPU, so here it gives a value that stands out. */
 template <typename T> static inline T emu_shuffle(unsigned mask, T value, unsigned lane) {
@@ -42,9 +38,6 @@ static inline T __shfl_down_sync(unsigned mask, T value, unsigned delta, int wid
     const unsigned lane = emu_here.lane;
     return emu_shuffle(mask, value, lane % width + delta < (unsigned)width ? lane + delta : lane);
 }
-template <typename T> static inline T __shfl_xor_sync(unsigned mask, T value, int bits, int = 32) {
-    return emu_shuffle(mask, value, emu_here.lane ^ bits);
-}
 
 static inline unsigned __ballot_sync(unsigned mask, int predicate) {
     const emu_meeting *meeting = emu_meet(mask, predicate != 0);
@@ -53,43 +46,13 @@ static inline unsigned __ballot_sync(unsigned mask, int predicate) {
         votes |= (unsigned)meeting->values[lane] << lane & 1u << lane;
     return votes & meeting->present;
 }
-static inline int __any_sync(unsigned mask, int predicate) {
-    return __ballot_sync(mask, predicate) != 0;
-}
-static inline int __all_sync(unsigned mask, int predicate) {
-    return __ballot_sync(mask, !predicate) == 0;
-}
 
-#define EMU_ATOMIC(name, result)                                                                   \
-    template <typename T, typename U> static inline T name(T *address, U operand) {                \
-        const T old = *address, value = (T)operand;                                                \
-        *address = result;                                                                         \
-        return old;                                                                                \
-    }
-EMU_ATOMIC(atomicAdd, old + value)
-EMU_ATOMIC(atomicSub, old - value)
-EMU_ATOMIC(atomicOr, old | value)
-EMU_ATOMIC(atomicAnd, (old & value))
-EMU_ATOMIC(atomicMin, old < value ? old : value)
-EMU_ATOMIC(atomicMax, old > value ? old : value)
-EMU_ATOMIC(atomicExch, value)
-
-template <typename T> static inline T atomicCAS(T *address, T expected, T value) {
+template <typename T, typename U> static inline T atomicAdd(T *address, U operand) {
     const T old = *address;
-    *address = old == expected ? value : old;
+    *address = old + (T)operand;
     return old;
 }
 
-#define EMU_LOAD(name)                                                                             \
-    template <typename T> static inline T name(const T *address) {                                 \
-        return *address;                                                                           \
-    }
-#define EMU_STORE(name)                                                                            \
-    template <typename T> static inline void name(T *address, T value) {                           \
-        *address = value;                                                                          \
-    }
-EMU_LOAD(__ldg)
-EMU_LOAD(__ldcs)
-EMU_LOAD(__ldcg)
-EMU_STORE(__stcs)
-EMU_STORE(__stcg)
+template <typename T> static inline T __ldg(const T *address) {
+    return *address;
+}

@@ -1,10 +1,7 @@
 """Fixtures of the Python suite. helpers.py has the plain functions."""
 
-import cv2
 import helpers
 import pytest
-
-cv2.ipp.setUseIPP(False)
 
 
 @pytest.fixture

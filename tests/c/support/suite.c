@@ -65,6 +65,10 @@ bool on_real_gpu(const pel_queue *queue) {
            !strstr(info.name, "emulated");
 }
 
+bool on_emulator(const pel_queue *queue) {
+    return on_gpu(queue) && !on_real_gpu(queue);
+}
+
 void check_status(pel_status actual, pel_status expected, const char *words, const char *file,
                   int line) {
     if (actual == expected && strstr(pel_last_error(), words))

@@ -30,6 +30,7 @@ bool on_gpu(const pel_queue *queue);
 
 /* False on the emulator too, which is slow and has no real streams. */
 bool on_real_gpu(const pel_queue *queue);
+bool on_emulator(const pel_queue *queue);
 
 #define assert_ok(call) check_status(call, PEL_OK, "", __FILE__, __LINE__)
 

@@ -40,7 +40,7 @@ samples *samples_create(pel_queue *queue, bool large) {
     samples *in = calloc(1, sizeof *in);
     assert_non_null(in);
     uint64_t seed = 8;
-    large = large && (!on_gpu(queue) || on_real_gpu(queue));
+    large = large && !on_emulator(queue);
     const int32_t width = large ? 250 : 26, height = large ? 190 : 10;
     in->rgb[0] = random_image(queue, &seed, width, height, PEL_TYPE_U8, PEL_LAYOUT_RGB);
     in->rgb[1] = random_image(queue, &seed, height + 7, width / 2, PEL_TYPE_U8, PEL_LAYOUT_RGB);
