@@ -6,7 +6,7 @@
 #ifndef PEL_BENCH_H
 #define PEL_BENCH_H
 
-#include "core/common.h"
+#include <isopel/helpers.h>
 
 #include <isopel/isopel.h>
 #include <stdio.h>

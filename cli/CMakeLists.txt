@@ -1,13 +1,13 @@
 # Options and steps are built apart, for the fuzzer.
 file(GLOB option_sources CONFIGURE_DEPENDS arguments.c parse.c step.c steps/*.c)
 add_library(isopel_cli_options OBJECT ${option_sources})
-target_include_directories(isopel_cli_options PRIVATE . ../src ../include)
+target_include_directories(isopel_cli_options PRIVATE . ../include)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${option_sources})
 
 add_executable(isopel_cli ${sources} $<TARGET_OBJECTS:isopel_cli_options>)
-target_include_directories(isopel_cli PRIVATE . ../src)
+target_include_directories(isopel_cli PRIVATE .)
 find_package(Threads REQUIRED)
 target_link_libraries(isopel_cli PRIVATE isopel Threads::Threads m)
 set_target_properties(isopel_cli PROPERTIES OUTPUT_NAME isopel
@@ -23,7 +23,7 @@ function(isopel_command_module name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
   add_library(${target} MODULE ${sources})
   add_dependencies(isopel_cli ${target})
-  target_include_directories(${target} PRIVATE . ../src)
+  target_include_directories(${target} PRIVATE .)
   target_link_libraries(${target} PRIVATE isopel_video m ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} PREFIX ""
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/isopel-command)

@@ -9,7 +9,7 @@
 #ifndef CLI_PARSE_H
 #define CLI_PARSE_H
 
-#include "core/common.h"
+#include <isopel/helpers.h>
 
 /* Decimal digits with an optional minus sign. */
 pel_status parse_int(const char **text, const char *what, int32_t low, int32_t high,

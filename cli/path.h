@@ -2,7 +2,7 @@
 #ifndef CLI_PATH_H
 #define CLI_PATH_H
 
-#include "core/common.h"
+#include <isopel/helpers.h>
 
 static inline pel_status fail_memory(void) {
     return pel_fail(PEL_ERROR_MEMORY, "out of memory");

@@ -2,8 +2,8 @@
  * that includes the kernels. The input's last byte picks the options. */
 #include "target.h"
 
-#include "core/common.h"
 #include "support/jpeg_samples.h"
+#include <isopel/helpers.h>
 
 #include <string.h>
 

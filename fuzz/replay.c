@@ -3,7 +3,7 @@
  * abort_on_error=1 in the sanitizers' options makes their findings abort too. */
 #include "target.h"
 
-#include "core/common.h"
+#include <isopel/helpers.h>
 
 #include <fcntl.h>
 #include <glob.h>

@@ -2,7 +2,7 @@ find_package(Threads REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 
-set(folders core jpeg ops io)
+set(folders core ops codecs recipe io loader)
 list(TRANSFORM folders APPEND "/*.c" OUTPUT_VARIABLE host_patterns)
 list(TRANSFORM folders APPEND "/*.cu" OUTPUT_VARIABLE kernel_patterns)
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS ${host_patterns})

@@ -2,7 +2,7 @@
 #ifndef CLI_VIEW_WINDOW_H
 #define CLI_VIEW_WINDOW_H
 
-#include "core/common.h"
+#include <isopel/helpers.h>
 
 #include <isopel/gl.h>
 

@@ -18,7 +18,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "core/common.h"
+#include <isopel/helpers.h>
 
 #include <isopel/isopel.h>
 #include <stdio.h>

@@ -35,7 +35,7 @@ static void read_range(py_call *call, PyObject *object, const char *name, float 
 /* ImageNet's statistics in the layout's order; for gray, their usual average. */
 static void default_statistics(pel_layout layout, pel_tensor_options *tensor) {
     static const float means[] = {0.485f, 0.456f, 0.406f}, deviations[] = {0.229f, 0.224f, 0.225f};
-    const bool reversed = pel_is_blue_first(layout);
+    const bool reversed = layout == PEL_LAYOUT_BGR || layout == PEL_LAYOUT_BGRA;
     const bool gray = layout == PEL_LAYOUT_GRAY;
     for (int channel = 0; channel < 3; channel++) {
         tensor->mean[channel] = gray ? 0.449f : means[reversed ? 2 - channel : channel];

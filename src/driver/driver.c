@@ -1,6 +1,6 @@
 #include "driver/driver.h"
 
-#include "core/common.h"
+#include <isopel/helpers.h>
 
 #include <dlfcn.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef PEL_GL_GL_H
 #define PEL_GL_GL_H
 
-#include "core/common.h"
 #include "driver/driver.h"
+#include <isopel/helpers.h>
 
 #include <isopel/gl.h>
 

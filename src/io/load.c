@@ -1,8 +1,8 @@
 /* Reads files, and decodes them by path. */
+#include "codecs/decode.h"
 #include "core/buffer.h"
 #include "core/queue.h"
 #include "core/result.h"
-#include "io/decode.h"
 #include "io/path.h"
 
 #include <errno.h>

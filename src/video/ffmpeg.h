@@ -2,7 +2,7 @@
 #ifndef PEL_VIDEO_FFMPEG_H
 #define PEL_VIDEO_FFMPEG_H
 
-#include "core/common.h"
+#include <isopel/helpers.h>
 
 #include <isopel/video.h>
 #include <libavcodec/avcodec.h>

@@ -1,4 +1,4 @@
-#include "core/common.h"
+#include <isopel/helpers.h>
 
 #include <isopel/video.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "video/source.h"
 
-#include "core/common.h"
+#include <isopel/helpers.h>
 
 #include <errno.h>
 #include <fcntl.h>

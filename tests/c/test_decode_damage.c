@@ -1,7 +1,7 @@
 /* Untidy, damaged and hostile JPEGs. ISOPEL_MUTATIONS sets how many mutated files are tried. */
+#include "codecs/jpeg/decode/batch.h"
 #include "core/buffer.h"
 #include "core/common.h"
-#include "jpeg/decode/batch.h"
 #include "support/decoding.h"
 
 #include <stdlib.h>

@@ -2,10 +2,10 @@
 #include "support/jpeg_samples.h"
 #include "support/suite.h"
 
+#include "codecs/jpeg/libjpeg_errors.h"
+#include "codecs/jpeg/options.h"
+#include "codecs/jpeg/progressive/progressive.h"
 #include "core/buffer.h"
-#include "jpeg/libjpeg_errors.h"
-#include "jpeg/options.h"
-#include "jpeg/progressive/progressive.h"
 
 #include <stdlib.h>
 #include <string.h>

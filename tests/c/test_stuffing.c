@@ -1,5 +1,5 @@
 /* Measuring and removing stuffed zeros, at every density, size and alignment. */
-#include "jpeg/stuffing.h"
+#include "codecs/jpeg/stuffing.h"
 #include "support/suite.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "support/jpeg_samples.h"
 
-#include "jpeg/libjpeg_errors.h"
+#include "codecs/jpeg/libjpeg_errors.h"
 #include "support/random.h"
 
 #include <stdlib.h>

@@ -1,0 +1,12 @@
+/* Turns pixels as a file stores them into what the decoding options ask for. */
+#ifndef PEL_CODECS_ARRANGE_H
+#define PEL_CODECS_ARRANGE_H
+
+#include "codecs/formats.h"
+
+/* Gives one raster, or with planes one for each channel, and leaves the rest empty. They may borrow
+ * from `stored`, and the caller frees them whatever the outcome. Thread-safe. */
+pel_status pel_arrange(const pel_image *stored, const pel_file_info *info,
+                       const pel_decode_options *options, pel_raster results[PEL_MAX_PLANES]);
+
+#endif

@@ -1,0 +1,90 @@
+/* A batch's first step. Threads share the survey of a large file, and the last of them parses it.
+ */
+#include "codecs/jpeg/decode/batch.h"
+#include "core/buffer.h"
+#include "core/result.h"
+
+enum { STRETCHES_IN_PART = 2 };
+
+static pel_route choose_route(const pel_jpeg_batch *batch, const pel_jpeg_frame *frame) {
+    const pel_jpeg_info *info = &frame->header.info;
+    if (!batch->queue->on_gpu || frame->irregular)
+        return PEL_ROUTE_CPU;
+    return info->arithmetic || info->process == PEL_JPEG_PROGRESSIVE ? PEL_ROUTE_HYBRID
+                                                                     : PEL_ROUTE_GPU;
+}
+
+static pel_status prepare_file(const pel_jpeg_batch *batch, pel_bytes source,
+                               const pel_stuffed_run *survey, pel_decode_file *file) {
+    const pel_jpeg_frame *frame = &file->frame;
+    PEL_TRY(pel_jpeg_parse(source, &batch->options, batch->standard_tables, survey, &file->frame));
+    PEL_TRY(pel_plan_decode(&frame->header, &batch->options, &file->plan));
+    file->route = choose_route(batch, frame);
+    if (batch->queue->on_gpu)
+        pel_file_measure(file, &batch->options);
+    if (file->usage.most_lookups > pel_lookups_that_fit(&batch->queue->gpu)) {
+        file->route = PEL_ROUTE_HYBRID;
+        pel_file_measure(file, &batch->options);
+    }
+    return frame->warning && !frame->irregular ? pel_fail(PEL_WARNING, "%s", frame->warning)
+                                               : PEL_OK;
+}
+
+static void parse_file(const pel_jpeg_batch *batch, size_t index, const pel_stuffed_run *survey) {
+    pel_decode_file *file = &batch->files[index];
+    file->route = PEL_ROUTE_NONE;
+    file->usage = (pel_chunk_usage){0};
+    file->output = (pel_decode_output){0};
+    const pel_status status = prepare_file(batch, batch->sources[index], survey, file);
+    pel_result_set(&batch->results[index], PEL_OK, file->route);
+    pel_batch_report(batch, index, status);
+}
+
+/* A survey stops at each stretch's first marker, so it is no help with restart markers. */
+static size_t count_parts(const pel_jpeg_batch *batch, size_t index) {
+    const pel_bytes source = batch->sources[index];
+    pel_decode_file *file = &batch->files[index];
+    const size_t stretches = source.size / PEL_PIECE_SIZE;
+    const bool shared =
+        batch->queue->on_gpu && stretches >= PEL_MIN_SHARED_PIECES &&
+        pel_jpeg_read_header(source, &file->frame.header) >= 0 &&
+        !file->frame.header.info.restart_interval &&
+        pel_buffer_reserve(&file->survey, stretches * sizeof(pel_stuffed_run)) == PEL_OK;
+    return shared ? stretches / STRETCHES_IN_PART : 1;
+}
+
+pel_parsing pel_batch_share_parsing(const pel_jpeg_batch *batch, size_t end) {
+    pel_parsing parsing = {batch, batch->parsed, 0};
+    const size_t fewest = end > batch->parsed ? (size_t)batch->queue->threads : 0;
+    for (; parsing.end < end || (parsing.tasks < fewest && parsing.end < batch->count);
+         parsing.end++) {
+        pel_decode_file *file = &batch->files[parsing.end];
+        const size_t parts = count_parts(batch, parsing.end);
+        atomic_store_explicit(&file->parts_left, parts, memory_order_relaxed);
+        file->end_tasks[PEL_PARSING] = parsing.tasks += parts;
+    }
+    return parsing;
+}
+
+void pel_batch_parse_part(void *parsing, size_t task, int worker) {
+    const pel_parsing *job = parsing;
+    const pel_jpeg_batch *batch = job->batch;
+    (void)worker;
+    const pel_file_part part =
+        pel_batch_find_part(batch, PEL_PARSING, batch->parsed, job->end, task);
+    const pel_bytes source = batch->sources[part.file];
+    pel_decode_file *file = &batch->files[part.file];
+    pel_stuffed_run *survey = part.count > 1 ? (pel_stuffed_run *)file->survey.data : NULL;
+    const size_t stretches = source.size / PEL_PIECE_SIZE;
+    for (size_t i = stretches * part.number / part.count;
+         survey && i < stretches * (part.number + 1) / part.count; i++)
+        survey[i] = pel_survey_stretch(source, i);
+    if (atomic_fetch_sub(&file->parts_left, 1) == 1)
+        parse_file(batch, part.file, survey);
+}
+
+void pel_batch_parse(pel_jpeg_batch *batch, size_t end) {
+    pel_parsing parsing = pel_batch_share_parsing(batch, end);
+    pel_parallel_for(batch->queue, parsing.tasks, pel_batch_parse_part, &parsing);
+    batch->parsed = parsing.end;
+}

@@ -1,0 +1,195 @@
+/* Passing over a subsequence's blocks without decoding their coefficients.
+ *
+ * A subsequence owns the blocks that start in it. Its state is where the first of them starts, and
+ * that block's phase: its place in the period of the scan's tables. */
+#ifndef PEL_CODECS_JPEG_DECODE_WALK_CUH
+#define PEL_CODECS_JPEG_DECODE_WALK_CUH
+
+#include "codecs/jpeg/decode/huffman.cuh"
+
+/* A block is at most 64 symbols of 31 bits, so an offset past the start fits 11 bits. */
+typedef uint16_t walk_state;
+enum { PHASE_BITS = 4, NO_STATE = 0xffff };
+
+struct subsequence_states {
+    walk_state entry, exit;
+};
+
+struct subsequence {
+    uint32_t start, segment_end; /* in bits */
+    uint32_t segment, first_of_segment;
+};
+
+static __device__ __forceinline__ subsequence locate(uint8_t *arena, const pel_scan_job &scan,
+                                                     uint32_t index) {
+    const pel_segment *segments = in_arena<pel_segment>(arena, scan.segments);
+    uint32_t low = 0;
+    for (uint32_t count = scan.segment_count; count > 1; count -= count / 2)
+        low += segments[low + count / 2].first_subsequence <= index ? count / 2 : 0;
+    const uint32_t first = segments[low].first_subsequence, base = 32 * segments[low].first_word;
+    return {base + (index - first) * PEL_SUBSEQUENCE_BITS, base + segments[low].bits, low, first};
+}
+
+/* What the walk needs within a block and at its end. The first three are offsets in bytes. */
+struct __align__(16) phase_record {
+    uint32_t ac_strides, next_dc_strides, next_record;
+    uint32_t dc_shift; /* of the block's component in a sum */
+};
+
+enum { STRIDES_APART = 4 * PEL_LOOKUP_SIZE };
+
+/* The first warp links the first `count` blocks of the MCU in a ring. */
+static __device__ __forceinline__ void link_phases(const pel_scan_job &scan, uint32_t count,
+                                                   phase_record *phases) {
+    const uint32_t i = threadIdx.x, next = i + 1 == count ? 0 : i + 1;
+    if (i < count)
+        phases[i] = {pel_field_at(scan.ac_lookups, i) * STRIDES_APART,
+                     pel_field_at(scan.dc_lookups, next) * STRIDES_APART,
+                     next * (uint32_t)sizeof(phase_record), 16 * pel_field_at(scan.components, i)};
+}
+
+/* A group's stream and strides, in shared memory. Positions count from `first_bit`. */
+struct walk_source {
+    const uint32_t *words;
+    uint32_t first_bit;
+    const uint8_t *strides;
+    phase_record *phases;
+    const pel_huffman_lookup *lookups;
+    uint32_t dc_lookups;
+
+    __device__ __forceinline__ uint32_t window_at(uint32_t position, uint32_t words_on) const {
+        const uint32_t *at = words + position / 32 + words_on;
+        return __funnelshift_l(at[1], at[0], position);
+    }
+    __device__ __forceinline__ uint32_t stride_of(uint32_t table, uint32_t window) const {
+        return *(const uint32_t *)(strides + table + 4 * lookup_index(window));
+    }
+    __device__ __forceinline__ phase_record phase_at(uint32_t offset) const {
+        return *(const phase_record *)((const uint8_t *)phases + offset);
+    }
+};
+
+static inline size_t group_shared_size(uint32_t lookup_count) {
+    return PEL_MAX_MCU_BLOCKS * sizeof(phase_record) +
+           sizeof(uint32_t) * (PEL_GROUP_WORDS + lookup_count * PEL_LOOKUP_SIZE);
+}
+
+/* The whole block copies a group that starts at bit `start` into shared memory, with a barrier. */
+static __device__ __forceinline__ walk_source load_group(uint8_t *arena, const pel_scan_job &scan,
+                                                         uint32_t start) {
+    enum { UNITS = PEL_LOOKUP_SIZE / 4 };
+    phase_record *phases = (phase_record *)pel_shared_memory();
+    const pel_huffman_lookup *lookups = in_arena<pel_huffman_lookup>(arena, scan.lookups);
+    const uint4 *stream = in_arena<uint4>(arena, scan.stream) + start / 128;
+    const uint32_t available = PEL_CEIL_DIV(scan.stream_words, 4) - start / 128;
+    uint4 *words = (uint4 *)(phases + PEL_MAX_MCU_BLOCKS), *strides = words + PEL_GROUP_WORDS / 4;
+#pragma unroll
+    for (uint32_t first = 0; first < PEL_GROUP_WORDS / 4; first += PEL_GROUP_THREADS) {
+        const uint32_t i = first + threadIdx.x;
+        const uint4 four = i < available ? __ldg(stream + i) : make_uint4(0, 0, 0, 0);
+        if (i < PEL_GROUP_WORDS / 4)
+            words[i] = make_uint4(big_endian(four.x), big_endian(four.y), big_endian(four.z),
+                                  big_endian(four.w));
+    }
+#pragma unroll 6
+    for (uint32_t i = threadIdx.x; i < scan.lookup_count * UNITS; i += PEL_GROUP_THREADS)
+        strides[i] = __ldg((const uint4 *)lookups[i / UNITS].strides + i % UNITS);
+    link_phases(scan, scan.period, phases);
+    __syncthreads();
+    return {(const uint32_t *)words, start / 128 * 128, (const uint8_t *)strides, phases, lookups,
+            scan.dc_lookups};
+}
+
+struct walk_place {
+    uint32_t position, phase;
+};
+
+/* Walks from the start of a block for as long as visitor.wants_block(), and returns where it
+ * stopped.
+ *
+ * Its latency is the decoder's, so the inner loop has no branch: it takes DC and AC symbols alike,
+ * and has the next window ready before the stride that needs it arrives. One word holds the
+ * position and, in its top byte, the coefficient. */
+template <typename Visitor>
+static __device__ __forceinline__ walk_place walk(const walk_source &source, walk_place from,
+                                                  Visitor &visitor) {
+    enum : uint32_t { POSITION = (1 << 24) - 1, BLOCK_END = 64 << 24 };
+    if (!visitor.wants_block(from.position))
+        return from;
+    uint32_t state = from.position, window = visitor.read(source, state, 0);
+    uint32_t phase = from.phase * sizeof(phase_record);
+    phase_record record = source.phase_at(phase);
+    uint32_t table = pel_field_at(source.dc_lookups, from.phase) * STRIDES_APART;
+    uint32_t ahead = visitor.read(source, state, 1);
+    for (bool going = true; going;) {
+        uint32_t stride = source.stride_of(table, window);
+        if (stride == 0) {
+            const uint8_t *codes = source.lookups[table / STRIDES_APART].table;
+            stride =
+                single_stride(search_symbol(codes, window, state <= POSITION), state <= POSITION);
+        }
+        /* A stride of zero changes nothing, so the loop need not wait for it to find that out. */
+        for (bool moved = true; going & moved;) {
+            moved = stride != 0;
+            visitor.visit((state <= POSITION) & moved, state, window, stride, record.dc_shift);
+            const uint32_t many = __byte_perm(stride, 0, 0x1440);
+            const uint32_t step =
+                (state + many) & BLOCK_END ? __byte_perm(stride, 0, 0x3442) : many;
+            window = __funnelshift_l(ahead, window, step);
+            state += step;
+            const bool ended = state >= BLOCK_END;
+            table = ended ? record.next_dc_strides : record.ac_strides;
+            stride = source.stride_of(table, window);
+            const uint32_t position = state & POSITION;
+            ahead = visitor.read(source, position, 1);
+            going = !ended | visitor.wants_block(position);
+            state = ended ? position : state;
+            phase = ended ? record.next_record : phase;
+            record = source.phase_at(phase);
+        }
+    }
+    return {state, phase / (uint32_t)sizeof(phase_record)};
+}
+
+/* Counting needs no zeros after a segment: whatever follows it, the same block is the first to
+ * overrun it, and nothing after that depends on by how much. */
+struct block_counter {
+    uint32_t end, blocks;
+
+    __device__ __forceinline__ uint32_t read(const walk_source &source, uint32_t position,
+                                             uint32_t words_on) const {
+        return source.window_at(position, words_on);
+    }
+    __device__ __forceinline__ bool wants_block(uint32_t position) const {
+        return position < end;
+    }
+    __device__ __forceinline__ void visit(bool is_dc, uint32_t, uint32_t, uint32_t, uint32_t) {
+        blocks += is_dc;
+    }
+};
+
+static __device__ __forceinline__ walk_place place_of(walk_state state, uint32_t start) {
+    return {start + (state >> PHASE_BITS), state % (1u << PHASE_BITS)};
+}
+
+static __device__ __forceinline__ walk_state state_of(walk_place place, uint32_t start) {
+    return (walk_state)((place.position - start) << PHASE_BITS | place.phase);
+}
+
+struct passage {
+    walk_state exit; /* the next subsequence's entry */
+    uint32_t blocks;
+};
+
+/* A segment's last subsequence has no next, and nothing to count for one. */
+static __device__ __forceinline__ passage count_blocks(const walk_source &source, uint32_t start,
+                                                       uint32_t segment_end, walk_state entry) {
+    if (start + PEL_SUBSEQUENCE_BITS >= segment_end)
+        return {0, 0};
+    start -= source.first_bit;
+    block_counter counter = {start + PEL_SUBSEQUENCE_BITS, 0};
+    const walk_place end = walk(source, place_of(entry, start), counter);
+    return {state_of(end, counter.end), counter.blocks};
+}
+
+#endif

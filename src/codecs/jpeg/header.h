@@ -1,0 +1,25 @@
+/* What a file says before its first scan, tables aside. */
+#ifndef PEL_CODECS_JPEG_HEADER_H
+#define PEL_CODECS_JPEG_HEADER_H
+
+#include "codecs/jpeg/markers.h"
+
+#include <isopel/jpeg.h>
+
+typedef struct pel_jpeg_header {
+    pel_jpeg_info info; /* without icc_profile_size */
+    int max_horizontal, max_vertical;
+    uint8_t component_ids[PEL_MAX_PLANES];
+    uint8_t quantization_slots[PEL_MAX_PLANES];
+    const char *warning; /* or NULL */
+} pel_jpeg_header;
+
+pel_status pel_jpeg_read_header(pel_bytes file, pel_jpeg_header *header);
+
+/* Whether the marker starts a frame, of any process. */
+static inline bool pel_is_frame_marker(int marker) {
+    return marker >= PEL_MARKER_SOF0 && marker <= PEL_MARKER_SOF15 && marker != PEL_MARKER_DHT &&
+           marker != PEL_MARKER_JPG && marker != PEL_MARKER_DAC;
+}
+
+#endif

@@ -1,0 +1,67 @@
+#include "codecs/jpeg/options.h"
+
+#include <inttypes.h>
+
+static pel_status check_options(const pel_decode_options *options) {
+    const int32_t shrink = options->shrink;
+    PEL_TRY(PEL_CHECK_RESERVED(options));
+    if ((unsigned)options->layout > PEL_LAYOUT_BGRA || options->layout == PEL_LAYOUT_GRAY_ALPHA)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "options.layout is %d: use gray, RGB, BGR, RGBA, BGRA or native",
+                        (int)options->layout);
+    if ((unsigned)options->planes > PEL_PLANES_SUBSAMPLED)
+        return pel_fail(PEL_ERROR_ARGUMENT, "options.planes is %d: use a pel_planes value",
+                        (int)options->planes);
+    if ((unsigned)options->like > PEL_LIKE_PILLOW_13)
+        return pel_fail(PEL_ERROR_ARGUMENT, "options.like is %d: use a pel_like value",
+                        (int)options->like);
+    if (shrink != 1 && shrink != 2 && shrink != 4 && shrink != 8)
+        return pel_fail(PEL_ERROR_ARGUMENT, "options.shrink is %d: use 1, 2, 4 or 8", shrink);
+    if (options->max_scans < 0)
+        return pel_fail(PEL_ERROR_ARGUMENT, "options.max_scans is %d: use 0 for the default",
+                        options->max_scans);
+    if (options->planes == PEL_PLANES_SUBSAMPLED &&
+        (shrink != 1 || !pel_rect_is_unset(options->region) || options->layout > PEL_LAYOUT_NATIVE))
+        return pel_fail(
+            PEL_ERROR_ARGUMENT,
+            "subsampled planes are the file's own: leave out layout, region and shrink");
+    return PEL_OK;
+}
+
+pel_status pel_settle_decode_options(const pel_decode_options *options,
+                                     pel_decode_options *settled) {
+    *settled = options ? *options : (pel_decode_options){0};
+    settled->shrink = settled->shrink ? settled->shrink : 1;
+    settled->max_scans = settled->max_scans ? settled->max_scans : PEL_DEFAULT_MAX_SCANS;
+    settled->max_pixels = settled->max_pixels ? settled->max_pixels : PEL_DEFAULT_MAX_PIXELS;
+    settled->max_metadata =
+        settled->max_metadata ? settled->max_metadata : PEL_DEFAULT_MAX_METADATA;
+    return check_options(settled);
+}
+
+pel_status pel_check_pixel_count(int32_t width, int32_t height, const pel_decode_options *settled) {
+    if ((uint64_t)width * (uint64_t)height <= settled->max_pixels)
+        return PEL_OK;
+    return pel_fail(PEL_ERROR_LIMIT,
+                    "the picture is %dx%d, past the limit of %" PRIu64
+                    " pixels: raise max_pixels if the file is trusted",
+                    width, height, settled->max_pixels);
+}
+
+pel_status pel_check_scan_count(int64_t scans, const pel_decode_options *settled) {
+    if (scans <= settled->max_scans)
+        return PEL_OK;
+    return pel_fail(
+        PEL_ERROR_LIMIT,
+        "the JPEG is past the limit of %d scans: raise max_scans if the file is trusted",
+        settled->max_scans);
+}
+
+pel_status pel_check_metadata_size(uint64_t size, const pel_decode_options *settled) {
+    if (size <= settled->max_metadata)
+        return PEL_OK;
+    return pel_fail(PEL_ERROR_LIMIT,
+                    "the file is past the limit of %" PRIu64
+                    " bytes of metadata: raise max_metadata if the file is trusted",
+                    settled->max_metadata);
+}
