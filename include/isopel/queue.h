@@ -106,6 +106,23 @@ PEL_API pel_status pel_queue_get_usage(pel_queue *queue, pel_memory_usage *usage
 /* Waits, then returns the queue's cached memory to the system. */
 PEL_API pel_status pel_queue_trim(pel_queue *queue);
 
+/* Lets long calls on the queue end early, as on Ctrl-C. A batch call asks `wanted(context)` between
+ * its items, often and from any of the queue's threads. Once that is true it must stay so until the
+ * call returns. The items left undone get PEL_ERROR_INTERRUPTED, a destination that the caller
+ * filled may be partly written, and the queue still works. NULL, the default, never interrupts. */
+PEL_API pel_status pel_queue_set_interrupt(pel_queue *queue, bool (*wanted)(void *context),
+                                           void *context);
+
+/* Asks that function, for the loops and waits of libraries layered on this one. Gives
+ * PEL_ERROR_INTERRUPTED or PEL_OK. Thread-safe. */
+PEL_API pel_status pel_queue_check_interrupt(const pel_queue *queue);
+
+/* For a background thread that calls CUDA itself, or through another library, on the queue's
+ * device. From now on its allocations and waits do not invalidate a CUDA graph that another thread
+ * is capturing. This library's own calls never do, on any thread, unless they use the captured
+ * stream or PEL_ALL_STREAMS. Thread-safe, and nothing to do on the CPU back end. */
+PEL_API void pel_queue_allow_capture(const pel_queue *queue);
+
 /* An event marks a point in a queue's work. It serves every queue of the same device, and may
  * outlive them. Until it is recorded it counts as reached. */
 PEL_API pel_status pel_event_create(pel_event **event, pel_queue *queue);

@@ -40,6 +40,7 @@ typedef enum pel_status {
     PEL_ERROR_DATA = -5,        /* the bytes are no image or video, or too damaged to decode */
     PEL_ERROR_UNSUPPORTED = -6, /* valid, but it needs a feature that this build lacks */
     PEL_ERROR_LIMIT = -7,       /* the input is past an adjustable limit */
+    PEL_ERROR_INTERRUPTED = -8, /* the caller asked to stop: see pel_queue_set_interrupt() */
 } pel_status;
 
 /* Where an item was decoded or encoded. */

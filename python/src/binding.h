@@ -49,7 +49,6 @@ typedef struct py_call {
     bool device_given;
     pel_layout first_layout;
     struct py_group *groups;
-    PyThreadState *thread;
 } py_call;
 
 static inline bool py_given(PyObject *object) {
@@ -66,7 +65,8 @@ void py_call_begin(py_call *call, PyObject *device);
 PyObject *py_call_end(py_call *call, PyObject *result);
 
 /* Evaluates `expression`, a pel_status, with the queue locked and without the GIL. An error becomes
- * an exception and PEL_WARNING a DataWarning. A call may run several times. */
+ * an exception and PEL_WARNING a DataWarning. If a signal's handler raises, as on Ctrl-C, the
+ * library is interrupted and the call fails with that exception. A call may run several times. */
 #define PY_RUN(call, expression)                                                                   \
     do {                                                                                           \
         if (py_call_enter(call))                                                                   \

@@ -134,10 +134,9 @@ bool py_call_enter(py_call *call) {
         py_call_fail(call, py_class.device_error,
                      "this queue was made before the process forked: make a new one, and for a "
                      "GPU start processes with the 'spawn' method");
+    call->failed = call->failed || !py_queue_lock(call->owner);
     if (call->failed)
         return false;
-    call->thread = PyEval_SaveThread();
-    PyThread_acquire_lock(call->owner->lock, WAIT_LOCK);
     const pel_status status = order_streams(call, pel_queue_after_stream);
     if (status < 0)
         py_call_leave(call, status);
@@ -150,9 +149,7 @@ void py_call_leave(py_call *call, pel_status status) {
         snprintf(message, sizeof message, "%s", pel_last_error());
     /* Also after a failure, since part of the work may be under way. */
     const pel_status ordered = order_streams(call, pel_queue_before_stream);
-    PyThread_release_lock(call->owner->lock);
-    PyEval_RestoreThread(call->thread);
-    call->failed = !py_report(status, message);
+    call->failed = !py_queue_unlock(call->owner) || !py_report(status, message);
     py_call_check(call, ordered);
 }
 

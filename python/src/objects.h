@@ -4,6 +4,8 @@
 
 #include "binding.h"
 
+#include <stdatomic.h>
+
 #pragma GCC visibility push(default)
 
 enum { PY_MAX_AXES = 4 };
@@ -21,6 +23,11 @@ struct py_queue {
     PyThread_type_lock lock; /* taken only without the GIL */
     pid_t process;
     bool followed; /* the user made it, so operations on its images stay on it */
+    /* Of the call that holds the lock. Only its thread writes them. */
+    atomic_ulong user; /* that thread, or 0 */
+    atomic_bool interrupted;
+    PyThreadState *thread;
+    int64_t next_signal_check; /* in milliseconds */
 };
 
 /* Elements in memory, as NumPy describes them. */
@@ -56,6 +63,17 @@ py_queue *py_queue_default(int device); /* the calling thread's; -1 is the CPU *
 py_queue *py_queue_from(PyObject *device);
 bool py_device_parse(PyObject *device, pel_queue_options *options);
 PyObject *py_device_name(int device);
+
+/* lock.c. Locking releases the GIL, and fails with an exception if a signal's handler raises one.
+ * Unlocking takes the GIL back, and is false if a handler has raised one meanwhile. */
+bool py_queue_lock(py_queue *self);
+bool py_queue_unlock(py_queue *self);
+
+/* Whether this thread holds the lock, as it may while it runs a signal's handler. */
+bool py_queue_locked_here(const py_queue *self);
+
+/* For pel_queue_set_interrupt(), with the py_queue as its context. */
+bool py_queue_interrupted(void *context);
 
 /* arguments.c */
 typedef struct py_type_names {

@@ -25,8 +25,10 @@ py_queue *py_queue_create(const pel_queue_options *options) {
     self->process = getpid();
     self->lock = PyThread_allocate_lock();
     PyThreadState *thread = PyEval_SaveThread();
-    const pel_status status = self->lock ? pel_queue_create(&self->queue, options)
-                                         : pel_fail(PEL_ERROR_MEMORY, "no memory for a lock");
+    pel_status status = self->lock ? pel_queue_create(&self->queue, options)
+                                   : pel_fail(PEL_ERROR_MEMORY, "no memory for a lock");
+    if (status == PEL_OK)
+        status = pel_queue_set_interrupt(self->queue, py_queue_interrupted, self);
     PyEval_RestoreThread(thread);
     if (!py_report(status, pel_last_error()))
         Py_CLEAR(self);
@@ -40,7 +42,7 @@ py_queue *py_queue_default(int device) {
     if (!locals)
         return (py_queue *)PyErr_NoMemory();
     py_queue *self = (py_queue *)PyDict_GetItemString(locals, key);
-    if (self && self->process == getpid())
+    if (self && self->process == getpid() && !py_queue_locked_here(self))
         return (py_queue *)Py_NewRef((PyObject *)self);
     self = py_queue_create(&(pel_queue_options){
         .backend = device < 0 ? PEL_BACKEND_CPU : PEL_BACKEND_CUDA, .device = PEL_MAX(device, 0)});

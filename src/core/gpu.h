@@ -1,6 +1,6 @@
 /* Everything that the library asks of a GPU, except launches (launch.cuh). One of gpu_cuda.c,
- * gpu_absent.c and the tests' emulator implements it. Each call makes the GPU's context current and
- * restores the caller's. */
+ * gpu_absent.c and the tests' emulator implements it. Each call works between pel_gpu_enter() and
+ * pel_gpu_leave(). */
 #ifndef PEL_CORE_GPU_H
 #define PEL_CORE_GPU_H
 
@@ -17,7 +17,8 @@ typedef struct pel_gpu {
     size_t memory;
     size_t max_shared_memory; /* of one block, once it has asked for more than 48 KiB */
     void *context;
-    void *push_context, *pop_context;    /* driver entry points, so that libcuda is never linked */
+    /* Driver entry points, so that libcuda is never linked. */
+    void *push_context, *pop_context, *exchange_capture_mode;
     void *record_context, *wait_context; /* for PEL_ALL_STREAMS; NULL before CUDA 12.5 */
 } pel_gpu;
 
@@ -28,9 +29,13 @@ typedef struct pel_copy_shape {
 
 pel_status pel_gpu_open(pel_gpu *gpu, int device);
 
-/* For launches: makes the context current, and restores the caller's. */
+/* Makes the context current, and puts the thread in CUDA's relaxed capture mode, in which its calls
+ * leave other streams' graph captures alone. Leaving restores both. */
 void pel_gpu_enter(const pel_gpu *gpu);
 void pel_gpu_leave(const pel_gpu *gpu);
+
+/* Puts the thread in that mode for good. */
+void pel_gpu_allow_capture(const pel_gpu *gpu);
 
 /* Turns a cudaError_t into a status, and clears it. */
 pel_status pel_gpu_status(int error, const char *action);

@@ -23,6 +23,8 @@ pel_status pel_gpu_open(pel_gpu *gpu, int device) {
     return pel_fail(status, "cuda:%d: %s", device, pel_last_error());
 }
 
+void pel_gpu_allow_capture(const pel_gpu *gpu) {}
+
 pel_status pel_gpu_alloc(const pel_gpu *gpu, pel_memory memory, size_t size, void **data) {
     return absent();
 }

@@ -14,6 +14,7 @@ typedef CUresult (*push_context_function)(CUcontext);
 typedef CUresult (*pop_context_function)(CUcontext *);
 typedef CUresult (*retain_context_function)(CUcontext *, CUdevice);
 typedef CUresult (*context_event_function)(CUcontext, CUevent);
+typedef CUresult (*capture_mode_function)(CUstreamCaptureMode *);
 
 static const char cannot_start[] =
     "CUDA cannot start, as in a process forked after its first use: start children by spawning";
@@ -94,6 +95,7 @@ pel_status pel_gpu_open(pel_gpu *gpu, int device) {
     PEL_TRY(find_entry_point("cuDevicePrimaryCtxRetain", &retain));
     PEL_TRY(find_entry_point("cuCtxPushCurrent", &gpu->push_context));
     PEL_TRY(find_entry_point("cuCtxPopCurrent", &gpu->pop_context));
+    PEL_TRY(find_entry_point("cuThreadExchangeStreamCaptureMode", &gpu->exchange_capture_mode));
     gpu->record_context = find_newer_entry_point("cuCtxRecordEvent", 12050);
     gpu->wait_context = find_newer_entry_point("cuCtxWaitEvent", 12050);
     CUcontext context = NULL;
@@ -103,13 +105,34 @@ pel_status pel_gpu_open(pel_gpu *gpu, int device) {
     return pel_gpu_status((int)result, "open the GPU");
 }
 
+/* Returns the thread's earlier mode. */
+static CUstreamCaptureMode set_capture_mode(const pel_gpu *gpu, CUstreamCaptureMode mode) {
+    ((capture_mode_function)gpu->exchange_capture_mode)(&mode);
+    return mode;
+}
+
+/* While any thread captures in the global mode, which is PyTorch's default, CUDA punishes another
+ * thread's allocation or wait by invalidating the capture. Relaxed threads are exempt. */
+void pel_gpu_allow_capture(const pel_gpu *gpu) {
+    (void)set_capture_mode(gpu, CU_STREAM_CAPTURE_MODE_RELAXED);
+}
+
+static _Thread_local struct {
+    int depth;
+    CUstreamCaptureMode callers_mode;
+} entered;
+
 void pel_gpu_enter(const pel_gpu *gpu) {
+    if (entered.depth++ == 0)
+        entered.callers_mode = set_capture_mode(gpu, CU_STREAM_CAPTURE_MODE_RELAXED);
     ((push_context_function)gpu->push_context)(gpu->context);
 }
 
 void pel_gpu_leave(const pel_gpu *gpu) {
     CUcontext popped;
     ((pop_context_function)gpu->pop_context)(&popped);
+    if (--entered.depth == 0)
+        (void)set_capture_mode(gpu, entered.callers_mode);
 }
 
 static pel_status leave_with(const pel_gpu *gpu, cudaError_t error, const char *action) {

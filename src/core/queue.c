@@ -131,6 +131,25 @@ pel_status pel_queue_wait(pel_queue *queue) {
     return pel_gpu_event_wait(&queue->gpu, queue->idle);
 }
 
+pel_status pel_queue_set_interrupt(pel_queue *queue, bool (*wanted)(void *), void *context) {
+    PEL_TRY(pel_queue_check(queue));
+    queue->interrupt_wanted = wanted;
+    queue->interrupt_context = context;
+    return PEL_OK;
+}
+
+pel_status pel_queue_check_interrupt(const pel_queue *queue) {
+    queue = queue && queue->parent ? queue->parent : queue;
+    if (queue && queue->interrupt_wanted && queue->interrupt_wanted(queue->interrupt_context))
+        return pel_fail(PEL_ERROR_INTERRUPTED, "the call was interrupted");
+    return PEL_OK;
+}
+
+void pel_queue_allow_capture(const pel_queue *queue) {
+    if (queue && queue->on_gpu)
+        pel_gpu_allow_capture(&queue->gpu);
+}
+
 /* Leaves the queue with no work and no state but its pools. */
 static pel_status settle(pel_queue *queue) {
     const pel_status status = pel_queue_wait(queue);

@@ -35,6 +35,8 @@ struct pel_queue {
     pel_queue *lanes[PEL_LANES];
     pel_queue *parent; /* of a lane */
     pel_attachment attachments[PEL_ATTACHMENT_COUNT];
+    bool (*interrupt_wanted)(void *context);
+    void *interrupt_context;
 };
 
 /* Every public call starts here: refuses NULL, and a queue inherited through fork(). */
@@ -72,7 +74,8 @@ pel_status pel_queue_copy_bytes(const pel_queue *queue, const void *source, void
 /* Runs task(context, index, worker) for each index below `count` on the queue's threads, and
  * returns when all are done. `worker` is below queue->threads, for indexing scratch; 0 is the
  * calling thread, and no other may use the queue. Loops do not nest, and pel_fail() in a task sets
- * that worker's message only. */
+ * that worker's message only. Every task runs, so one that takes long starts with
+ * pel_queue_check_interrupt(). */
 typedef void (*pel_task)(void *context, size_t index, int worker);
 void pel_parallel_for(pel_queue *queue, size_t count, pel_task task, void *context);
 

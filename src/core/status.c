@@ -44,6 +44,8 @@ const char *pel_status_name(pel_status status) {
         return "unsupported";
     case PEL_ERROR_LIMIT:
         return "past a limit";
+    case PEL_ERROR_INTERRUPTED:
+        return "interrupted";
     }
     return "unknown status";
 }

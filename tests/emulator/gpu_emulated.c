@@ -59,6 +59,8 @@ void pel_gpu_leave(const pel_gpu *gpu) {
         pkey_set(protection_key, PKEY_DISABLE_ACCESS);
 }
 
+void pel_gpu_allow_capture(const pel_gpu *gpu) {}
+
 /* A page in front keeps the mapping's size. */
 pel_status pel_gpu_alloc(const pel_gpu *gpu, pel_memory memory, size_t size, void **data) {
     const int access = PROT_READ | PROT_WRITE;
