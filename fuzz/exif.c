@@ -1,6 +1,6 @@
 #include "target.h"
 
-#include "codecs/jpeg/exif.h"
+#include "codecs/exif.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const int orientation = pel_exif_orientation(data, size);

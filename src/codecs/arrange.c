@@ -1,7 +1,5 @@
 #include "codecs/arrange.h"
 
-#include "codecs/jpeg/options.h"
-
 #include <string.h>
 
 /* Where a channel of the result comes from, if not from one of the stored channels. */
@@ -16,11 +14,11 @@ typedef struct arrangement {
     const uint32_t *luma_weights;
 } arrangement;
 
-/* In 65536ths, as Pillow's convert(), imread on PNM, and cvtColor have them. */
-static const uint32_t *luma_weights(pel_format format, pel_like like) {
-    static const uint32_t weights[][3] = {
-        {19595, 38470, 7471}, {19596, 38468, 7472}, {19596, 38470, 7470}};
-    return weights[like != PEL_LIKE_OPENCV ? 0 : format == PEL_FORMAT_PNM ? 1 : 2];
+static const uint32_t *luma_weights(const pel_codec *codec, pel_like like) {
+    static const uint32_t pillow[] = {19595, 38470, 7471}, cvtcolor[] = {19596, 38470, 7470};
+    return like != PEL_LIKE_OPENCV  ? pillow
+           : codec->gray_weights[0] ? codec->gray_weights
+                                    : cvtcolor;
 }
 
 static void choose_sources(arrangement *plan, pel_layout stored, pel_layout requested) {
@@ -141,11 +139,12 @@ static pel_status produce(const arrangement *plan, const int *sources, pel_layou
 
 pel_status pel_arrange(const pel_image *stored, const pel_file_info *info,
                        const pel_decode_options *options, pel_raster results[PEL_MAX_PLANES]) {
-    const bool narrow = options->eight_bit && info->format != PEL_FORMAT_NPY;
+    const pel_codec *codec = pel_codec_of(info->format);
+    const bool narrow = options->eight_bit && !codec->holds_arrays;
     const int orientation = options->ignore_orientation ? 1 : info->orientation;
     arrangement plan = {.stored_type = stored->type,
                         .shape.type = narrow ? PEL_TYPE_U8 : stored->type,
-                        .luma_weights = luma_weights(info->format, options->like)};
+                        .luma_weights = luma_weights(codec, options->like)};
     choose_sources(&plan, stored->layout, options->layout);
     orient(&plan, stored, orientation);
     PEL_TRY(crop(&plan, options->region));

@@ -2,7 +2,7 @@
 #ifndef PEL_CODECS_ARRANGE_H
 #define PEL_CODECS_ARRANGE_H
 
-#include "codecs/formats.h"
+#include "codecs/codec.h"
 
 /* Gives one raster, or with planes one for each channel, and leaves the rest empty. They may borrow
  * from `stored`, and the caller frees them whatever the outcome. Thread-safe. */

@@ -1,37 +1,27 @@
-/* Decodes batches of mixed formats: the JPEGs together, and the others on the queue's threads. */
+/* Decodes batches of mixed formats. Each file goes to its format's batch decoder or to the host's
+ * threads, and all of those work at once. */
 #include "codecs/decode.h"
 
-#include "codecs/arrange.h"
-#include "codecs/jpeg/options.h"
+#include "codecs/host_decoding.h"
+#include "codecs/options.h"
 #include "core/result.h"
 
-#include <stdlib.h>
-#include <string.h>
+/* Headers are quick to read, so a thread takes this many at a time. */
+enum { HEADERS_PER_TASK = 32 };
 
-/* Files that the host decodes before their pixels go to the destinations. */
-enum { GROUP_SIZE = 32 };
+typedef struct entry {
+    pel_decode_item item;
+    const pel_codec *codec; /* NULL if the file is of no format */
+    bool batched;
+} entry;
 
 typedef struct batch {
     pel_queue *queue;
-    const pel_bytes *files;
-    size_t count;
-    pel_image *images;
-    size_t images_per_file;
-    pel_result *results;
     pel_decode_options options;
+    size_t count;
+    entry *entries;
+    pel_decode_item **lists; /* room for every item, shared out among the decoders */
 } batch;
-
-typedef struct host_item {
-    size_t index;
-    pel_file_info info;
-    pel_raster stored, arranged[PEL_MAX_PLANES];
-} host_item;
-
-typedef struct host_group {
-    const batch *work;
-    host_item items[GROUP_SIZE];
-    size_t count, bytes;
-} host_group;
 
 pel_status pel_begin_decoding(const pel_queue *queue, const void *inputs, const char *inputs_name,
                               size_t count, const pel_image *images,
@@ -50,176 +40,125 @@ pel_status pel_check_pixel_limit(const pel_file_info *info, const pel_decode_opt
     return PEL_OK;
 }
 
-static bool is_jpeg(pel_bytes file) {
-    pel_format format;
-    return pel_format_from_bytes(file, &format) == PEL_OK && format == PEL_FORMAT_JPEG;
+/* Settles the layout that the options leave to a filled destination. */
+static pel_layout choose_layout(const pel_decode_options *options, const pel_image *destination) {
+    if (options->planes == PEL_PLANES_SUBSAMPLED)
+        return PEL_LAYOUT_NATIVE;
+    if (options->layout != PEL_LAYOUT_DEFAULT || options->planes || !destination->data)
+        return options->layout;
+    const pel_layout layout = destination->layout;
+    const bool convertible =
+        layout == PEL_LAYOUT_GRAY || (layout >= PEL_LAYOUT_RGB && layout <= PEL_LAYOUT_BGRA);
+    return convertible ? layout : PEL_LAYOUT_NATIVE;
 }
 
-static pel_image *images_of(const batch *work, size_t index) {
-    return &work->images[index * work->images_per_file];
-}
-
-static pel_status read_header(pel_bytes file, const pel_decode_options *options,
-                              pel_file_info *info) {
-    pel_format format;
-    PEL_TRY(pel_format_from_bytes(file, &format));
-    pel_file_header header;
-    PEL_TRY(pel_format_reader(format)->read_header(file, &header));
-    PEL_TRY(pel_check_pixel_limit(&header.info, options));
-    PEL_TRY(pel_check_metadata_size(header.metadata_size, options));
-    if (options->shrink != 1)
+static pel_status read_header(const batch *work, entry *file) {
+    const pel_codec *codec = file->codec;
+    pel_decode_item *item = &file->item;
+    PEL_TRY(codec->read_header(*item->file, &item->header));
+    item->header.info.format = codec->format;
+    PEL_TRY(pel_check_pixel_limit(&item->header.info, &work->options));
+    PEL_TRY(pel_check_metadata_size(item->header.metadata_size, &work->options));
+    if (work->options.shrink != 1)
         return pel_fail(PEL_ERROR_UNSUPPORTED,
                         "options.shrink is %d, but the file is %s and only JPEG shrinks while it "
                         "is decoded: resize it afterwards",
-                        options->shrink, pel_format_name(format));
-    *info = header.info;
+                        work->options.shrink, codec->name);
+    item->options = work->options;
+    item->options.layout = choose_layout(&work->options, item->images);
+    const pel_batch_decoder *decoder = &codec->batch_decoder;
+    file->batched = decoder->start && (!decoder->takes || decoder->takes(work->queue, item));
     return PEL_OK;
 }
 
-/* Settles the layout that the options leave to a filled destination. */
-static pel_decode_options options_for(const batch *work, const host_item *item) {
-    pel_decode_options options = work->options;
-    const pel_image *destination = images_of(work, item->index);
-    if (options.planes == PEL_PLANES_SUBSAMPLED)
-        options.layout = PEL_LAYOUT_NATIVE;
-    if (options.layout == PEL_LAYOUT_DEFAULT && !options.planes && destination->data) {
-        const pel_layout layout = destination->layout;
-        const bool convertible =
-            layout == PEL_LAYOUT_GRAY || (layout >= PEL_LAYOUT_RGB && layout <= PEL_LAYOUT_BGRA);
-        options.layout = convertible ? layout : PEL_LAYOUT_NATIVE;
-    }
-    return options;
+static bool has_host_path(const entry *file) {
+    return file->codec && file->codec->read_pixels;
 }
 
-static void decode_task(void *context, size_t index, int worker) {
+static void read_headers(void *context, size_t task, int worker) {
     (void)worker;
-    host_group *group = context;
-    host_item *item = &group->items[index];
-    const batch *work = group->work;
-    const pel_decode_options options = options_for(work, item);
-    pel_status status = pel_format_reader(item->info.format)
-                            ->read_pixels(work->files[item->index], &options, &item->stored);
-    if (status == PEL_OK)
-        status = pel_arrange(&item->stored.image, &item->info, &options, item->arranged);
-    pel_result_set(&work->results[item->index], status, PEL_ROUTE_NONE);
+    const batch *work = context;
+    const size_t end = PEL_MIN((task + 1) * HEADERS_PER_TASK, work->count);
+    for (entry *file = &work->entries[task * HEADERS_PER_TASK]; file < &work->entries[end]; file++)
+        if (has_host_path(file))
+            pel_result_set(file->item.result, read_header(work, file), PEL_ROUTE_NONE);
 }
 
-/* Every plane is checked before any is written. */
-static pel_status deliver(const batch *work, const host_item *item) {
-    pel_image *destinations = images_of(work, item->index);
-    size_t count = 0;
-    while (count < work->images_per_file && item->arranged[count].image.data)
-        count++;
-    bool allocated[PEL_MAX_PLANES] = {false};
-    pel_status status = PEL_OK;
-    for (size_t i = 0; i < count && status == PEL_OK; i++)
-        status = pel_prepare_destination(work->queue, &destinations[i], "image",
-                                         pel_image_shape(&item->arranged[i].image), &allocated[i]);
-    for (size_t i = 0; i < count && status == PEL_OK; i++)
-        status = pel_copy(work->queue, &item->arranged[i].image, &destinations[i]);
-    for (size_t i = 0; i < count; i++)
-        (void)pel_finish_destination(&destinations[i], allocated[i], status);
-    return status;
-}
-
-static void decode_group(host_group *group) {
-    const batch *work = group->work;
-    pel_parallel_for(work->queue, group->count, decode_task, group);
-    for (size_t i = 0; i < group->count; i++) {
-        host_item *item = &group->items[i];
-        pel_result *result = &work->results[item->index];
-        if (result->status == PEL_OK)
-            pel_result_set(result, deliver(work, item), PEL_ROUTE_CPU);
-        pel_raster_free(&item->stored);
-        for (int plane = 0; plane < PEL_MAX_PLANES; plane++)
-            pel_raster_free(&item->arranged[plane]);
-    }
-    group->count = group->bytes = 0;
-}
-
-static void decode_others(const batch *work) {
-    host_group group = {.work = work};
+/* Finds each file's decoder. */
+static void survey(batch *work, const pel_bytes *files, pel_image *images, pel_result *results) {
+    const size_t images_per_file = work->options.planes ? PEL_MAX_PLANES : 1;
+    bool needs_headers = false;
     for (size_t i = 0; i < work->count; i++) {
-        if (is_jpeg(work->files[i]))
-            continue;
-        host_item item = {.index = i};
-        const pel_status status = read_header(work->files[i], &work->options, &item.info);
-        if (status < 0) {
-            pel_result_set(&work->results[i], status, PEL_ROUTE_NONE);
-            continue;
-        }
-        /* At most four channels, both as stored and as arranged. */
-        const size_t bytes = (size_t)item.info.width * (size_t)item.info.height *
-                             pel_type_size(item.info.type) * 2 * PEL_MAX_PLANES;
-        if (group.count == GROUP_SIZE ||
-            (group.count > 0 && group.bytes + bytes > work->queue->batch_memory))
-            decode_group(&group);
-        group.items[group.count++] = item;
-        group.bytes += bytes;
+        entry *file = &work->entries[i];
+        *file = (entry){.item = {&files[i], &images[i * images_per_file], &results[i]}};
+        pel_result_set(&results[i], pel_find_codec(files[i], &file->codec), PEL_ROUTE_NONE);
+        file->batched = file->codec && !has_host_path(file);
+        needs_headers |= has_host_path(file);
     }
-    if (group.count > 0)
-        decode_group(&group);
+    if (needs_headers)
+        pel_parallel_for(work->queue, PEL_CEIL_DIV(work->count, HEADERS_PER_TASK), read_headers,
+                         work);
 }
 
-/* Moves the JPEGs into `packed`, decodes them as one batch, and moves them back. */
-static void decode_packed(const batch *work, const batch *packed, pel_bytes *packed_files) {
-    for (size_t i = 0, next = 0; i < work->count; i++)
-        if (is_jpeg(work->files[i])) {
-            packed_files[next] = work->files[i];
-            memcpy(images_of(packed, next++), images_of(work, i),
-                   work->images_per_file * sizeof(pel_image));
-        }
-    (void)pel_jpeg_decode(work->queue, packed_files, packed->count, packed->images, packed->results,
-                          &work->options);
-    for (size_t i = 0, next = 0; i < work->count; i++)
-        if (is_jpeg(work->files[i])) {
-            work->results[i] = packed->results[next];
-            memcpy(images_of(work, i), images_of(packed, next++),
-                   work->images_per_file * sizeof(pel_image));
-        }
+/* Lists the files that nothing has decoded or refused, among the batched ones or the others. */
+static size_t list_for_host(const batch *work, bool batched) {
+    size_t count = 0;
+    for (entry *file = work->entries; file < work->entries + work->count; file++)
+        if (file->batched == batched && has_host_path(file) &&
+            file->item.result->status == PEL_OK && file->item.result->route == PEL_ROUTE_NONE)
+            work->lists[count++] = &file->item;
+    return count;
 }
 
-static void decode_jpegs(const batch *work, size_t count) {
-    pel_bytes *files = calloc(count, sizeof *files);
-    const batch packed = {.count = count,
-                          .images = calloc(count, work->images_per_file * sizeof(pel_image)),
-                          .images_per_file = work->images_per_file,
-                          .results = calloc(count, sizeof(pel_result))};
-    if (files && packed.images && packed.results)
-        decode_packed(work, &packed, files);
-    else
-        for (size_t i = 0; i < work->count; i++)
-            if (is_jpeg(work->files[i]))
-                pel_result_set(&work->results[i], pel_fail_batch_memory(count), PEL_ROUTE_NONE);
-    free(packed.results);
-    free(packed.images);
-    free(files);
+static void run_batch_decoders(const batch *work, pel_decode_item **list) {
+    pel_decode_request requests[PEL_CODEC_COUNT];
+    for (size_t row = 0; row < PEL_CODEC_COUNT; list += requests[row++].count) {
+        requests[row] = (pel_decode_request){work->queue, &work->options, list, 0, NULL};
+        for (entry *file = work->entries; file < work->entries + work->count; file++)
+            if (file->batched && file->codec == pel_codecs[row])
+                list[requests[row].count++] = &file->item;
+    }
+    /* A decoder that waits in its start goes after those that do not. */
+    for (int waits = 0; waits < 2; waits++)
+        for (size_t row = 0; row < PEL_CODEC_COUNT; row++)
+            if (requests[row].count > 0 && (pel_codecs[row]->batch_decoder.finish == NULL) == waits)
+                pel_codecs[row]->batch_decoder.start(&requests[row]);
+    for (size_t row = 0; row < PEL_CODEC_COUNT; row++)
+        if (requests[row].count > 0 && pel_codecs[row]->batch_decoder.finish)
+            pel_codecs[row]->batch_decoder.finish(&requests[row]);
+}
+
+static void decode_all(const batch *work) {
+    pel_host_decoding host;
+    const size_t on_host = list_for_host(work, false);
+    pel_host_decoding_start(&host, work->queue, work->lists, on_host, on_host < work->count);
+    run_batch_decoders(work, work->lists + on_host);
+    pel_host_decoding_finish(&host);
+    /* The files that a batch decoder has handed back. */
+    pel_host_decoding_start(&host, work->queue, work->lists, list_for_host(work, true), false);
+    pel_host_decoding_finish(&host);
 }
 
 pel_status pel_decode_batch(pel_queue *queue, const pel_bytes *files, size_t count,
                             pel_image *images, pel_result *results,
                             const pel_decode_options *options) {
-    batch work = {.queue = queue, .files = files, .count = count, .images = images};
+    batch work = {.queue = queue, .count = count};
     pel_status status =
         pel_begin_decoding(queue, files, "files", count, images, options, &work.options);
     if (status < 0 || count == 0)
         return pel_results_fail(results, count, status);
-    size_t jpegs = 0;
-    for (size_t i = 0; i < count; i++)
-        jpegs += is_jpeg(files[i]);
-    if (jpegs == count)
-        return pel_jpeg_decode(queue, files, count, images, results, options);
-
-    work.images_per_file = work.options.planes ? PEL_MAX_PLANES : 1;
-    work.results = results ? results : calloc(count, sizeof *results);
-    if (!work.results)
-        return pel_fail_batch_memory(count);
-    if (jpegs > 0)
-        decode_jpegs(&work, jpegs);
-    decode_others(&work);
-    status = pel_results_summarize(work.results, count);
-    if (work.results != results)
-        free(work.results);
+    const size_t size = sizeof *work.entries + sizeof *work.lists + (results ? 0 : sizeof *results);
+    pel_block *block = NULL;
+    if (count > SIZE_MAX / size ||
+        pel_scratch_acquire(queue, PEL_MEMORY_HOST, count * size, &block) < 0)
+        return pel_results_fail(results, count, pel_fail_batch_memory(count));
+    work.entries = block->data;
+    work.lists = (pel_decode_item **)(work.entries + count);
+    results = results ? results : (pel_result *)(work.lists + count);
+    survey(&work, files, images, results);
+    decode_all(&work);
+    status = pel_results_summarize(results, count);
+    pel_scratch_release(&block);
     return status;
 }
 

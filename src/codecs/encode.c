@@ -1,9 +1,7 @@
-/* Encodes and saves images in any format, from any kind of memory. */
-#include "codecs/decode.h"
-#include "codecs/formats.h"
+/* Encodes images in any format, from any kind of memory. */
+#include "codecs/codec.h"
 #include "core/buffer.h"
 #include "core/result.h"
-#include "io/path.h"
 
 #include <stdlib.h>
 
@@ -17,84 +15,81 @@ typedef struct batch {
     pel_buffer *files;
     pel_result *results;
     pel_encode_options options;
+    const pel_codec *codec;
 } batch;
 
 typedef struct host_group {
     const batch *work;
-    size_t first;
+    size_t indices[GROUP_SIZE];
     pel_image copies[GROUP_SIZE]; /* of the images that are on a GPU */
 } host_group;
 
-static void set_host_result(const batch *work, size_t index, pel_status status) {
-    pel_result_set(&work->results[index], status, PEL_ROUTE_CPU);
-    if (status < 0)
-        work->files[index].size = 0;
+static bool is_pending(const batch *work, size_t index) {
+    return work->results[index].status == PEL_OK && work->results[index].route == PEL_ROUTE_NONE;
 }
 
-/* NPY and raw files are the packed rows, so the image is copied straight into them. */
-static pel_status encode_packed(pel_queue *queue, const pel_image *image, pel_format format,
-                                pel_buffer *file) {
+static pel_status check_image(const pel_codec *codec, const pel_image *image) {
     PEL_TRY(pel_check_image(image, "image"));
-    const size_t header_size = format == PEL_FORMAT_NPY ? PEL_NPY_HEADER_SIZE : 0;
-    const size_t size = header_size + pel_image_row_size(image) * (size_t)image->height;
-    PEL_TRY(pel_buffer_reserve(file, size));
-    if (format == PEL_FORMAT_NPY)
-        pel_npy_write_header(image, file->data);
-    pel_image rows = pel_host_image(file->data + header_size, pel_image_shape(image));
-    PEL_TRY(pel_copy(queue, image, &rows));
-    file->size = size;
-    return PEL_OK;
-}
-
-static pel_status check_for_png_or_pnm(const pel_image *image, pel_format format) {
-    PEL_TRY(pel_check_image(image, "image"));
-    const char *name = format == PEL_FORMAT_PNG ? "PNG" : "PNM";
-    if (image->type != PEL_TYPE_U8 && image->type != PEL_TYPE_U16)
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "the image is %s, but %s holds u8 or u16: save it as NPY, or convert it",
-                        pel_type_name(image->type), name);
-    if (image->layout == PEL_LAYOUT_CMYK || image->layout == PEL_LAYOUT_YCCK ||
-        image->layout == PEL_LAYOUT_UV)
+    if (!(codec->types & PEL_TYPE_BIT(image->type)))
+        return pel_fail(PEL_ERROR_ARGUMENT, "the image is %s, but %s holds %s",
+                        pel_type_name(image->type), codec->title,
+                        codec->holds_arrays ? "no such type: convert it"
+                        : codec->types & PEL_TYPE_BIT(PEL_TYPE_U16)
+                            ? "u8 or u16: save it as NPY, or convert it"
+                            : "u8: save it as NPY, or convert it");
+    if (!codec->holds_arrays &&
+        (image->layout == PEL_LAYOUT_CMYK || image->layout == PEL_LAYOUT_YCCK ||
+         image->layout == PEL_LAYOUT_UV))
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "the image is %s, whose last channel %s would take for alpha: save it as "
                         "NPY, or convert it",
-                        pel_layout_name(image->layout), name);
+                        pel_layout_name(image->layout), codec->title);
     return PEL_OK;
 }
 
-static pel_status bring_to_host(const batch *work, const pel_image *image, pel_image *copy) {
-    PEL_TRY(check_for_png_or_pnm(image, work->options.format));
-    if (image->memory != PEL_MEMORY_DEVICE)
-        return image->memory == PEL_MEMORY_PINNED ? pel_queue_wait(work->queue) : PEL_OK;
-    copy->memory = PEL_MEMORY_HOST;
-    return pel_copy(work->queue, image, copy);
+/* The image is copied straight into the file. */
+static pel_status encode_packed(const batch *work, const pel_image *image, pel_buffer *file) {
+    const size_t size = pel_image_row_size(image) * (size_t)image->height;
+    PEL_TRY(pel_buffer_reserve(file, PEL_NPY_HEADER_SIZE + size));
+    const size_t header_size = work->codec->write_header(image, file->data);
+    pel_image rows = pel_host_image(file->data + header_size, pel_image_shape(image));
+    file->size = header_size + size;
+    return pel_copy(work->queue, image, &rows);
 }
 
-static void encode_task(void *context, size_t index, int worker) {
+static pel_status bring_to_host(pel_queue *queue, const pel_image *image, pel_image *copy) {
+    if (image->memory != PEL_MEMORY_DEVICE)
+        return image->memory == PEL_MEMORY_PINNED ? pel_queue_wait(queue) : PEL_OK;
+    copy->memory = PEL_MEMORY_HOST;
+    return pel_copy(queue, image, copy);
+}
+
+static void encode_task(void *context, size_t place, int worker) {
     (void)worker;
     const host_group *group = context;
     const batch *work = group->work;
-    const size_t item = group->first + index;
-    if (work->results[item].status < 0)
-        return;
-    const pel_image *image =
-        group->copies[index].data ? &group->copies[index] : &work->images[item];
-    set_host_result(work, item,
-                    work->options.format == PEL_FORMAT_PNG
-                        ? pel_png_write(image, work->options.icc_profile, &work->files[item])
-                        : pel_pnm_write(image, &work->files[item]));
+    const size_t i = group->indices[place];
+    const pel_image *image = group->copies[place].data ? &group->copies[place] : &work->images[i];
+    work->files[i].size = 0;
+    pel_result_set(&work->results[i],
+                   work->codec->write_pixels(image, &work->options, &work->files[i]),
+                   PEL_ROUTE_CPU);
 }
 
 static void encode_on_host(const batch *work) {
-    for (size_t first = 0, count; first < work->count; first += count) {
-        host_group group = {.work = work, .first = first};
-        const size_t limit = PEL_MIN(work->count - first, GROUP_SIZE);
-        size_t bytes = 0;
-        for (count = 0; count < limit && bytes <= work->queue->batch_memory; count++) {
+    for (size_t next = 0; next < work->count;) {
+        host_group group = {.work = work};
+        size_t count = 0, bytes = 0;
+        for (; next < work->count && count < GROUP_SIZE && bytes <= work->queue->batch_memory;
+             next++) {
+            if (!is_pending(work, next))
+                continue;
             pel_image *copy = &group.copies[count];
-            set_host_result(work, first + count,
-                            bring_to_host(work, &work->images[first + count], copy));
+            const pel_status status = bring_to_host(work->queue, &work->images[next], copy);
+            pel_result_set(&work->results[next], status, PEL_ROUTE_NONE);
             bytes += copy->pitch * (size_t)copy->height;
+            group.indices[count] = next;
+            count += status == PEL_OK;
         }
         pel_parallel_for(work->queue, count, encode_task, &group);
         for (size_t i = 0; i < count; i++)
@@ -108,27 +103,58 @@ static bool is_resident(const pel_queue *queue, const pel_image *image) {
     return image->device == pel_queue_device(queue);
 }
 
-static void encode_foreign_jpeg(const batch *work, size_t index) {
+static void encode_from_copy(const batch *work, size_t index) {
     pel_image copy = {0};
     const pel_status status = pel_copy(work->queue, &work->images[index], &copy);
     if (status < 0)
-        set_host_result(work, index, status);
+        pel_result_set(&work->results[index], status, PEL_ROUTE_NONE);
     else
-        (void)pel_jpeg_encode(work->queue, &copy, 1, &work->files[index], &work->results[index],
-                              &work->options);
+        (void)work->codec->encode_batch(work->queue, &copy, 1, &work->files[index],
+                                        &work->results[index], &work->options);
     pel_image_free(&copy);
 }
 
 /* Each run of images that are where the queue computes is one batch. */
-static void encode_jpegs(const batch *work) {
-    for (size_t first = 0, end; first < work->count; first = end) {
-        for (end = first; end < work->count && is_resident(work->queue, &work->images[end]);)
+static void encode_batches(const batch *work) {
+    for (size_t first = 0, end = 0; first < work->count; first = end) {
+        while (end < work->count && is_pending(work, end) &&
+               is_resident(work->queue, &work->images[end]))
             end++;
         if (end > first)
-            (void)pel_jpeg_encode(work->queue, &work->images[first], end - first,
-                                  &work->files[first], &work->results[first], &work->options);
-        else
-            encode_foreign_jpeg(work, end++);
+            (void)work->codec->encode_batch(work->queue, &work->images[first], end - first,
+                                            &work->files[first], &work->results[first],
+                                            &work->options);
+        else if (is_pending(work, end++) && !work->codec->write_pixels)
+            encode_from_copy(work, first);
+    }
+}
+
+static void add_profile(const batch *work, size_t index) {
+    const pel_status status =
+        work->codec->add_profile(&work->files[index], work->options.icc_profile);
+    if (status != PEL_OK)
+        pel_result_set(&work->results[index], status, work->results[index].route);
+}
+
+static void encode_all(const batch *work) {
+    const pel_codec *codec = work->codec;
+    const bool checks_itself = codec->encode_batch && !codec->write_pixels;
+    for (size_t i = 0; i < work->count; i++) {
+        const pel_status status = checks_itself ? PEL_OK : check_image(codec, &work->images[i]);
+        pel_result_set(&work->results[i], status, PEL_ROUTE_NONE);
+        if (status == PEL_OK && codec->write_header)
+            pel_result_set(&work->results[i],
+                           encode_packed(work, &work->images[i], &work->files[i]), PEL_ROUTE_CPU);
+    }
+    if (codec->encode_batch && (work->queue->on_gpu || !codec->write_pixels))
+        encode_batches(work);
+    if (codec->write_pixels)
+        encode_on_host(work);
+    for (size_t i = 0; i < work->count; i++) {
+        if (work->results[i].status >= 0 && work->options.icc_profile.size && codec->add_profile)
+            add_profile(work, i);
+        if (work->results[i].status < 0)
+            work->files[i].size = 0;
     }
 }
 
@@ -137,7 +163,7 @@ static pel_status check_batch(const batch *work) {
     if (work->count > 0 && (!work->images || !work->files))
         return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", work->images ? "files" : "images");
     PEL_TRY(PEL_CHECK_RESERVED(&work->options));
-    if (!pel_format_name(work->options.format))
+    if (!work->codec)
         return pel_fail(PEL_ERROR_ARGUMENT, "options.format is %d: use a pel_format value",
                         (int)work->options.format);
     if (work->options.icc_profile.size && !work->options.icc_profile.data)
@@ -148,8 +174,11 @@ static pel_status check_batch(const batch *work) {
 pel_status pel_encode_batch(pel_queue *queue, const pel_image *images, size_t count,
                             pel_buffer *files, pel_result *results,
                             const pel_encode_options *options) {
-    batch work = {queue, images,  count,
-                  files, results, options ? *options : (pel_encode_options){0}};
+    batch work = {
+        .queue = queue, .images = images, .count = count, .files = files, .results = results};
+    if (options)
+        work.options = *options;
+    work.codec = work.options.format ? pel_codec_of(work.options.format) : &pel_jpeg_codec;
     for (size_t i = 0; files && i < count; i++)
         files[i].size = 0;
     pel_status status = check_batch(&work);
@@ -157,15 +186,7 @@ pel_status pel_encode_batch(pel_queue *queue, const pel_image *images, size_t co
         return pel_results_fail(results, count, status);
     if (!results && !(work.results = calloc(count, sizeof *results)))
         return pel_fail_batch_memory(count);
-
-    const pel_format format = work.options.format;
-    if (format == PEL_FORMAT_NPY || format == PEL_FORMAT_RAW)
-        for (size_t i = 0; i < count; i++)
-            set_host_result(&work, i, encode_packed(queue, &images[i], format, &files[i]));
-    else if (format == PEL_FORMAT_PNG || format == PEL_FORMAT_PNM)
-        encode_on_host(&work);
-    else
-        encode_jpegs(&work);
+    encode_all(&work);
     status = pel_results_summarize(work.results, count);
     if (work.results != results)
         free(work.results);
@@ -176,21 +197,4 @@ pel_status pel_encode(pel_queue *queue, const pel_image *image, pel_buffer *file
                       const pel_encode_options *options) {
     pel_result result;
     return pel_encode_batch(queue, image, 1, file, &result, options);
-}
-
-pel_status pel_save(pel_queue *queue, const char *path, const pel_image *image,
-                    const pel_encode_options *options) {
-    if (!path)
-        return pel_fail(PEL_ERROR_ARGUMENT, "path is NULL");
-    pel_encode_options settled = options ? *options : (pel_encode_options){0};
-    if (settled.format == PEL_FORMAT_DEFAULT)
-        PEL_TRY(pel_format_from_path(path, &settled.format));
-    pel_buffer file = {0};
-    pel_status status = pel_blame_path(path, pel_encode(queue, image, &file, &settled));
-    if (status >= 0) {
-        const pel_status written = pel_write_file(path, (pel_bytes){file.data, file.size});
-        status = written < 0 ? written : status;
-    }
-    pel_buffer_free(&file);
-    return status;
 }

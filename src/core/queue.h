@@ -84,7 +84,13 @@ void pel_parallel_for(pel_queue *queue, size_t count, pel_task task, void *conte
 void pel_parallel_beside(pel_queue *queue, size_t count, pel_task task, void (*own_work)(void *),
                          void *context);
 
-/* The same over bands of rows, as many as `row_cost` (about the bytes touched for a row) repays. */
+/* Starts a loop that the other threads work on whenever they have no task of the loops above, which
+ * the caller may run meanwhile. One at a time: the second call joins in, and waits for its end. */
+void pel_background_start(pel_queue *queue, size_t count, pel_task task, void *context);
+void pel_background_finish(pel_queue *queue);
+
+/* A parallel loop over bands of rows, as many as `row_cost` (about the bytes touched for a row)
+ * repays. */
 typedef void (*pel_band_task)(void *context, int32_t first_row, int32_t end_row, int worker);
 void pel_parallel_rows(pel_queue *queue, int32_t rows, size_t row_cost, pel_band_task task,
                        void *context);

@@ -27,13 +27,17 @@ typedef struct worker {
     pthread_t thread;
 } worker;
 
-struct pel_workers {
+typedef struct loop {
     /* Read only by a thread that has claimed an index, so never while they change. */
     pel_task task;
     void *context;
     size_t count;
 
     atomic_size_t unclaimed, unfinished;
+} loop;
+
+struct pel_workers {
+    loop foreground, background;
     atomic_bool stopping;
     bell work_came, work_done;
     int started;
@@ -46,24 +50,31 @@ static void ring(bell *cue, size_t wanted) {
         syscall(SYS_futex, &cue->rings, FUTEX_WAKE_PRIVATE, (int)PEL_MIN(wanted, INT_MAX));
 }
 
-static void run_tasks(pel_workers *team, int number) {
-    size_t unclaimed = atomic_load(&team->unclaimed);
-    while (unclaimed > 0) {
-        if (!atomic_compare_exchange_weak(&team->unclaimed, &unclaimed, unclaimed - 1))
-            continue;
-        team->task(team->context, team->count - unclaimed, number);
-        if (atomic_fetch_sub(&team->unfinished, 1) == 1)
-            ring(&team->work_done, 1);
-        unclaimed = atomic_load(&team->unclaimed);
+/* False if every task has been claimed. */
+static bool run_task(pel_workers *team, loop *tasks, int number) {
+    size_t unclaimed = atomic_load(&tasks->unclaimed);
+    while (unclaimed > 0 &&
+           !atomic_compare_exchange_weak(&tasks->unclaimed, &unclaimed, unclaimed - 1)) {
     }
+    if (unclaimed == 0)
+        return false;
+    tasks->task(tasks->context, tasks->count - unclaimed, number);
+    if (atomic_fetch_sub(&tasks->unfinished, 1) == 1)
+        ring(&team->work_done, 1);
+    return true;
 }
 
 static bool is_called(pel_workers *team) {
-    return atomic_load(&team->unclaimed) > 0 || atomic_load(&team->stopping);
+    return atomic_load(&team->foreground.unclaimed) > 0 ||
+           atomic_load(&team->background.unclaimed) > 0 || atomic_load(&team->stopping);
 }
 
 static bool is_done(pel_workers *team) {
-    return atomic_load(&team->unfinished) == 0;
+    return atomic_load(&team->foreground.unfinished) == 0;
+}
+
+static bool is_background_done(pel_workers *team) {
+    return atomic_load(&team->background.unfinished) == 0;
 }
 
 static void wait_until(pel_workers *team, bool (*condition)(pel_workers *), bell *cue) {
@@ -82,10 +93,11 @@ static void wait_until(pel_workers *team, bool (*condition)(pel_workers *), bell
 
 static void *serve(void *argument) {
     const worker *self = argument;
-    while (!atomic_load(&self->team->stopping)) {
-        run_tasks(self->team, self->number);
-        wait_until(self->team, is_called, &self->team->work_came);
-    }
+    pel_workers *team = self->team;
+    while (!atomic_load(&team->stopping))
+        if (!run_task(team, &team->foreground, self->number) &&
+            !run_task(team, &team->background, self->number))
+            wait_until(team, is_called, &team->work_came);
     return NULL;
 }
 
@@ -116,17 +128,19 @@ void pel_workers_destroy(pel_workers **workers) {
 }
 
 /* False if there are no threads to share the tasks with. */
-static bool hand_out(pel_queue *queue, size_t count, size_t helpers, pel_task task, void *context) {
+static bool hand_out(pel_queue *queue, bool background, size_t count, size_t helpers, pel_task task,
+                     void *context) {
     if (helpers > 0 && queue->threads > 1 && !queue->workers)
         queue->workers = start_workers(queue->threads - 1);
     pel_workers *team = queue->workers;
     if (helpers == 0 || !team)
         return false;
-    team->task = task;
-    team->context = context;
-    team->count = count;
-    atomic_store(&team->unfinished, count);
-    atomic_store(&team->unclaimed, count);
+    loop *tasks = background ? &team->background : &team->foreground;
+    tasks->task = task;
+    tasks->context = context;
+    tasks->count = count;
+    atomic_store(&tasks->unfinished, count);
+    atomic_store(&tasks->unclaimed, count);
     ring(&team->work_came, helpers);
     return true;
 }
@@ -134,7 +148,7 @@ static bool hand_out(pel_queue *queue, size_t count, size_t helpers, pel_task ta
 void pel_parallel_beside(pel_queue *queue, size_t count, pel_task task, void (*own_work)(void *),
                          void *context) {
     const bool shared =
-        hand_out(queue, count, own_work || !count ? count : count - 1, task, context);
+        hand_out(queue, false, count, own_work || !count ? count : count - 1, task, context);
     if (own_work)
         own_work(context);
     if (!shared) {
@@ -142,12 +156,27 @@ void pel_parallel_beside(pel_queue *queue, size_t count, pel_task task, void (*o
             task(context, i, 0);
         return;
     }
-    run_tasks(queue->workers, 0);
+    while (run_task(queue->workers, &queue->workers->foreground, 0)) {
+    }
     wait_until(queue->workers, is_done, &queue->workers->work_done);
 }
 
 void pel_parallel_for(pel_queue *queue, size_t count, pel_task task, void *context) {
     pel_parallel_beside(queue, count, task, NULL, context);
+}
+
+void pel_background_start(pel_queue *queue, size_t count, pel_task task, void *context) {
+    if (!hand_out(queue, true, count, count, task, context))
+        for (size_t i = 0; i < count; i++)
+            task(context, i, 0);
+}
+
+void pel_background_finish(pel_queue *queue) {
+    if (!queue->workers)
+        return;
+    while (run_task(queue->workers, &queue->workers->background, 0)) {
+    }
+    wait_until(queue->workers, is_background_done, &queue->workers->work_done);
 }
 
 typedef struct banded_job {

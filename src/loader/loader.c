@@ -1,7 +1,7 @@
 /* The loader's threads. Worker w makes batches w, w + prefetch, ... and holds one at a time. */
 #include "loader/loader.h"
 
-#include "codecs/jpeg/options.h"
+#include "codecs/options.h"
 #include "core/process.h"
 #include "core/result.h"
 

@@ -3,8 +3,8 @@
 #include "support/suite.h"
 
 #include "codecs/jpeg/libjpeg_errors.h"
-#include "codecs/jpeg/options.h"
 #include "codecs/jpeg/progressive/progressive.h"
+#include "codecs/options.h"
 #include "core/buffer.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * file irregular, and libjpeg-turbo itself gives the pixels or the error. */
 #include "codecs/jpeg/frame.h"
 
-#include "codecs/jpeg/options.h"
+#include "codecs/options.h"
 #include "core/buffer.h"
 
 #include <inttypes.h>

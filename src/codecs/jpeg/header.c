@@ -1,6 +1,6 @@
 #include "codecs/jpeg/header.h"
 
-#include "codecs/jpeg/exif.h"
+#include "codecs/exif.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "codecs/jpeg/libjpeg_session.h"
 
-#include "codecs/jpeg/options.h"
+#include "codecs/options.h"
 
 #include <string.h>
 

@@ -2,10 +2,8 @@
 #ifndef PEL_CODECS_JPEG_MARKERS_H
 #define PEL_CODECS_JPEG_MARKERS_H
 
+#include "codecs/codec.h"
 #include "codecs/jpeg/format.h"
-#include "core/common.h"
-
-#include <isopel/codec.h>
 
 typedef struct pel_marker_reader {
     const uint8_t *next, *end;
@@ -28,9 +26,6 @@ bool pel_markers_next(pel_marker_reader *reader, pel_marker_segment *segment);
 /* The segment has this marker, starts with these bytes and is at least `size` long. */
 bool pel_segment_is(const pel_marker_segment *segment, int marker, pel_bytes signature,
                     size_t size);
-
-/* A string literal, without the zero that ends it. */
-#define PEL_SIGNATURE(text) ((pel_bytes){text, sizeof(text) - 1})
 
 static inline int pel_read_u16(const uint8_t *bytes) {
     return bytes[0] << 8 | bytes[1];

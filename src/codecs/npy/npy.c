@@ -1,5 +1,5 @@
 /* NumPy's array files, versions 1 to 3: a Python dictionary as text, then the elements. */
-#include "codecs/formats.h"
+#include "codecs/codec.h"
 #include "codecs/text.h"
 
 #include <inttypes.h>
@@ -158,7 +158,7 @@ static pel_status parse_header(pel_bytes file, npy_header *header) {
 static pel_status read_header(pel_bytes file, pel_file_header *out) {
     npy_header header;
     PEL_TRY(parse_header(file, &header));
-    *out = pel_plain_header(PEL_FORMAT_NPY, header.shape, header.size);
+    *out = pel_plain_header(header.shape, header.size);
     return PEL_OK;
 }
 
@@ -199,10 +199,8 @@ static pel_status read_pixels(pel_bytes file, const pel_decode_options *options,
     return PEL_OK;
 }
 
-const pel_reader pel_npy_reader = {read_header, read_pixels};
-
 /* `outer_axes` is text that goes before the image's axes. */
-static void write_header(const pel_image *image, const char *outer_axes, uint8_t *header) {
+static void print_header(const pel_image *image, const char *outer_axes, uint8_t *header) {
     const uint8_t start[] = {0x93, 'N', 'U', 'M', 'P', 'Y', 1, 0, PEL_NPY_HEADER_SIZE - 10, 0};
     const int order = image->type == PEL_TYPE_U8 ? '|' : PEL_LITTLE_ENDIAN ? '<' : '>';
     char text[2 * PEL_NPY_HEADER_SIZE];
@@ -216,8 +214,9 @@ static void write_header(const pel_image *image, const char *outer_axes, uint8_t
     header[PEL_NPY_HEADER_SIZE - 1] = '\n';
 }
 
-void pel_npy_write_header(const pel_image *image, uint8_t header[PEL_NPY_HEADER_SIZE]) {
-    write_header(image, "", header);
+static size_t write_header(const pel_image *image, uint8_t header[PEL_NPY_HEADER_SIZE]) {
+    print_header(image, "", header);
+    return PEL_NPY_HEADER_SIZE;
 }
 
 pel_status pel_get_npy_header(const pel_image *frame, uint64_t count,
@@ -230,6 +229,24 @@ pel_status pel_get_npy_header(const pel_image *frame, uint64_t count,
                         frame->width, frame->height, (int)frame->type, (int)frame->layout);
     char axis[32];
     (void)snprintf(axis, sizeof axis, "%" PRIu64 ", ", count);
-    write_header(frame, axis, header);
+    print_header(frame, axis, header);
     return PEL_OK;
 }
+
+static bool probe(pel_bytes file) {
+    return pel_has_signature(file, 0, PEL_SIGNATURE("\x93NUMPY"));
+}
+
+const pel_codec pel_npy_codec = {
+    .format = PEL_FORMAT_NPY,
+    .name = "npy",
+    .title = "NPY",
+    .extensions = {"npy"},
+    .types = PEL_TYPE_BIT(PEL_COUNT(type_codes)) - PEL_TYPE_BIT(PEL_TYPE_U8),
+    .holds_alpha = true,
+    .holds_arrays = true,
+    .probe = probe,
+    .read_header = read_header,
+    .read_pixels = read_pixels,
+    .write_header = write_header,
+};

@@ -1,5 +1,5 @@
 /* PBM, PGM and PPM, with binary or plain-text samples. */
-#include "codecs/formats.h"
+#include "codecs/codec.h"
 #include "codecs/text.h"
 #include "core/buffer.h"
 
@@ -111,8 +111,7 @@ static pel_status parse_header(pel_bytes file, pnm_header *header) {
 static pel_status read_header(pel_bytes file, pel_file_header *out) {
     pnm_header header;
     PEL_TRY(parse_header(file, &header));
-    *out =
-        pel_plain_header(PEL_FORMAT_PNM, header.shape, file.size - pel_text_left(&header.samples));
+    *out = pel_plain_header(header.shape, file.size - pel_text_left(&header.samples));
     return PEL_OK;
 }
 
@@ -191,8 +190,6 @@ static pel_status read_pixels(pel_bytes file, const pel_decode_options *options,
     return read_samples(&header, options->like, &raster->image);
 }
 
-const pel_reader pel_pnm_reader = {read_header, read_pixels};
-
 /* Drops alpha, puts red first and the high byte first. */
 static uint8_t *write_row(const pel_image *image, int32_t y, size_t channels, uint8_t *out) {
     const size_t stride = (size_t)pel_layout_channels(image->layout);
@@ -212,7 +209,9 @@ static uint8_t *write_row(const pel_image *image, int32_t y, size_t channels, ui
     return out;
 }
 
-pel_status pel_pnm_write(const pel_image *image, pel_buffer *file) {
+static pel_status write_pixels(const pel_image *image, const pel_encode_options *options,
+                               pel_buffer *file) {
+    (void)options;
     const size_t channels = pel_layout_channels(image->layout) < 3 ? 1 : 3;
     char header[64];
     const int length =
@@ -228,3 +227,22 @@ pel_status pel_pnm_write(const pel_image *image, pel_buffer *file) {
     file->size = size;
     return PEL_OK;
 }
+
+static bool probe(pel_bytes file) {
+    const uint8_t *text = file.data;
+    return file.size >= 3 && text[0] == 'P' && text[1] >= '1' && text[1] <= '6' &&
+           (pel_is_space(text[2]) || text[2] == '#');
+}
+
+const pel_codec pel_pnm_codec = {
+    .format = PEL_FORMAT_PNM,
+    .name = "pnm",
+    .title = "PNM",
+    .extensions = {"pnm", "pgm", "ppm"},
+    .types = PEL_TYPE_BIT(PEL_TYPE_U8) | PEL_TYPE_BIT(PEL_TYPE_U16),
+    .probe = probe,
+    .read_header = read_header,
+    .read_pixels = read_pixels,
+    .gray_weights = {19596, 38468, 7472},
+    .write_pixels = write_pixels,
+};

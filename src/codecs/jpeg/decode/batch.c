@@ -1,6 +1,6 @@
 #include "codecs/jpeg/decode/batch.h"
 
-#include "codecs/jpeg/options.h"
+#include "codecs/options.h"
 #include "core/result.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "codecs/jpeg/decode/plan.h"
 
-#include "codecs/jpeg/options.h"
+#include "codecs/options.h"
 
 static pel_rect orient_axes(pel_rect rect, int orientation) {
     return pel_swaps_axes(orientation) ? (pel_rect){rect.y, rect.x, rect.height, rect.width} : rect;

@@ -1,4 +1,4 @@
-#include "codecs/jpeg/options.h"
+#include "codecs/options.h"
 
 #include <inttypes.h>
 

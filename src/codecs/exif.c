@@ -1,4 +1,4 @@
-#include "codecs/jpeg/exif.h"
+#include "codecs/exif.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Decoding options and their limits, for every file format. */
-#ifndef PEL_CODECS_JPEG_OPTIONS_H
-#define PEL_CODECS_JPEG_OPTIONS_H
+#ifndef PEL_CODECS_OPTIONS_H
+#define PEL_CODECS_OPTIONS_H
 
 #include "core/common.h"
 

@@ -1,5 +1,5 @@
-#ifndef PEL_CODECS_JPEG_EXIF_H
-#define PEL_CODECS_JPEG_EXIF_H
+#ifndef PEL_CODECS_EXIF_H
+#define PEL_CODECS_EXIF_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,0 +1,132 @@
+/* How a file format is declared. Each is a row of the table in list.h, and the public calls of
+ * isopel/io.h do everything else. docs/extending-codecs.md walks through adding one.
+ *
+ * Entries without a queue run on any thread, several at once. Those with one run on its thread, and
+ * may use its parallel loops. */
+#ifndef PEL_CODECS_CODEC_H
+#define PEL_CODECS_CODEC_H
+
+#include "codecs/raster.h"
+
+#include <isopel/io.h>
+
+#include <string.h>
+
+PEL_BEGIN_DECLS
+
+typedef struct pel_file_header {
+    pel_file_info info;   /* the table fills in the format and the profile's size */
+    size_t metadata_size; /* what max_metadata limits */
+} pel_file_header;
+
+/* One file of a decoding call. */
+typedef struct pel_decode_item {
+    const pel_bytes *file;
+    pel_image *images; /* its destination, or PEL_MAX_PLANES of them with options.planes */
+    pel_result *result;
+    /* These two are set for a format that has read_pixels. The header is within the limits, and the
+     * options are the call's, with the layout that a filled destination asks for. */
+    pel_file_header header;
+    pel_decode_options options;
+} pel_decode_item;
+
+/* The files of one format that its batch decoder has taken, in the caller's order. */
+typedef struct pel_decode_request {
+    pel_queue *queue;
+    const pel_decode_options *options; /* checked, with the defaults filled in */
+    pel_decode_item **items;
+    size_t count;
+    void *state; /* the decoder's own, from start to finish */
+} pel_decode_request;
+
+/* Decodes many files at once. A call starts the host's threads on the files that no batch decoder
+ * takes, then starts every batch decoder, and then finishes each, so that all of them overlap.
+ *
+ * Every result starts as PEL_OK with PEL_ROUTE_NONE. A file whose result is still that after finish
+ * goes to read_pixels, so a decoder can hand back a damaged file late; it leaves the destinations
+ * as it found them. Under options.strict the caller turns warnings of read_pixels into errors. */
+typedef struct pel_batch_decoder {
+    /* False leaves the file to read_pixels. Runs on any thread. NULL takes every file. */
+    bool (*takes)(const pel_queue *queue, const pel_decode_item *item);
+    /* Queues the work, and waits for as little as it can. */
+    void (*start)(pel_decode_request *request);
+    /* Makes the results final, and the queue follow the work. NULL if start does that. */
+    void (*finish)(pel_decode_request *request);
+} pel_batch_decoder;
+
+typedef struct pel_codec {
+    pel_format format;
+    const char *name;          /* in lower case, as options spell it */
+    const char *title;         /* as messages spell it */
+    const char *extensions[5]; /* the usual one first */
+    unsigned types;            /* PEL_TYPE_BIT() of each that can be written */
+    bool holds_alpha;
+    bool holds_arrays; /* numbers in any layout, and not a picture: nothing is ever converted */
+
+    /* Reading. The probe looks at no more than PEL_SIGNATURE_SIZE bytes, and the other entries get
+     * only files that it has accepted. A header is read whatever size it claims. */
+    bool (*probe)(pel_bytes file);
+    pel_status (*read_header)(pel_bytes file, pel_file_header *header);
+    pel_status (*read_profile)(pel_bytes file, pel_buffer *profile); /* optional */
+
+    /* Decoding needs at least one of these two. The first gives the pixels as stored, after the
+     * limits have been checked; layout, orientation, region and planes are then done for it. The
+     * caller frees the raster whatever the outcome. */
+    pel_status (*read_pixels)(pel_bytes file, const pel_decode_options *options,
+                              pel_raster *raster);
+    pel_batch_decoder batch_decoder;
+    /* The weights of red, green and blue, in 65536ths, with which OpenCV reads the format as gray,
+     * if they are not those of cvtColor. */
+    uint32_t gray_weights[3];
+
+    /* Encoding needs at least one of the next three. This takes an image in host memory, of one of
+     * `types`, and appends to an empty file. */
+    pel_status (*write_pixels)(const pel_image *image, const pel_encode_options *options,
+                               pel_buffer *file);
+    /* Takes images that are where the queue computes. If there is write_pixels, it is called on a
+     * GPU queue only, the images have been checked, and one whose result it leaves as PEL_OK with
+     * PEL_ROUTE_NONE goes to write_pixels. What it returns is ignored. */
+    pel_status (*encode_batch)(pel_queue *queue, const pel_image *images, size_t count,
+                               pel_buffer *files, pel_result *results,
+                               const pel_encode_options *options);
+    /* For a file that is a header and then the packed rows. Returns the header's size. */
+    size_t (*write_header)(const pel_image *image, uint8_t header[PEL_NPY_HEADER_SIZE]);
+
+    /* Optional: puts options.icc_profile into a file that was written without it. */
+    pel_status (*add_profile)(pel_buffer *file, pel_bytes profile);
+} pel_codec;
+
+#define PEL_TYPE_BIT(type) (1U << (type))
+
+#define PEL_CODEC(name) extern const pel_codec pel_##name##_codec;
+#include "codecs/list.h"
+#undef PEL_CODEC
+
+enum {
+#define PEL_CODEC(name) PEL_CODEC_ROW_##name,
+#include "codecs/list.h"
+#undef PEL_CODEC
+    PEL_CODEC_COUNT
+};
+
+extern const pel_codec *const pel_codecs[PEL_CODEC_COUNT];
+
+/* NULL if the value names no format. */
+const pel_codec *pel_codec_of(pel_format format);
+
+/* By the file's first bytes. Fails with what the file is instead, where that is known. */
+pel_status pel_find_codec(pel_bytes file, const pel_codec **codec);
+
+/* A string literal, without the zero that ends it. */
+#define PEL_SIGNATURE(text) ((pel_bytes){text, sizeof(text) - 1})
+
+static inline bool pel_has_signature(pel_bytes file, size_t offset, pel_bytes signature) {
+    return file.size >= offset + signature.size &&
+           memcmp((const uint8_t *)file.data + offset, signature.data, signature.size) == 0;
+}
+
+/* Of a file that has no orientation. */
+pel_file_header pel_plain_header(pel_shape shape, size_t metadata_size);
+
+PEL_END_DECLS
+#endif

@@ -1,0 +1,7 @@
+/* The file formats: PEL_CODEC(name) stands for `const pel_codec pel_name_codec`, which the folder
+ * of that name defines. */
+PEL_CODEC(jpeg)
+PEL_CODEC(png)
+PEL_CODEC(pnm)
+PEL_CODEC(npy)
+PEL_CODEC(raw)

@@ -1,0 +1,10 @@
+/* PNG's pixel decoding: the entries of its row in the table, as codecs/codec.h describes them. */
+#ifndef PEL_CODECS_PNG_DECODE_DECODE_H
+#define PEL_CODECS_PNG_DECODE_DECODE_H
+
+#include "codecs/codec.h"
+
+pel_status pel_png_read_pixels(pel_bytes file, const pel_decode_options *options,
+                               pel_raster *raster);
+
+#endif
