@@ -255,9 +255,14 @@ static size_t check_mutated_batch(pel_queue *queue, uint64_t *seed) {
     return compared;
 }
 
+static long mutation_batches(void) {
+    const char *wanted = getenv("ISOPEL_MUTATIONS");
+    return PEL_CEIL_DIV(wanted ? strtol(wanted, NULL, 10) : 600, 75);
+}
+
 static void mutations_among_good_files(void **state) {
-    const char *wanted = getenv("ISOPEL_MUTATIONS"), *first_seed = getenv("ISOPEL_SEED");
-    const long batches = PEL_CEIL_DIV(wanted ? strtol(wanted, NULL, 10) : 600, 75);
+    const char *first_seed = getenv("ISOPEL_SEED");
+    const long batches = mutation_batches();
     uint64_t seed = first_seed ? strtoull(first_seed, NULL, 10) : 1;
     size_t compared = 0;
     for (long i = 0; i < batches; i++)
@@ -265,6 +270,67 @@ static void mutations_among_good_files(void **state) {
     print_message("%ld mutated and %ld whole files, %zu with pixels to compare\n", 75 * batches,
                   25 * batches, compared);
     assert_true(compared > 50 * (size_t)batches);
+}
+
+static void decode_strictly(pel_queue *queue, sample_batch *batch, pel_rect region) {
+    pel_jpeg_decode(queue, batch->files, batch->count, batch->images, batch->results,
+                    &(pel_decode_options){.strict = true, .region = region, .max_pixels = 1 << 18});
+    for (size_t i = 0; i < batch->count; i++)
+        pel_image_free(&batch->images[i]);
+}
+
+static void check_strict_refusal(pel_queue *queue, pel_buffer *file, const char *words) {
+    check_refusal(queue, file, (pel_decode_options){.strict = true}, PEL_ERROR_DATA, words);
+}
+
+static void strict_finds_what_libjpeg_turbo_overlooks(void **state) {
+    for (size_t spare = 1; spare < 10; spare++)
+        for (int restarts = 0; restarts < 2; restarts++) {
+            pel_buffer file = photo(4 * restarts);
+            splice(&file, find(&file, restarts ? "\xff\xd6" : "\xff\xd9"), 0,
+                   (pel_bytes){"123456789", spare});
+            check_strict_refusal(*state, &file, "spare bytes");
+        }
+    /* A mid-gray block is 00 1010. In eight of them here an invalid code of 17 bits stands for
+     * the 00, which changes no pixel. */
+    pel_buffer file =
+        make_jpeg((jpeg_recipe){800, 800, PICTURE_FLAT, 128, .color_space = PEL_LAYOUT_GRAY});
+    uint8_t bits[21] = {0}, stuffed[2 * sizeof bits];
+    size_t size = 0;
+    for (size_t i = 0; i < 8 * sizeof bits; i++)
+        bits[i / 8] |= (uint8_t)((i % 21 != 18 && i % 21 != 20) << (7 - i % 8));
+    for (size_t i = 0; i < sizeof bits; i++)
+        if ((stuffed[size++] = bits[i]) == 0xff)
+            stuffed[size++] = 0;
+    splice(&file, find(&file, "\xff\xda") + 10, 6, (pel_bytes){stuffed, size});
+    check_strict_refusal(*state, &file, "invalid Huffman code");
+}
+
+/* Whatever the damage, and wherever it is beside the region. */
+static void strict_gives_the_verdict_of_the_cpu(void **state) {
+    enum { COUNT = 100 };
+    pel_queue *cpu = create_reference_queue(1);
+    uint64_t seed = 5;
+    size_t refused = 0, batches = (size_t)mutation_batches() / (on_emulator(*state) ? 2 : 1);
+    for (size_t round = 0; round < batches; round++) {
+        sample_batch batch = make_random_batch(&seed, COUNT, round % 4 ? 64 : 160);
+        pel_status whole[COUNT];
+        for (size_t i = 0; i < COUNT; i++) {
+            mutate_jpeg(&batch.buffers[i], &seed);
+            batch.files[i] = bytes_of(&batch.buffers[i]);
+        }
+        decode_strictly(cpu, &batch, (pel_rect){0});
+        for (size_t i = 0; i < COUNT; i++)
+            whole[i] = batch.results[i].status;
+        decode_strictly(*state, &batch, (pel_rect){0, 0, round % 2, round % 2});
+        for (size_t i = 0; i < COUNT; i++) {
+            assert_int_equal(batch.results[i].status, whole[i]);
+            refused += whole[i] < 0;
+        }
+        free_batch(&batch);
+    }
+    assert_in_range(refused, batches * COUNT / 4, batches * (COUNT - 5));
+    pel_queue_destroy(&cpu);
 }
 
 int main(int argc, char **argv) {
@@ -279,6 +345,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(refusals_name_their_cause),
         cmocka_unit_test(damage_in_a_blank_stretch),
         cmocka_unit_test(mutations_among_good_files),
+        cmocka_unit_test(strict_finds_what_libjpeg_turbo_overlooks),
+        cmocka_unit_test(strict_gives_the_verdict_of_the_cpu),
     };
     return RUN_SUITE(tests, argc, argv);
 }

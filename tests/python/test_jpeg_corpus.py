@@ -90,6 +90,34 @@ def test_as_imread_does(device, rows, flag, options):
         assert_same(image, cv2.imread(str(path), flag), path)
 
 
+def test_gray_like_pillow(device, rows):
+    paths = [row["path"] for row in rows if row["outcome"] == "ok" and row["file"] not in SMOOTHED]
+    images = isopel.decode(paths, device, layout="gray", like="pillow", ignore_orientation=True)
+    for image, path in zip(images, paths, strict=True):
+        with PIL.Image.open(path) as reference:
+            assert_same(image, np.asarray(reference.convert("L")), path)
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [("RGB", {}), ("RGB", {"subsampling": 0}), ("RGB", {"keep_rgb": True}), ("CMYK", {})],
+)
+def test_gray_like_pillow_where_colours_are_clamped(device, mode, options):
+    vivid = np.random.default_rng(1).integers(0, 2, (45, 61, len(mode)), np.uint8) * 255
+    file = io.BytesIO()
+    PIL.Image.frombytes(mode, (61, 45), vivid.tobytes()).save(file, "JPEG", **options)
+    expected = np.asarray(PIL.Image.open(file).convert("L"))
+    as_gray = {"layout": "gray", "like": "pillow"}
+    assert_same(isopel.decode(file.getvalue(), device, **as_gray), expected)
+    part = isopel.decode(file.getvalue(), device, region=(19, 7, 30, 20), **as_gray)
+    assert_same(part, expected[7:27, 19:49])
+
+
+def test_strict_refuses_spare_bytes(device, corpus):
+    with pytest.raises(isopel.DataError, match="spare bytes"):
+        isopel.decode(corpus / "reports/spare_bytes.jpg", device, strict=True)
+
+
 def test_headers(rows):
     for row in rows:
         info = isopel.info(row["path"])

@@ -32,6 +32,16 @@ enum { PEL_CODE_LENGTHS = 16, PEL_MAX_TABLE_SIZE = PEL_CODE_LENGTHS + 256 };
 
 enum { PEL_MAX_MCU_BLOCKS = 10 };
 
+/* A progressive file first gives the high bits of the DC or of a band of AC coefficients, and then
+ * refines them by a bit in each further scan. */
+typedef enum pel_scan_kind {
+    PEL_SCAN_SEQUENTIAL,
+    PEL_SCAN_DC_FIRST,
+    PEL_SCAN_DC_REFINE,
+    PEL_SCAN_AC_FIRST,
+    PEL_SCAN_AC_REFINE,
+} pel_scan_kind;
+
 /* For each place in zigzag order, 8 * row + column. An initialiser, so that kernels can index it
  * while they are compiled. */
 #define PEL_ZIGZAG_ORDER                                                                           \

@@ -107,6 +107,10 @@ static bool read_spectrum(parser *state, const uint8_t *data, pel_jpeg_scan *sca
     scan->last = data[1];
     scan->high_bit = data[2] >> 4;
     scan->low_bit = data[2] & 15;
+    if (scan->first == 0)
+        scan->kind = scan->high_bit ? PEL_SCAN_DC_REFINE : PEL_SCAN_DC_FIRST;
+    else
+        scan->kind = scan->high_bit ? PEL_SCAN_AC_REFINE : PEL_SCAN_AC_FIRST;
     const bool band_is_valid = scan->first == 0 ? scan->last == 0
                                                 : scan->first <= scan->last && scan->last < 64 &&
                                                       scan->component_count == 1;
@@ -277,6 +281,8 @@ static bool read_segment(parser *state, const pel_marker_segment *segment) {
         return segment->size == 2;
     case PEL_MARKER_DAC: /* libjpeg-turbo reads it, along with the scans that it conditions */
         return state->frame->header.info.arithmetic;
+    case PEL_MARKER_APP0: /* libjpeg-turbo checks JFIF's version after the header too */
+        return state->frame->scans.size == 0;
     default:
         return is_metadata(segment->marker) || segment->marker == PEL_MARKER_DNL;
     }

@@ -18,6 +18,7 @@ typedef struct pel_jpeg_piece {
 } pel_jpeg_piece;
 
 typedef struct pel_jpeg_scan {
+    pel_scan_kind kind;
     int component_count;
     int components[PEL_MAX_PLANES]; /* indexes into the frame's */
     /* Valid Huffman tables (format.h) for each of those; NULL if the scan uses none. */
@@ -71,6 +72,20 @@ static inline size_t pel_frame_scan_count(const pel_jpeg_frame *frame) {
 static inline const pel_jpeg_piece *pel_scan_pieces(const pel_jpeg_frame *frame,
                                                     const pel_jpeg_scan *scan) {
     return (const pel_jpeg_piece *)frame->pieces.data + scan->first_piece;
+}
+
+/* The data between two restart markers, or all of a scan that has none, in the scan's stream. */
+typedef struct pel_jpeg_segment {
+    uint32_t offset, length;
+} pel_jpeg_segment;
+
+/* The segment that starts with piece `*next`, which moves past it. */
+static inline pel_jpeg_segment pel_next_segment(const pel_jpeg_piece **next) {
+    const pel_jpeg_piece *first = *next, *last = first;
+    while (!last->ends_segment)
+        last++;
+    *next = last + 1;
+    return (pel_jpeg_segment){first->offset, last->offset + last->length - first->offset};
 }
 
 /* Writes the pieces from `first` to before `end` at their places in the scan's stream. */

@@ -16,6 +16,7 @@ static void decode_file_on_cpu(void *context, size_t task, int worker) {
     const pel_decode_file *file = batch->order[part->first + task];
     const size_t index = (size_t)(file - batch->files);
     (void)worker;
+    pel_batch_report(batch, index, pel_queue_check_interrupt(batch->queue));
     if (batch->results[index].status >= 0)
         pel_batch_report(
             batch, index,

@@ -43,6 +43,8 @@ static pel_status launch_kernels(const pel_jpeg_batch *batch, pel_chunk *chunk) 
 }
 
 void pel_chunk_launch(pel_jpeg_batch *batch, pel_chunk *chunk, pel_image *images) {
+    if (!chunk->failed && pel_queue_check_interrupt(batch->queue) < 0)
+        pel_chunk_fail(batch, chunk, PEL_ERROR_INTERRUPTED);
     if (chunk->failed)
         return;
     for (size_t i = chunk->first_file; i < chunk->end_file; i++)
@@ -57,16 +59,6 @@ void pel_chunk_launch(pel_jpeg_batch *batch, pel_chunk *chunk, pel_image *images
     pel_scratch_release(&chunk->arena);
 }
 
-static pel_status judge(pel_damage damage) {
-    if (damage.short_data)
-        return pel_fail(PEL_WARNING, "the JPEG is truncated or damaged: its data ends early");
-    if (damage.bad_code)
-        return pel_fail(PEL_WARNING, "the JPEG is damaged: it has an invalid Huffman code");
-    if (damage.extra_data)
-        return pel_fail(PEL_WARNING, "the JPEG is damaged: it has spare bytes before a marker");
-    return PEL_OK;
-}
-
 void pel_chunk_collect(pel_jpeg_batch *batch, pel_chunk *chunk) {
     if (!chunk->in_flight)
         return;
@@ -74,5 +66,5 @@ void pel_chunk_collect(pel_jpeg_batch *batch, pel_chunk *chunk) {
     const pel_status status = pel_gpu_event_wait(&batch->queue->gpu, chunk->checked);
     const pel_damage *damage = batch->damage->data;
     for (size_t i = chunk->first_file; i < chunk->end_file; i++)
-        pel_batch_report(batch, i, status < 0 ? status : judge(damage[i]));
+        pel_batch_report(batch, i, status < 0 ? status : pel_damage_status(damage[i]));
 }

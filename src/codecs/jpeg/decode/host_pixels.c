@@ -15,6 +15,7 @@ typedef struct host_decode {
     const pel_decode_plan *plan;
     const pel_pixel_target *target;
     const pel_channel_target *planes;
+    bool strict;
 } host_decode;
 
 static JSAMPARRAY allocate_rows(struct jpeg_decompress_struct *codec, JDIMENSION size, int count) {
@@ -69,6 +70,11 @@ pel_status pel_decode_samples_on_host(const pel_jpeg_frame *frame, const pel_dec
     return pel_libjpeg_run(frame, options, read_samples, &job);
 }
 
+static bool takes_gray_from_rgb(const host_decode *job) {
+    return job->target->layout == PEL_LAYOUT_GRAY && job->plan->color_space == PEL_LAYOUT_YCBCR &&
+           job->target->like_pillow;
+}
+
 static J_COLOR_SPACE choose_output(const host_decode *job, J_COLOR_SPACE stored) {
     static const J_COLOR_SPACE converted[] = {[PEL_LAYOUT_GRAY] = JCS_GRAYSCALE,
                                               [PEL_LAYOUT_RGB] = JCS_EXT_RGB,
@@ -77,23 +83,30 @@ static J_COLOR_SPACE choose_output(const host_decode *job, J_COLOR_SPACE stored)
                                               [PEL_LAYOUT_BGRA] = JCS_EXT_BGRA};
     if (job->target->layout == job->plan->color_space)
         return stored;
-    return pel_has_ink(job->plan->color_space) ? JCS_CMYK : converted[job->target->layout];
+    if (pel_has_ink(job->plan->color_space))
+        return JCS_CMYK;
+    return takes_gray_from_rgb(job) ? JCS_EXT_RGB : converted[job->target->layout];
 }
 
 /* In place: the result is never wider than CMYK. */
 static void convert_ink(uint8_t *row, int32_t width, const pel_pixel_target *target) {
     const int channels = target->channel_count, red = pel_is_blue_first(target->layout) ? 2 : 0;
-    const bool like_opencv = target->like_opencv;
+    const bool like_pillow = target->like_pillow;
     for (int32_t x = 0; x < width; x++) {
         const uint8_t *ink = row + 4 * x;
         uint8_t pixel[4] = {[3] = 255};
         for (int i = 0; i < 3; i++)
-            pixel[red ? 2 - i : i] = (uint8_t)pel_light_from_ink(ink[i], ink[3], like_opencv);
+            pixel[red ? 2 - i : i] = (uint8_t)pel_light_from_ink(ink[i], ink[3], like_pillow);
         if (channels == 1)
-            pixel[0] = (uint8_t)pel_gray_from_light(pixel[0], pixel[1], pixel[2], like_opencv);
+            pixel[0] = (uint8_t)pel_gray_from_light(pixel[0], pixel[1], pixel[2], !like_pillow);
         for (int i = 0; i < channels; i++)
             row[channels * x + i] = pixel[i];
     }
+}
+
+static void convert_to_gray(uint8_t *row, int32_t width) {
+    for (int32_t x = 0; x < width; x++)
+        row[x] = (uint8_t)pel_gray_from_light(row[3 * x], row[3 * x + 1], row[3 * x + 2], false);
 }
 
 static void deliver(JSAMPARRAY rows, size_t offset, pel_rect band, const pel_pixel_target *target) {
@@ -145,7 +158,8 @@ static void read_pixels(struct jpeg_decompress_struct *codec, const void *contex
     jpeg_start_decompress(codec);
     const size_t offset =
         (size_t)(source.x - skip_to_region(codec, job)) * (size_t)codec->output_components;
-    const bool converts = codec->out_color_space == JCS_CMYK && target->layout != PEL_LAYOUT_CMYK;
+    const bool from_ink = codec->out_color_space == JCS_CMYK && target->layout != PEL_LAYOUT_CMYK;
+    const bool converts = from_ink || takes_gray_from_rgb(job);
     const bool direct =
         target->plain_rows && !converts && codec->output_width == (JDIMENSION)source.width;
     JSAMPARRAY rows =
@@ -159,10 +173,17 @@ static void read_pixels(struct jpeg_decompress_struct *codec, const void *contex
             rows[row] = target->channels[0].origin + (y + row) * target->channels[0].step_y;
         read_rows(codec, rows, band.height);
         for (int32_t row = 0; converts && row < band.height; row++)
-            convert_ink(rows[row] + offset, source.width, target);
+            if (from_ink)
+                convert_ink(rows[row] + offset, source.width, target);
+            else
+                convert_to_gray(rows[row] + offset, source.width);
         if (!direct)
             deliver(rows, offset, band, target);
     }
+    /* A strict verdict is on the whole file. `rows` may point into the destination by now. */
+    rows = allocate_rows(codec, codec->output_width * (JDIMENSION)codec->output_components, 1);
+    while (job->strict && codec->output_scanline < codec->output_height)
+        read_rows(codec, rows, 1);
     if (codec->output_scanline == codec->output_height)
         jpeg_finish_decompress(codec);
 }
@@ -171,6 +192,7 @@ pel_status pel_decode_on_host(const pel_jpeg_frame *frame, const pel_decode_plan
                               const pel_decode_options *options, const pel_pixel_target *target) {
     if (options->planes == PEL_PLANES_SUBSAMPLED)
         return pel_decode_samples_on_host(frame, plan, options, target->channels);
-    const host_decode job = {.frame = frame, .plan = plan, .target = target};
+    const host_decode job = {
+        .frame = frame, .plan = plan, .target = target, .strict = options->strict};
     return pel_libjpeg_run(frame, options, read_pixels, &job);
 }

@@ -91,15 +91,13 @@ static __device__ __forceinline__ uint64_t record_blocks(uint8_t *arena, const p
         recorder.end_block = recorder.block + scan.mcu_blocks - place.phase;
     } while (is_last && place.phase != 0 && recorder.block < expected);
 
-    /* libjpeg-turbo reads ahead, and so overlooks up to 8 spare bytes at the end of a scan. */
-    const uint32_t spare_bits = own.segment + 1 == scan.segment_count ? 8 * 9 : 8;
     const bool finished = first_block < expected && recorder.block == expected;
     const bool ran_out = is_last && recorder.block < expected;
     if (ran_out)
         in_arena<pel_segment>(arena, scan.segments)[own.segment].decoded_blocks = recorder.block;
     if (ran_out || (finished && place.position > end))
         damage->short_data = 1;
-    if (finished && place.position + spare_bits <= end)
+    if (finished && place.position + 8 <= end)
         damage->extra_data = 1;
     if (recorder.strides_seen & STRIDE_IS_INVALID)
         damage->bad_code = 1;

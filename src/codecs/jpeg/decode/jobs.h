@@ -5,6 +5,7 @@
 #ifndef PEL_CODECS_JPEG_DECODE_JOBS_H
 #define PEL_CODECS_JPEG_DECODE_JOBS_H
 
+#include "codecs/jpeg/damage.h"
 #include "codecs/jpeg/decode/pixel_math.h"
 #include "codecs/jpeg/format.h"
 #include "core/queue.h"
@@ -94,11 +95,6 @@ typedef struct pel_scan_job {
 PEL_INLINE uint32_t pel_field_at(uint32_t fields, uint32_t block) {
     return fields >> 3 * block & 7;
 }
-
-/* Each is set to 1 if the GPU finds it. */
-typedef struct pel_damage {
-    uint8_t short_data, bad_code, extra_data;
-} pel_damage;
 
 /* The inverse DCT of a rectangle of one component's blocks. */
 typedef struct pel_idct_job {

@@ -15,8 +15,9 @@ static pel_route choose_route(const pel_jpeg_batch *batch, const pel_jpeg_frame 
 }
 
 static pel_status prepare_file(const pel_jpeg_batch *batch, pel_bytes source,
-                               const pel_stuffed_run *survey, pel_decode_file *file) {
+                               const pel_stuffed_run *survey, pel_decode_file *file, int worker) {
     const pel_jpeg_frame *frame = &file->frame;
+    PEL_TRY(pel_queue_check_interrupt(batch->queue));
     PEL_TRY(pel_jpeg_parse(source, &batch->options, batch->standard_tables, survey, &file->frame));
     PEL_TRY(pel_plan_decode(&frame->header, &batch->options, &file->plan));
     file->route = choose_route(batch, frame);
@@ -26,16 +27,24 @@ static pel_status prepare_file(const pel_jpeg_batch *batch, pel_bytes source,
         file->route = PEL_ROUTE_HYBRID;
         pel_file_measure(file, &batch->options);
     }
-    return frame->warning && !frame->irregular ? pel_fail(PEL_WARNING, "%s", frame->warning)
-                                               : PEL_OK;
+    if (frame->irregular)
+        return PEL_OK;
+    if (frame->warning)
+        return pel_fail(PEL_WARNING, "%s", frame->warning);
+    const bool gpu_would_check =
+        pel_frame_scans(frame)->kind == PEL_SCAN_SEQUENTIAL && !frame->header.info.arithmetic;
+    return batch->options.strict && gpu_would_check && file->route != PEL_ROUTE_GPU
+               ? pel_check_sequential_data(frame, &batch->worker_scratch[worker])
+               : PEL_OK;
 }
 
-static void parse_file(const pel_jpeg_batch *batch, size_t index, const pel_stuffed_run *survey) {
+static void parse_file(const pel_jpeg_batch *batch, size_t index, const pel_stuffed_run *survey,
+                       int worker) {
     pel_decode_file *file = &batch->files[index];
     file->route = PEL_ROUTE_NONE;
     file->usage = (pel_chunk_usage){0};
     file->output = (pel_decode_output){0};
-    const pel_status status = prepare_file(batch, batch->sources[index], survey, file);
+    const pel_status status = prepare_file(batch, batch->sources[index], survey, file, worker);
     pel_result_set(&batch->results[index], PEL_OK, file->route);
     pel_batch_report(batch, index, status);
 }
@@ -69,7 +78,6 @@ pel_parsing pel_batch_share_parsing(const pel_jpeg_batch *batch, size_t end) {
 void pel_batch_parse_part(void *parsing, size_t task, int worker) {
     const pel_parsing *job = parsing;
     const pel_jpeg_batch *batch = job->batch;
-    (void)worker;
     const pel_file_part part =
         pel_batch_find_part(batch, PEL_PARSING, batch->parsed, job->end, task);
     const pel_bytes source = batch->sources[part.file];
@@ -80,7 +88,7 @@ void pel_batch_parse_part(void *parsing, size_t task, int worker) {
          survey && i < stretches * (part.number + 1) / part.count; i++)
         survey[i] = pel_survey_stretch(source, i);
     if (atomic_fetch_sub(&file->parts_left, 1) == 1)
-        parse_file(batch, part.file, survey);
+        parse_file(batch, part.file, survey, worker);
 }
 
 void pel_batch_parse(pel_jpeg_batch *batch, size_t end) {

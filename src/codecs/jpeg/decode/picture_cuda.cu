@@ -33,7 +33,7 @@ static __device__ __forceinline__ void rgb_from_ycbcr(quad &pixels) {
     pixels.channels[2] = pack_clamped(blue[0], blue[1], blue[2], blue[3]);
 }
 
-static __device__ __forceinline__ void rgb_from_ink(quad &pixels, bool inverted, bool like_opencv) {
+static __device__ __forceinline__ void rgb_from_ink(quad &pixels, bool inverted, bool like_pillow) {
 #pragma unroll
     for (int channel = 0; channel < 3; channel++) {
         const uint32_t ink = inverted ? ~pixels.channels[channel] : pixels.channels[channel];
@@ -42,7 +42,7 @@ static __device__ __forceinline__ void rgb_from_ink(quad &pixels, bool inverted,
         for (int i = 0; i < 4; i++)
             pixels.channels[channel] |=
                 (uint32_t)pel_light_from_ink(byte_at(ink, i), byte_at(pixels.channels[3], i),
-                                             like_opencv)
+                                             like_pillow)
                 << 8 * i;
     }
 }
@@ -59,17 +59,17 @@ static __device__ __forceinline__ uint32_t gray_from_rgb(const quad &pixels, boo
 }
 
 static __device__ __forceinline__ void convert(quad &pixels, pel_layout from, pel_layout to,
-                                               bool like_opencv) {
-    if (from == to || (from == PEL_LAYOUT_YCBCR && to == PEL_LAYOUT_GRAY))
+                                               bool like_pillow) {
+    if (from == to || (to == PEL_LAYOUT_GRAY && pel_gray_is_luma(from, like_pillow)))
         return;
     if (from == PEL_LAYOUT_GRAY)
         pixels.channels[1] = pixels.channels[2] = pixels.channels[0];
     if (from == PEL_LAYOUT_YCBCR || from == PEL_LAYOUT_YCCK)
         rgb_from_ycbcr(pixels);
     if (pel_has_ink(from))
-        rgb_from_ink(pixels, from == PEL_LAYOUT_YCCK, like_opencv);
+        rgb_from_ink(pixels, from == PEL_LAYOUT_YCCK, like_pillow);
     if (to == PEL_LAYOUT_GRAY)
-        pixels.channels[0] = gray_from_rgb(pixels, like_opencv && pel_has_ink(from));
+        pixels.channels[0] = gray_from_rgb(pixels, !like_pillow && pel_has_ink(from));
     if (pel_is_blue_first(to))
         pixels = {{pixels.channels[2], pixels.channels[1], pixels.channels[0]}};
     pixels.channels[3] = ~0u;
@@ -108,7 +108,7 @@ static __device__ __forceinline__ void make_pixels(const uint8_t *arena, const p
     const int channel_count = job.target.channel_count;
 #pragma unroll
     for (int half = 0; half < 2; half++) {
-        convert(halves[half], job.color_space, job.target.layout, job.target.like_opencv);
+        convert(halves[half], job.color_space, job.target.layout, job.target.like_pillow);
         interleave(halves[half], channel_count,
                    row + (threadIdx.x % 32 * 2 + half) * channel_count);
     }

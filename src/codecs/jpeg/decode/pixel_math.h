@@ -19,16 +19,21 @@ typedef struct pel_pixel_target {
     int channel_count;
     bool plain_rows; /* a stored row is consecutive bytes */
     bool swaps_axes;
-    bool like_opencv;
+    bool like_pillow;
 } pel_pixel_target;
 
 PEL_INLINE bool pel_has_ink(pel_layout color_space) {
     return color_space == PEL_LAYOUT_CMYK || color_space == PEL_LAYOUT_YCCK;
 }
 
+/* OpenCV's gray is a YCbCr file's own luma. Pillow's comes from the clamped red, green and blue. */
+PEL_INLINE bool pel_gray_is_luma(pel_layout color_space, bool like_pillow) {
+    return color_space == PEL_LAYOUT_YCBCR && !like_pillow;
+}
+
 /* Red, green or blue from its ink and black, both inverted as Adobe stores them. */
-PEL_INLINE int pel_light_from_ink(int ink, int black, bool like_opencv) {
-    return like_opencv ? black - ((255 - ink) * black >> 8) : (ink * black + 127) / 255;
+PEL_INLINE int pel_light_from_ink(int ink, int black, bool like_pillow) {
+    return like_pillow ? (ink * black + 127) / 255 : black - ((255 - ink) * black >> 8);
 }
 
 /* OpenCV's weights for CMYK files; or those of Pillow, and of libjpeg-turbo for RGB files. */

@@ -2,6 +2,10 @@
 
 #include "codecs/options.h"
 
+static bool is_like_pillow(const pel_decode_options *options) {
+    return options->like == PEL_LIKE_PILLOW || options->like == PEL_LIKE_PILLOW_13;
+}
+
 static pel_rect orient_axes(pel_rect rect, int orientation) {
     return pel_swaps_axes(orientation) ? (pel_rect){rect.y, rect.x, rect.height, rect.width} : rect;
 }
@@ -28,8 +32,8 @@ static pel_sample_grid plan_grid(const pel_jpeg_header *header, int component, i
 pel_status pel_plan_decode(const pel_jpeg_header *header, const pel_decode_options *options,
                            pel_decode_plan *plan) {
     const pel_jpeg_info *info = &header->info;
-    const bool luma_only =
-        options->layout == PEL_LAYOUT_GRAY && info->color_space == PEL_LAYOUT_YCBCR;
+    const bool luma_only = options->layout == PEL_LAYOUT_GRAY &&
+                           pel_gray_is_luma(info->color_space, is_like_pillow(options));
     *plan = (pel_decode_plan){.width = PEL_CEIL_DIV(info->width, options->shrink),
                               .height = PEL_CEIL_DIV(info->height, options->shrink),
                               .orientation = options->ignore_orientation ? 1 : info->orientation,
@@ -127,7 +131,7 @@ pel_status pel_open_output(pel_queue *queue, const pel_decode_plan *plan,
     pel_pixel_target *target = &output->target;
     PEL_TRY(choose_layout(plan, options, images, &target->layout));
     target->channel_count = pel_layout_channels(target->layout);
-    target->like_opencv = options->like == PEL_LIKE_OPENCV;
+    target->like_pillow = is_like_pillow(options);
     target->swaps_axes = pel_swaps_axes(plan->orientation);
     const pel_status status =
         options->planes == PEL_PLANES_INTERLEAVED

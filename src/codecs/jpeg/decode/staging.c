@@ -186,6 +186,8 @@ static void stage_part(const staging_job *job, size_t task, int worker) {
         pel_file_describe(file, index, &batch->chunks[file->chunk]);
     if (file->route == PEL_ROUTE_GPU)
         stage_streams(batch, file, part.number, part.count);
+    else if (pel_queue_check_interrupt(batch->queue) < 0)
+        pel_batch_report(batch, index, PEL_ERROR_INTERRUPTED);
     else if (file->route == PEL_ROUTE_HYBRID)
         pel_batch_report(batch, index, stage_coefficients(batch, file, worker));
     else

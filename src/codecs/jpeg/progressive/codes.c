@@ -11,7 +11,8 @@ static bool ends_band(const pel_codes *codes, int symbol) {
 }
 
 static int following_bits(const pel_codes *codes, int symbol) {
-    return ends_band(codes, symbol) ? symbol / 16 : symbol % 16;
+    const bool has_run = ends_band(codes, symbol) && codes->kind != PEL_SCAN_SEQUENTIAL;
+    return has_run ? symbol / 16 : symbol % 16;
 }
 
 /* AC values that overflow 16 bits count as invalid: refining those has quirks. */

@@ -8,13 +8,6 @@
 /* Steps that no band has room for, so that one comparison catches them all. */
 enum { PEL_STEP_END_OF_BAND = 64, PEL_STEP_TOO_LONG, PEL_STEP_INVALID };
 
-typedef enum pel_scan_kind {
-    PEL_SCAN_DC_FIRST,
-    PEL_SCAN_DC_REFINE,
-    PEL_SCAN_AC_FIRST,
-    PEL_SCAN_AC_REFINE,
-} pel_scan_kind;
-
 typedef struct pel_code {
     uint8_t length; /* with the bits that follow it */
     uint8_t step;   /* one more than the run of zeros */
@@ -33,7 +26,8 @@ typedef struct pel_codes {
     int low_bit;
 } pel_codes;
 
-/* `table` is valid, and outlives `codes`. */
+/* `table` is valid, and outlives `codes`. A sequential scan's DC table goes as PEL_SCAN_DC_FIRST.
+ */
 void pel_codes_build(pel_codes *codes, const uint8_t *table, pel_scan_kind kind, int low_bit);
 
 /* For a refilled window whose lookup gave PEL_STEP_TOO_LONG. */

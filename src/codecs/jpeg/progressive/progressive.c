@@ -24,14 +24,8 @@ typedef struct frame_reader {
     pel_instruction_set instructions;
 } frame_reader;
 
-static pel_scan_kind kind_of(const pel_jpeg_scan *scan) {
-    if (scan->first == 0)
-        return scan->high_bit ? PEL_SCAN_DC_REFINE : PEL_SCAN_DC_FIRST;
-    return scan->high_bit ? PEL_SCAN_AC_REFINE : PEL_SCAN_AC_FIRST;
-}
-
 static int table_count(const pel_jpeg_scan *scan) {
-    return kind_of(scan) == PEL_SCAN_DC_REFINE ? 0 : scan->component_count;
+    return scan->kind == PEL_SCAN_DC_REFINE ? 0 : scan->component_count;
 }
 
 static size_t blocks_in_mcu_row(const frame_reader *reader, int component) {
@@ -73,7 +67,7 @@ static pel_status open_scans(frame_reader *reader, const pel_jpeg_frame *frame,
                                          .next_piece = pel_scan_pieces(frame, scan)};
         for (int place = 0; place < table_count(scan); place++)
             pel_codes_build(codes++, scan->first ? scan->ac_tables[place] : scan->dc_tables[place],
-                            kind_of(scan), scan->low_bit);
+                            scan->kind, scan->low_bit);
         pel_scan_unstuff(frame, scan, 0, scan->piece_count, pel_unstuff, stream);
         stream += scan->stream_size;
     }
@@ -85,13 +79,10 @@ static pel_status open_scans(frame_reader *reader, const pel_jpeg_frame *frame,
 static bool next_segment(scan_reader *reader) {
     if (!pel_bits_finished(&reader->state.bits))
         return false;
-    const pel_jpeg_piece *first = reader->next_piece, *last = first;
-    while (!last->ends_segment)
-        last++;
-    reader->next_piece = last + 1;
+    const pel_jpeg_segment segment = pel_next_segment(&reader->next_piece);
     reader->mcus_left = reader->scan->segment_mcus;
-    const size_t size = last->offset + last->length - first->offset;
-    reader->state = (pel_scan_state){.bits = pel_bits_open(reader->stream + first->offset, size)};
+    reader->state =
+        (pel_scan_state){.bits = pel_bits_open(reader->stream + segment.offset, segment.length)};
     return true;
 }
 
