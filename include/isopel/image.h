@@ -19,6 +19,8 @@ typedef enum pel_type {
     PEL_TYPE_S16,
     PEL_TYPE_F32,
     PEL_TYPE_F16,
+    PEL_TYPE_S32,
+    PEL_TYPE_BF16, /* bfloat16: the upper half of an f32 */
 } pel_type;
 
 /* A pixel's channels, named in memory order. Channels are interleaved: planar data is one gray

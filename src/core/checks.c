@@ -110,52 +110,6 @@ pel_status pel_check_same_shape(const pel_image *a, const char *a_name, const pe
     return PEL_OK;
 }
 
-typedef struct footprint {
-    int64_t first, row_size, rows, pitch;
-} footprint;
-
-static footprint footprint_of(const pel_image *image, bool with_margins) {
-    const pel_margins margins = with_margins ? image->margins : (pel_margins){0};
-    const int64_t pixel = (int64_t)pel_pixel_size(image), pitch = (int64_t)image->pitch;
-    return (footprint){(int64_t)(intptr_t)image->data - margins.top * pitch - margins.left * pixel,
-                       (margins.left + image->width + margins.right) * pixel,
-                       margins.top + image->height + margins.bottom, pitch};
-}
-
-static bool touches(footprint area, int64_t first, int64_t size) {
-    const int64_t past_first_row = first - (area.first + area.row_size);
-    const int64_t row = past_first_row < 0 ? 0 : past_first_row / area.pitch + 1;
-    return row < area.rows && area.first + row * area.pitch < first + size;
-}
-
-static bool overlap(footprint a, footprint b) {
-    if (!touches(a, b.first, (b.rows - 1) * b.pitch + b.row_size))
-        return false;
-    for (int64_t row = 0; row < b.rows; row++)
-        if (touches(a, b.first + row * b.pitch, b.row_size))
-            return true;
-    return false;
-}
-
-pel_status pel_check_disjoint(const pel_image *source, bool with_margins,
-                              const pel_image *destination) {
-    if (!destination || !destination->data)
-        return PEL_OK;
-    PEL_TRY(pel_check_image(destination, "destination"));
-    if (overlap(footprint_of(source, with_margins), footprint_of(destination, false)))
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "source and destination overlap, which this operation cannot take: give it "
-                        "a separate destination");
-    return PEL_OK;
-}
-
-pel_status pel_check_same_or_disjoint(const pel_image *source, const pel_image *destination) {
-    if (destination && destination->data == source->data && destination->pitch == source->pitch &&
-        pel_pixel_size(destination) == pel_pixel_size(source))
-        return PEL_OK;
-    return pel_check_disjoint(source, false, destination);
-}
-
 pel_status pel_prepare_destination(pel_queue *queue, pel_image *destination, const char *name,
                                    pel_shape shape, bool *allocated) {
     *allocated = false;

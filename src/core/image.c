@@ -21,8 +21,9 @@ static const struct {
     const char *name;
     size_t size;
 } types[] = {
-    [PEL_TYPE_DEFAULT] = {"default", 0}, [PEL_TYPE_U8] = {"u8", 1},   [PEL_TYPE_U16] = {"u16", 2},
-    [PEL_TYPE_S16] = {"s16", 2},         [PEL_TYPE_F32] = {"f32", 4}, [PEL_TYPE_F16] = {"f16", 2},
+    [PEL_TYPE_DEFAULT] = {"default", 0}, [PEL_TYPE_U8] = {"u8", 1},     [PEL_TYPE_U16] = {"u16", 2},
+    [PEL_TYPE_S16] = {"s16", 2},         [PEL_TYPE_F32] = {"f32", 4},   [PEL_TYPE_F16] = {"f16", 2},
+    [PEL_TYPE_S32] = {"s32", 4},         [PEL_TYPE_BF16] = {"bf16", 2},
 };
 
 int pel_layout_channels(pel_layout layout) {

@@ -51,6 +51,19 @@ pel_status pel_check_disjoint(const pel_image *source, bool with_margins,
 /* For operations that work in place: the very same pixels, or disjoint. */
 pel_status pel_check_same_or_disjoint(const pel_image *source, const pel_image *destination);
 
+/* A batch's images, item after item. Empty ones stand for unused places. */
+typedef struct pel_batch_images {
+    size_t count;
+    const pel_image *sources, *destinations;
+    size_t sources_each, destinations_each;
+    bool (*reads_margins)(const void *context, size_t item); /* NULL if no item does */
+    const void *context;
+} pel_batch_images;
+
+/* No item's destination shares a byte with another item's source or destination. What is wrong
+ * within one item, or with one image, is left to that item's own checks. */
+pel_status pel_check_batch_disjoint(pel_queue *queue, const pel_batch_images *batch);
+
 /* A filled destination has the result's size, type and layout. */
 pel_status pel_check_fit(const pel_image *destination, const char *name, pel_shape shape);
 

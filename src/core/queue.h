@@ -12,6 +12,7 @@ enum { PEL_LANES = 4 };
 typedef enum pel_attachment_slot {
     PEL_ATTACHMENT_JPEG_DECODER,
     PEL_ATTACHMENT_JPEG_ENCODER,
+    PEL_ATTACHMENT_JOBS,
     PEL_ATTACHMENT_TABLES,
     PEL_ATTACHMENT_COUNT,
 } pel_attachment_slot;

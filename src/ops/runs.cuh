@@ -7,9 +7,7 @@
 #define PEL_OPS_RUNS_CUH
 
 #include "core/image.h"
-#include "core/launch.cuh"
-
-#define PEL_DEVICE static __device__ __forceinline__
+#include "core/jobs.cuh"
 
 enum { PEL_RUN_WARPS = 8, PEL_RUN_THREADS = 32 * PEL_RUN_WARPS };
 

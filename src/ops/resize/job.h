@@ -3,6 +3,7 @@
 #define PEL_OPS_RESIZE_JOB_H
 
 #include "core/image.h"
+#include "core/jobs.h"
 #include "ops/resize/axis_math.h"
 
 #include <isopel/resize.h>
@@ -73,9 +74,6 @@ int64_t pel_proportional_side(int64_t side, int64_t other_to, int64_t other_from
 /* Fills in all but the destination. Reads only the filter, like and antialias of `method`. */
 void pel_resize_plan(pel_resize_job *job, const pel_image *source, const pel_resize_target *target,
                      const pel_resize_options *method);
-
-/* A GPU starts soonest on a run of at most this many jobs. */
-enum { PEL_MAX_LISTED_JOBS = 100 };
 
 /* Runs planned jobs, and uses the array as its workspace. */
 pel_status pel_resize_run(pel_queue *queue, pel_resize_job *jobs, size_t count);
