@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from results import Result, argument_parser, median_us, photos, report
+from results import Result, argument_parser, median_us, mosaic, photos, report
 
 import isopel
 
@@ -30,16 +30,6 @@ class Case(NamedTuple):
     sources: list[Any]  # they take turns
     ours: Call
     opencv: Call
-
-
-def mosaic(pictures: list[Any], width: int, height: int) -> Any:
-    rows, columns = (min(picture.shape[axis] for picture in pictures) for axis in (0, 1))
-    tiles = itertools.cycle(pictures)
-    result = np.empty((height, width, 3), np.uint8)
-    for y, x in itertools.product(range(0, height, rows), range(0, width, columns)):
-        window = result[y : y + rows, x : x + columns]
-        window[...] = next(tiles)[: window.shape[0], : window.shape[1]]
-    return result
 
 
 def resize_cases(pictures: list[Any], large: Any, divisor: int) -> Iterator[Case]:
@@ -178,7 +168,7 @@ def main() -> None:
     ours_us, peer_us = map(statistics.geometric_mean, zip(*times, strict=True))
     peer = f"OpenCV {cv2.__version__}, {CPU.threads} threads"
     note = f"geometric mean of {len(times)} cases"
-    report(Result("cpu/ops", peer, ours_us, peer_us, target=0.7, note=note), arguments.json)
+    report(Result("cpu/ops", peer, ours_us, peer_us, target=2, note=note), arguments.json)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@
 typedef struct decode_case {
     const bench_large_file *file; /* NULL for web/ */
     size_t count;
-    bool one_at_a_time;
+    bool singly;
+    int threads; /* isopel's; 0 for as many as the peer may have */
 } decode_case;
 
 bench_decode_job bench_decode_job_make(bench *b, pel_queue *queue, bench_photos photos,
@@ -54,28 +55,58 @@ double bench_decode_time(bench *b, bench_decode_job *job) {
     return bench_time_ours(b, bench_decode_run, job);
 }
 
-static void time_decode(bench *b, const void *argument) {
-    const decode_case *entry = argument;
-    bench_decode_job job = bench_decode_job_make(b, b->queue, bench_load(b, entry->file),
-                                                 bench_count(b, entry->count));
-    job.one_at_a_time = entry->one_at_a_time;
+static void time_photos(bench *b, bench_photos photos, const decode_case *entry) {
+    bench_decode_job job = bench_decode_job_make(b, b->queue, photos, bench_count(b, entry->count));
+    job.one_at_a_time = entry->singly;
+    pel_queue *own_queue = NULL;
+    if (entry->threads) {
+        pel_queue_options options = b->settings.queue;
+        options.threads = entry->threads;
+        bench_must(b, pel_queue_wait(b->queue));
+        bench_must(b, pel_queue_create(&own_queue, &options));
+        job.queue = own_queue;
+    }
     const size_t runs = job.one_at_a_time ? job.count : 1;
     b->result->items = job.count / runs;
     b->result->ours_us = bench_decode_time(b, &job) / (double)runs;
+    pel_queue_destroy(&own_queue);
+    job.queue = b->queue;
     if (BENCH_HAS_NVJPEG && bench_wants_gpu_peer(b))
         bench_nvjpeg_decode(b, &job, NULL, NULL);
     b->result->peer_us /= (double)runs;
 }
 
+static void time_decode(bench *b, const void *argument) {
+    const decode_case *entry = argument;
+    time_photos(b, bench_load(b, entry->file), entry);
+}
+
+/* Squared paper, A4 at 300 dots an inch. Every MCU is the same, so the data is periodic. */
+static void time_grid(bench *b, const void *argument) {
+    enum { RULING = 16 };
+    const pel_image sheet = bench_image(b, b->cpu, bench_length(b, 3508), bench_length(b, 2480),
+                                        PEL_TYPE_U8, PEL_LAYOUT_RGB);
+    for (int y = 0; y < sheet.height; y++)
+        for (int x = 0; x < sheet.width; x++)
+            memset((uint8_t *)sheet.data + y * sheet.pitch + 3 * (size_t)x,
+                   x % RULING && y % RULING ? UINT8_MAX : 0, 3);
+    time_photos(b, bench_recode(b, &sheet, 1, (bench_jpeg_style){.quality = 90}), argument);
+}
+
 /* A single file is timed over a round of copies whose pixels together overflow L2. */
 const bench_case bench_decode_cases[] = {
-    {"decode/web-batch", 3, time_decode, &(decode_case){NULL, 256, false}},
-    {"decode/hd-batch", 3, time_decode, &(decode_case){&bench_hd, 128, false}},
-    {"decode/12mp-batch", 3, time_decode, &(decode_case){&bench_12mp, 64, false}},
-    {"decode/web-single", 1, time_decode, &(decode_case){NULL, 128, true}},
-    {"decode/hd-single", 3, time_decode, &(decode_case){&bench_hd, 12, true}},
-    {"decode/12mp-single", 5, time_decode, &(decode_case){&bench_12mp, 2, true}},
-    {"decode/progressive-batch", 1, time_decode, &(decode_case){&bench_hd_progressive, 64, false}},
+    {"decode/web-batch", 10, time_decode, &(decode_case){.count = 256}},
+    {"decode/hd-batch", 9, time_decode, &(decode_case){.file = &bench_hd, .count = 128}},
+    {"decode/12mp-batch", 10, time_decode, &(decode_case){.file = &bench_12mp, .count = 64}},
+    {"decode/web-single", 1.9, time_decode, &(decode_case){.count = 128, .singly = true}},
+    {"decode/hd-single", 5, time_decode,
+     &(decode_case){.file = &bench_hd, .count = 12, .singly = true}},
+    {"decode/12mp-single", 16, time_decode,
+     &(decode_case){.file = &bench_12mp, .count = 2, .singly = true}},
+    {"decode/progressive-batch", 2.5, time_decode,
+     &(decode_case){.file = &bench_hd_progressive, .count = 64}},
+    {"decode/web-batch-2-threads", 4, time_decode, &(decode_case){.count = 256, .threads = 2}},
+    {"decode/grid-single", 2, time_grid, &(decode_case){.count = 3, .singly = true}},
     {0},
 };
 

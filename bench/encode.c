@@ -47,7 +47,7 @@ static void time_encode(bench *b, const void *argument) {
 }
 
 const bench_case bench_encode_cases[] = {
-    {"encode/web-batch", 3, time_encode, &(encode_case){NULL, 256}},
-    {"encode/12mp-batch", 1, time_encode, &(encode_case){&bench_12mp, 64}},
+    {"encode/web-batch", 8, time_encode, &(encode_case){NULL, 256}},
+    {"encode/12mp-batch", 2.2, time_encode, &(encode_case){&bench_12mp, 64}},
     {0},
 };

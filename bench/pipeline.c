@@ -63,6 +63,6 @@ static void time_pipeline(bench *b, const void *argument) {
 }
 
 const bench_case bench_pipeline_cases[] = {
-    {"pipeline/web-to-tensor", 3, time_pipeline, NULL},
+    {"pipeline/web-to-tensor", 9, time_pipeline, NULL},
     {0},
 };

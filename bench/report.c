@@ -8,7 +8,7 @@ static double copy_share(const bench_machine *machine, const bench_result *resul
 void bench_print_heading(const bench_machine *machine) {
     printf("GPU: %s; a copy moves %.0f GB/s; %d host threads\n", machine->name,
            machine->copy_bytes_per_us / 1e3, machine->threads);
-    printf("%-26s%11s%11s%8s%8s%7s%7s%10s  %s\n", "case", "ours us", "peer us", "ratio", "target",
+    printf("%-27s%11s%11s%8s%8s%7s%7s%10s  %s\n", "case", "ours us", "peer us", "ratio", "target",
            "", "copy %", "items/s", "peer");
 }
 
@@ -23,7 +23,7 @@ void bench_print_row(const bench_machine *machine, const bench_case *entry,
                      const bench_result *result) {
     const double ratio = result->ours_us ? result->peer_us / result->ours_us : 0;
     const char *verdict = !ratio || !entry->target ? "" : ratio >= entry->target ? "met" : "MISSED";
-    printf("%-26s", entry->name);
+    printf("%-27s", entry->name);
     print_cell(11, 1, result->ours_us);
     print_cell(11, 1, result->peer_us);
     print_cell(8, 2, ratio);

@@ -1,12 +1,16 @@
 """What the benchmark's Python scripts share: their arguments, inputs, clock and JSON."""
 
 import argparse
+import itertools
 import json
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 
 @dataclass
@@ -15,11 +19,12 @@ class Result:
 
     case: str
     peer: str
-    ours_us: float
-    peer_us: float
+    ours_us: float | None
+    peer_us: float | None
     target: float
     items: int | None = None
     note: str = ""
+    error: str = ""
 
 
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
@@ -39,6 +44,16 @@ def photos(folder: Path) -> list[Path]:
     raise SystemExit(f"{folder} holds no JPEG")
 
 
+def mosaic(pictures: list[Any], width: int, height: int) -> Any:
+    rows, columns = (min(picture.shape[axis] for picture in pictures) for axis in (0, 1))
+    tiles = itertools.cycle(pictures)
+    result = np.empty((height, width, 3), np.uint8)
+    for y, x in itertools.product(range(0, height, rows), range(0, width, columns)):
+        window = result[y : y + rows, x : x + columns]
+        window[...] = next(tiles)[: window.shape[0], : window.shape[1]]
+    return result
+
+
 def median_us(run: Callable[[], object], runs: int) -> float:
     """The median time of `run`, which has been warmed up."""
     times = []
@@ -49,13 +64,19 @@ def median_us(run: Callable[[], object], runs: int) -> float:
     return 1e6 * statistics.median(times)
 
 
+def cell(value: float | None, width: int, decimals: int) -> str:
+    return f"{value:{width}.{decimals}f}" if value else f"{'-':>{width}}"
+
+
 def report(result: Result, path: Path | None, section: str = "cases") -> None:
     """Prints the result, and puts it in the JSON file in place of any earlier one of its name."""
-    ratio = result.peer_us / result.ours_us
-    verdict = "met" if ratio >= result.target else "MISSED"
+    ratio = result.peer_us / result.ours_us if result.peer_us and result.ours_us else None
+    verdict = "" if not ratio else "met" if ratio >= result.target else "MISSED"
     print(
-        f"{result.case:<26}{result.ours_us:11.1f}{result.peer_us:11.1f}{ratio:8.2f}"
-        f"{result.target:8.2f}{verdict:>7}  {result.peer}"
+        f"{result.case:<27}{cell(result.ours_us, 11, 1)}{cell(result.peer_us, 11, 1)}"
+        f"{cell(ratio, 8, 2)}{result.target:8.2f}{'FAILED' if result.error else verdict:>7}  "
+        + "; ".join(filter(None, (result.peer, result.note, result.error))),
+        flush=True,
     )
     if path:
         document = json.loads(path.read_text()) if path.exists() else {}

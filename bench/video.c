@@ -210,6 +210,6 @@ static void time_video(bench *b, const void *engines) {
 
 const bench_case bench_video_cases[] = {
     {"video/one-session", 0.95, time_video, &(int){1}},
-    {"video/one-file", 2.5, time_video, &(int){PEL_VIDEO_ALL_ENGINES}},
+    {"video/one-file", 4, time_video, &(int){PEL_VIDEO_ALL_ENGINES}},
     {0},
 };
