@@ -20,13 +20,13 @@ function(install_library target name)
 endfunction()
 
 if(isopel_gpu STREQUAL "cuda")
-  set(gpu_runtime " -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -ldl -lrt")
+  set(gpu_runtime " -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lrt")
 elseif(isopel_gpu STREQUAL "emulated")
   set(gpu_runtime " -lubsan")
 endif()
 install_library(isopel isopel DESCRIPTION "${PROJECT_DESCRIPTION}"
                 REQUIRES_PRIVATE "libjpeg libpng libdeflate zlib"
-                LIBS_PRIVATE "-pthread -lm${gpu_runtime}")
+                LIBS_PRIVATE "-pthread -lm${gpu_runtime} -ldl")
 if(TARGET isopel_video)
   install_library(isopel_video video DESCRIPTION "Video frames as isopel images" REQUIRES isopel
                   REQUIRES_PRIVATE "libavformat libavcodec libavutil")

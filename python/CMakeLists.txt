@@ -1,9 +1,21 @@
 # The Python package: importable from <build>/python, and what a wheel holds.
 find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
-if(NOT Python_FOUND AND SKBUILD)
-  message(FATAL_ERROR "isopel: Python's headers are missing: install python3-dev")
+set(free_threaded "")
+if(Python_EXECUTABLE)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c
+                  "import sysconfig; print(sysconfig.get_config_var('Py_GIL_DISABLED') or '', end='')"
+                  OUTPUT_VARIABLE free_threaded)
+endif()
+set(obstacle "")
+if(free_threaded)
+  set(obstacle "${Python_EXECUTABLE} is free-threaded and lacks the stable ABI: use a Python with the GIL")
 elseif(NOT Python_FOUND)
-  message(STATUS "isopel: no Python module (it needs Python 3.11 or newer, with its headers)")
+  set(obstacle "it needs Python 3.11 or newer, with its headers: install python3-dev")
+endif()
+if(obstacle AND SKBUILD)
+  message(FATAL_ERROR "isopel: no Python module, because ${obstacle}")
+elseif(obstacle)
+  message(STATUS "isopel: no Python module, because ${obstacle}")
   return()
 endif()
 

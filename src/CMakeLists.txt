@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-find_package(JPEG REQUIRED)
+include(../cmake/Jpeg.cmake)
 find_package(PNG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET GLOBAL libdeflate zlib)
@@ -10,18 +10,22 @@ list(TRANSFORM folders APPEND "/*.cu" OUTPUT_VARIABLE kernel_patterns)
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS ${host_patterns})
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ${kernel_patterns})
 list(FILTER host_sources EXCLUDE REGEX "/gpu_(cuda|absent)\\.c$")
+list(FILTER kernel_sources EXCLUDE REGEX "/gpu_probe\\.cu$")
 
 add_library(isopel_objects OBJECT ${host_sources})
 target_include_directories(isopel_objects PRIVATE . ../include)
 # Lets float arithmetic under a condition vectorise. No result changes.
 set_source_files_properties(ops/color/color_cpu.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 target_link_libraries(isopel_objects PRIVATE JPEG::JPEG PNG::PNG PkgConfig::deflate)
-set(dependencies JPEG::JPEG PNG::PNG PkgConfig::deflate Threads::Threads m)
+set(dependencies JPEG::JPEG PNG::PNG PkgConfig::deflate Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # Host code calls a launcher as `if (PEL_HAS_GPU && queue->on_gpu)`, which needs no definition of it
 # in a build without kernels.
 if(isopel_gpu STREQUAL "cuda")
-  target_sources(isopel_objects PRIVATE core/gpu_cuda.c ${kernel_sources})
+  target_sources(isopel_objects PRIVATE core/gpu_cuda.c core/gpu_probe.cu ${kernel_sources})
+  list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)
+  set_source_files_properties(core/gpu_probe.cu PROPERTIES COMPILE_DEFINITIONS
+                              "PEL_ARCHITECTURES=\"${architectures}\"")
   target_include_directories(isopel_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_definitions(isopel_objects PRIVATE PEL_HAS_GPU=1)
   list(APPEND dependencies CUDA::cudart_static)

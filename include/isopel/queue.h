@@ -18,7 +18,7 @@ typedef struct pel_queue pel_queue;
 typedef struct pel_event pel_event;
 
 typedef enum pel_backend {
-    PEL_BACKEND_AUTO = 0, /* CUDA if there is a GPU, else the CPU */
+    PEL_BACKEND_AUTO = 0, /* CUDA if there is a GPU that this build has code for, else the CPU */
     PEL_BACKEND_CPU,
     PEL_BACKEND_CUDA, /* an error where there is no GPU */
 } pel_backend;
@@ -26,7 +26,8 @@ typedef enum pel_backend {
 typedef struct pel_queue_options {
     pel_backend backend;
     int32_t device;  /* which GPU */
-    int32_t threads; /* host threads, the caller's included; default: one for each usable core */
+    int32_t threads; /* host threads, the caller's included; default: one for each core that the
+                        affinity mask and a container's CPU quota allow */
     /* Run on `stream`, a cudaStream_t of the device's primary context, instead of a new stream.
      * NULL is then stream 0. The stream must outlive the queue. Implies PEL_BACKEND_CUDA. */
     bool use_stream;
@@ -58,8 +59,12 @@ typedef struct pel_memory_usage {
     uint64_t reserved[3];
 } pel_memory_usage;
 
-/* The number of usable GPUs. When that is 0, pel_last_error() says why. Thread-safe. */
+/* The number of GPUs. When that is 0, pel_last_error() says why. Thread-safe. */
 PEL_API int pel_device_count(void);
+
+/* Whether a queue can be made on a GPU. PEL_ERROR_UNSUPPORTED says that this build has no code for
+ * the card, and the message what to do about it. It starts CUDA on that GPU. Thread-safe. */
+PEL_API pel_status pel_device_check(int device);
 
 /* Describes a GPU. Thread-safe. */
 PEL_API pel_status pel_device_get_info(int device, pel_device_info *info);
@@ -106,6 +111,10 @@ PEL_API pel_status pel_queue_get_usage(pel_queue *queue, pel_memory_usage *usage
 /* Waits, then returns the queue's cached memory to the system. */
 PEL_API pel_status pel_queue_trim(pel_queue *queue);
 
+/* Returns the freed memory that any queue of the process has cached, those inside loaders and
+ * videos included. A queue that runs out of memory does this by itself. Thread-safe. */
+PEL_API void pel_trim_caches(void);
+
 /* Lets long calls on the queue end early, as on Ctrl-C. A batch call asks `wanted(context)` between
  * its items, often and from any of the queue's threads. Once that is true it must stay so until the
  * call returns. The items left undone get PEL_ERROR_INTERRUPTED, a destination that the caller
@@ -117,11 +126,11 @@ PEL_API pel_status pel_queue_set_interrupt(pel_queue *queue, bool (*wanted)(void
  * PEL_ERROR_INTERRUPTED or PEL_OK. Thread-safe. */
 PEL_API pel_status pel_queue_check_interrupt(const pel_queue *queue);
 
-/* For a background thread that calls CUDA itself, or through another library, on the queue's
- * device. From now on its allocations and waits do not invalidate a CUDA graph that another thread
- * is capturing. This library's own calls never do, on any thread, unless they use the captured
- * stream or PEL_ALL_STREAMS. Thread-safe, and nothing to do on the CPU back end. */
-PEL_API void pel_queue_allow_capture(const pel_queue *queue);
+/* Makes the calling thread like the library's own, for a background thread of a library layered on
+ * this one. It takes no signals, is not tied to the one core that OpenMP gave its parent, and may
+ * call CUDA directly without invalidating a graph that another thread is capturing. (This
+ * library's calls never invalidate one, unless they use the captured stream or PEL_ALL_STREAMS.) */
+PEL_API void pel_queue_adopt_thread(const pel_queue *queue);
 
 /* An event marks a point in a queue's work. It serves every queue of the same device, and may
  * outlive them. Until it is recorded it counts as reached. */

@@ -12,10 +12,9 @@ static void array_dealloc(py_array *self) {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
     PyObject *error_type, *error, *traceback; /* a lender's deleter may run Python code */
     PyErr_Fetch(&error_type, &error, &traceback);
-    /* A consumer lets go while its kernels are still queued, on streams that it never named. If
-     * those cannot be followed, losing the memory is better than reusing it. */
-    const bool lent = self->shared && !self->lender;
-    if (!lent || pel_queue_after_stream(self->queue->queue, PEL_ALL_STREAMS) >= 0)
+    if (self->shared && !self->lender)
+        py_queue_take_back(self->queue, &self->image);
+    else
         pel_image_free(&self->image);
     Py_XDECREF((PyObject *)self->parent);
     Py_XDECREF(self->lender);

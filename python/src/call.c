@@ -134,6 +134,8 @@ bool py_call_enter(py_call *call) {
         py_call_fail(call, py_class.device_error,
                      "this queue was made before the process forked: make a new one, and for a "
                      "GPU start processes with the 'spawn' method");
+    if (!call->failed)
+        py_queue_reclaim(call->owner);
     call->failed = call->failed || !py_queue_lock(call->owner);
     if (call->failed)
         return false;

@@ -159,6 +159,9 @@ static PyObject *request_capsule(PyObject *object, const py_queue *queue) {
         if (PyDict_DelItemString(kwargs, "max_version") == 0)
             capsule = PyObject_Call(method, args, kwargs);
     }
+    /* PyTorch refuses to export from any GPU but the current one. */
+    if (method && !capsule && queue && PyErr_ExceptionMatches(PyExc_BufferError))
+        capsule = py_torch_retry_on_device(pel_queue_device(queue->queue), method, kwargs);
     Py_XDECREF(method);
     Py_XDECREF(args);
     Py_XDECREF(kwargs);

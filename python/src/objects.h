@@ -5,6 +5,7 @@
 #include "binding.h"
 
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 #pragma GCC visibility push(default)
 
@@ -22,7 +23,9 @@ struct py_queue {
     pel_queue *queue;
     PyThread_type_lock lock; /* taken only without the GIL */
     pid_t process;
-    bool followed; /* the user made it, so operations on its images stay on it */
+    bool followed;             /* the user made it, so operations on its images stay on it */
+    LIST_ENTRY(py_queue) link; /* among all queues, under the GIL */
+    struct py_returned *returned;
     /* Of the call that holds the lock. Only its thread writes them. */
     atomic_ulong user; /* that thread, or 0 */
     atomic_bool interrupted;
@@ -74,6 +77,22 @@ bool py_queue_locked_here(const py_queue *self);
 
 /* For pel_queue_set_interrupt(), with the py_queue as its context. */
 bool py_queue_interrupted(void *context);
+
+/* Frees an image whose memory another library has used on streams of its own, once those are done.
+ * While a graph is being captured that has to wait for py_queue_reclaim(). */
+void py_queue_take_back(py_queue *self, pel_image *image);
+void py_queue_reclaim(py_queue *self);
+
+/* torch.c: what has to be asked of PyTorch, if the program has imported it. */
+
+/* Sets `number` to the current GPU if `device` is a torch.device. False on an exception. */
+bool py_torch_current_device(PyObject *device, int32_t *number);
+
+/* Whether the calling thread's current stream is being captured into a graph. */
+bool py_torch_is_capturing(void);
+
+/* After method(**kwargs) has raised: calls it again while `device` is PyTorch's current GPU. */
+PyObject *py_torch_retry_on_device(int device, PyObject *method, PyObject *kwargs);
 
 /* arguments.c */
 typedef struct py_type_names {

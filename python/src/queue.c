@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+static LIST_HEAD(, py_queue) all_queues;
+
 PyObject *py_device_name(int device) {
     return device < 0 ? PyUnicode_FromString("cpu") : PyUnicode_FromFormat("cuda:%d", device);
 }
@@ -14,8 +16,10 @@ bool py_device_parse(PyObject *device, pel_queue_options *options) {
     PyObject *name = PyObject_Str(device);
     const char *text = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
     const pel_status status = text ? pel_device_parse(text, options) : PEL_OK;
+    const bool unnumbered = text && strcmp(text, "cuda") == 0;
     Py_XDECREF(name);
-    return text && py_report(status, pel_last_error());
+    return text && py_report(status, pel_last_error()) &&
+           (!unnumbered || py_torch_current_device(device, &options->device));
 }
 
 py_queue *py_queue_create(const pel_queue_options *options) {
@@ -30,6 +34,7 @@ py_queue *py_queue_create(const pel_queue_options *options) {
     if (status == PEL_OK)
         status = pel_queue_set_interrupt(self->queue, py_queue_interrupted, self);
     PyEval_RestoreThread(thread);
+    LIST_INSERT_HEAD(&all_queues, self, link);
     if (!py_report(status, pel_last_error()))
         Py_CLEAR(self);
     return self;
@@ -51,15 +56,60 @@ py_queue *py_queue_default(int device) {
     return self;
 }
 
+/* Whether "auto" means GPU 0. */
+static bool has_usable_gpu(void) {
+    static bool checked, lacks_code;
+    if (pel_device_count() == 0)
+        return false;
+    if (!checked) {
+        PyThreadState *thread = PyEval_SaveThread();
+        const pel_status status = pel_device_check(0);
+        PyEval_RestoreThread(thread);
+        lacks_code = status == PEL_ERROR_UNSUPPORTED;
+        checked = lacks_code || status == PEL_OK;
+    }
+    return !lacks_code;
+}
+
 py_queue *py_queue_from(PyObject *device) {
     if (device && Py_IS_TYPE(device, py_class.queue))
         return (py_queue *)Py_NewRef(device);
     pel_queue_options options = {0};
     if (!py_device_parse(device, &options))
         return NULL;
-    const bool on_gpu = options.backend == PEL_BACKEND_AUTO ? pel_device_count() > 0
+    const bool on_gpu = options.backend == PEL_BACKEND_AUTO ? has_usable_gpu()
                                                             : options.backend == PEL_BACKEND_CUDA;
     return py_queue_default(on_gpu ? options.device : -1);
+}
+
+typedef struct py_returned {
+    pel_image image;
+    struct py_returned *next;
+} py_returned;
+
+/* A consumer lets go while its kernels are still queued, on streams that it never named. If those
+ * cannot be followed, losing the memory is better than reusing it. */
+void py_queue_take_back(py_queue *self, pel_image *image) {
+    py_returned *node = PyMem_Malloc(sizeof *node);
+    if (node) {
+        *node = (py_returned){*image, self->returned};
+        self->returned = node;
+    }
+    py_queue_reclaim(self);
+}
+
+/* Following all streams would invalidate a capture. */
+void py_queue_reclaim(py_queue *self) {
+    if (!self->returned || py_torch_is_capturing())
+        return;
+    const bool followed = pel_queue_after_stream(self->queue, PEL_ALL_STREAMS) >= 0;
+    while (self->returned) {
+        py_returned *node = self->returned;
+        self->returned = node->next;
+        if (followed)
+            pel_image_free(&node->image);
+        PyMem_Free(node);
+    }
 }
 
 static PyObject *queue_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObject *kwargs) {
@@ -88,6 +138,8 @@ static PyObject *queue_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObje
 
 static void queue_dealloc(py_queue *self) {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
+    LIST_REMOVE(self, link);
+    py_queue_reclaim(self);
     /* After a fork the queue's threads are gone, and one of them may have held the lock. */
     if (self->process == getpid() && self->lock) {
         PyThreadState *thread = PyEval_SaveThread();
@@ -113,6 +165,31 @@ static PyObject *queue_wait(PyObject *self, PyObject *Py_UNUSED(args)) {
 static PyObject *queue_trim(PyObject *self, PyObject *Py_UNUSED(args)) {
     return run_on_queue(self, pel_queue_trim);
 }
+
+static const char trim_doc[] =
+    "trim($module, /)\n--\n\n"
+    "Return cached memory to the system: that of every thread's queues, and of loaders and videos.";
+
+static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    py_call call;
+    py_call_begin(&call, NULL);
+    /* Idle queues also give up their codecs' buffers. Other threads run meanwhile, and the
+     * reference to the current queue keeps it in the list. */
+    for (py_queue *queue = LIST_FIRST(&all_queues); queue && !call.failed;
+         queue = LIST_NEXT(queue, link))
+        if (py_call_keep(&call, Py_NewRef((PyObject *)queue)) && queue->queue &&
+            queue->process == getpid() && !atomic_load(&queue->user))
+            py_call_keep(&call, queue_trim((PyObject *)queue, NULL));
+    PyThreadState *thread = PyEval_SaveThread();
+    pel_trim_caches();
+    PyEval_RestoreThread(thread);
+    return py_call_end(&call, Py_NewRef(Py_None));
+}
+
+PyMethodDef py_queue_functions[] = {
+    {"trim", trim, METH_NOARGS, trim_doc},
+    {0},
+};
 
 static PyObject *queue_usage(PyObject *self, PyObject *Py_UNUSED(args)) {
     pel_memory_usage usage = {0};

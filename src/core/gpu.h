@@ -27,6 +27,7 @@ typedef struct pel_copy_shape {
     size_t row_size, rows, source_pitch, destination_pitch;
 } pel_copy_shape;
 
+/* PEL_ERROR_UNSUPPORTED if the build has no code for the card. */
 pel_status pel_gpu_open(pel_gpu *gpu, int device);
 
 /* Makes the context current, and puts the thread in CUDA's relaxed capture mode, in which its calls

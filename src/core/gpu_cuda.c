@@ -1,9 +1,11 @@
 #include "core/gpu.h"
 
+#include "core/gpu_probe.h"
 #include "core/process.h"
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -69,17 +71,52 @@ pel_status pel_device_get_info(int device, pel_device_info *info) {
     return PEL_OK;
 }
 
-static pel_status find_entry_point(const char *name, void **function) {
-    return pel_gpu_status(
-        cudaGetDriverEntryPointByVersion(name, function, 12000, cudaEnableDefault, NULL),
-        "find the driver's entry points");
+/* The runtime has loaded the driver. Its own way to find entry points differs between releases. */
+static pel_status find_entry_points(pel_gpu *gpu, void **retain_context) {
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    if (!driver)
+        return pel_fail(PEL_ERROR_DEVICE, "cannot load NVIDIA's driver, libcuda.so.1");
+    *retain_context = dlsym(driver, "cuDevicePrimaryCtxRetain");
+    gpu->push_context = dlsym(driver, "cuCtxPushCurrent_v2");
+    gpu->pop_context = dlsym(driver, "cuCtxPopCurrent_v2");
+    gpu->exchange_capture_mode = dlsym(driver, "cuThreadExchangeStreamCaptureMode");
+    gpu->record_context = dlsym(driver, "cuCtxRecordEvent");
+    gpu->wait_context = dlsym(driver, "cuCtxWaitEvent");
+    dlclose(driver);
+    if (*retain_context && gpu->push_context && gpu->pop_context && gpu->exchange_capture_mode)
+        return PEL_OK;
+    return pel_fail(PEL_ERROR_DEVICE, "libcuda.so.1 lacks functions that every driver has");
 }
 
-static void *find_newer_entry_point(const char *name, unsigned version) {
-    void *function = NULL;
-    if (cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault, NULL))
-        (void)cudaGetLastError();
-    return function;
+/* Why the kernels cannot be loaded, or NULL if the error is of another kind. */
+static const char *explain_missing_code(cudaError_t error) {
+    switch (error) {
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction:
+        return "";
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorInvalidPtx:
+        return ", and the driver is too old to compile its PTX";
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorJitCompilationDisabled:
+        return ", and the driver's PTX compiler is missing or disabled";
+    default:
+        return NULL;
+    }
+}
+
+static pel_status check_code(const pel_gpu *gpu, const char *name) {
+    pel_gpu_enter(gpu);
+    const int error = pel_gpu_probe();
+    const pel_status status = pel_gpu_status(error, "load a kernel");
+    pel_gpu_leave(gpu);
+    const char *cause = explain_missing_code((cudaError_t)error);
+    if (!cause)
+        return status;
+    return pel_fail(PEL_ERROR_UNSUPPORTED,
+                    "this build has no code for GPU %d, %s (it is for architectures %s%s): build "
+                    "again with CUDAARCHS=%d in the environment, or use the device \"cpu\"",
+                    gpu->device, name, pel_gpu_architectures, cause, gpu->capability);
 }
 
 /* The context is never released: like the CUDA runtime, other libraries count on it staying. */
@@ -92,17 +129,13 @@ pel_status pel_gpu_open(pel_gpu *gpu, int device) {
                      .memory = properties.totalGlobalMem,
                      .max_shared_memory = properties.sharedMemPerBlockOptin};
     void *retain = NULL;
-    PEL_TRY(find_entry_point("cuDevicePrimaryCtxRetain", &retain));
-    PEL_TRY(find_entry_point("cuCtxPushCurrent", &gpu->push_context));
-    PEL_TRY(find_entry_point("cuCtxPopCurrent", &gpu->pop_context));
-    PEL_TRY(find_entry_point("cuThreadExchangeStreamCaptureMode", &gpu->exchange_capture_mode));
-    gpu->record_context = find_newer_entry_point("cuCtxRecordEvent", 12050);
-    gpu->wait_context = find_newer_entry_point("cuCtxWaitEvent", 12050);
+    PEL_TRY(find_entry_points(gpu, &retain));
     CUcontext context = NULL;
     const CUresult result = ((retain_context_function)retain)(&context, device);
     gpu->context = context;
     /* The driver and the runtime number their errors alike. */
-    return pel_gpu_status((int)result, "open the GPU");
+    PEL_TRY(pel_gpu_status((int)result, "open the GPU"));
+    return check_code(gpu, properties.name);
 }
 
 /* Returns the thread's earlier mode. */

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -31,7 +32,30 @@ struct pel_pool {
     pel_pool_usage usage;
     pel_block *cached[CLASSES];
     pel_block *spare_records;
+    LIST_ENTRY(pel_pool) link;
 };
+
+/* Its lock is taken before a pool's. */
+static struct {
+    pthread_mutex_t lock;
+    LIST_HEAD(, pel_pool) list;
+} open_pools = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* In a forked child: the pools are the parent's, and one of its threads may have held the lock. */
+static void forget_pools(void) {
+    pthread_mutex_init(&open_pools.lock, NULL);
+    LIST_INIT(&open_pools.list);
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_pools);
+}
+
+static void lock_open_pools(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    pthread_mutex_lock(&open_pools.lock);
+}
 
 static size_t class_size(int size_class) {
     return (size_t)(4 + size_class % 4) << (SMALLEST_BITS - 2 + size_class / 4);
@@ -55,6 +79,9 @@ pel_status pel_pool_create(pel_pool **pool, pel_memory memory, const pel_gpu *gp
                         .stream = stream,
                         .fork_generation = pel_fork_generation(),
                         .cache_limit = cache_limit};
+    lock_open_pools();
+    LIST_INSERT_HEAD(&open_pools.list, *pool, link);
+    pthread_mutex_unlock(&open_pools.lock);
     return PEL_OK;
 }
 
@@ -109,6 +136,9 @@ static void unlock_or_destroy(pel_pool *pool) {
 void pel_pool_close(pel_pool **pool) {
     if (!*pool)
         return;
+    lock_open_pools();
+    LIST_REMOVE(*pool, link);
+    pthread_mutex_unlock(&open_pools.lock);
     pthread_mutex_lock(&(*pool)->lock);
     shrink_cache(*pool, 0);
     (*pool)->closed = true;
@@ -242,6 +272,14 @@ void pel_pool_trim(pel_pool *pool) {
     shrink_cache(pool, 0);
     pool->usage.peak_bytes = pool->usage.bytes;
     pthread_mutex_unlock(&pool->lock);
+}
+
+void pel_pool_trim_all(pel_memory memory) {
+    lock_open_pools();
+    for (pel_pool *pool = LIST_FIRST(&open_pools.list); pool; pool = LIST_NEXT(pool, link))
+        if (pool->memory == memory)
+            pel_pool_trim(pool);
+    pthread_mutex_unlock(&open_pools.lock);
 }
 
 pel_pool_usage pel_pool_get_usage(pel_pool *pool) {

@@ -45,6 +45,9 @@ bool pel_pool_ticket_valid(pel_block *block, uint64_t ticket);
 /* Returns the cached blocks to the system. */
 void pel_pool_trim(pel_pool *pool);
 
+/* The same for every open pool of that kind in the process. */
+void pel_pool_trim_all(pel_memory memory);
+
 pel_pool_usage pel_pool_get_usage(pel_pool *pool);
 
 PEL_END_DECLS

@@ -1,6 +1,7 @@
 #include "core/process.h"
 
-#include <sched.h>
+#include "core/cores.h"
+
 #include <signal.h>
 #include <time.h>
 
@@ -21,18 +22,30 @@ unsigned pel_fork_generation(void) {
     return fork_generation;
 }
 
-int pel_usable_cores(void) {
+static void unbind(pthread_t thread) {
     cpu_set_t cores;
-    /* The call fails only where there are more cores than the set holds. */
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+    if (pel_cores_before_binding(&cores))
+        pthread_setaffinity_np(thread, sizeof cores, &cores);
 }
 
-bool pel_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+static sigset_t block_signals(void) {
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
+    return previous;
+}
+
+void pel_adopt_thread(void) {
+    (void)block_signals();
+    unbind(pthread_self());
+}
+
+bool pel_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+    const sigset_t previous = block_signals();
     const bool started = pthread_create(thread, NULL, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (started)
+        unbind(*thread);
     return started;
 }
 

@@ -9,10 +9,12 @@
 /* Differs in a forked child, which inherits objects but neither their threads nor their GPU. */
 unsigned pel_fork_generation(void);
 
-int pel_usable_cores(void);
-
-/* With signals blocked, since they belong to the program's own threads. */
+/* With signals blocked, since they belong to the program's own threads, and free of the core
+ * that OpenMP may have tied the caller to. */
 bool pel_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/* The same for the calling thread. */
+void pel_adopt_thread(void);
 
 int64_t pel_monotonic_nanoseconds(void);
 

@@ -1,8 +1,10 @@
 #include "core/queue.h"
 
+#include "core/cores.h"
 #include "core/process.h"
 #include "core/workers.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,7 +59,7 @@ static pel_status create_pools(pel_queue *queue, size_t cache_memory) {
 }
 
 static pel_status set_up(pel_queue *queue, const pel_gpu *gpu, const pel_queue_options *options) {
-    const int cores = pel_usable_cores();
+    const int cores = options->threads ? 0 : pel_usable_cores();
     queue->fork_generation = pel_fork_generation();
     queue->threads = options->threads ? options->threads : PEL_MIN(cores, MAX_DEFAULT_THREADS);
     queue->batch_memory = options->batch_memory ? options->batch_memory : 2 * GIBIBYTE;
@@ -96,8 +98,15 @@ pel_status pel_queue_create(pel_queue **queue, const pel_queue_options *options)
     if (options->backend == PEL_BACKEND_CPU || (!named && pel_device_count() == 0))
         return create_on(queue, NULL, options);
     pel_gpu gpu;
-    PEL_TRY(pel_gpu_open(&gpu, options->device));
-    return create_on(queue, &gpu, options);
+    const pel_status opened = pel_gpu_open(&gpu, options->device);
+    if (opened == PEL_ERROR_UNSUPPORTED)
+        return named ? PEL_ERROR_DEVICE : create_on(queue, NULL, options);
+    return opened < 0 ? opened : create_on(queue, &gpu, options);
+}
+
+pel_status pel_device_check(int device) {
+    pel_gpu gpu;
+    return pel_gpu_open(&gpu, device);
 }
 
 pel_status pel_queue_lane(pel_queue *queue, int index, pel_queue **lane) {
@@ -145,7 +154,8 @@ pel_status pel_queue_check_interrupt(const pel_queue *queue) {
     return PEL_OK;
 }
 
-void pel_queue_allow_capture(const pel_queue *queue) {
+void pel_queue_adopt_thread(const pel_queue *queue) {
+    pel_adopt_thread();
     if (queue && queue->on_gpu)
         pel_gpu_allow_capture(&queue->gpu);
 }
@@ -193,6 +203,14 @@ pel_status pel_queue_trim(pel_queue *queue) {
         if (queue->pools[i])
             pel_pool_trim(queue->pools[i]);
     return PEL_OK;
+}
+
+void pel_trim_caches(void) {
+    for (pel_memory memory = PEL_MEMORY_HOST; memory <= PEL_MEMORY_DEVICE; memory++)
+        pel_pool_trim_all(memory);
+#ifdef __GLIBC__
+    malloc_trim(0); /* each thread's arena keeps what free() was given */
+#endif
 }
 
 static void add_usage(const pel_queue *queue, pel_memory_usage *total) {

@@ -10,15 +10,6 @@ pel_memory pel_queue_resolve_memory(const pel_queue *queue, pel_memory memory) {
     return memory == PEL_MEMORY_PINNED && !queue->on_gpu ? PEL_MEMORY_HOST : memory;
 }
 
-/* A queue and its lanes draw on the same memory. */
-static void empty_caches(const pel_queue *queue, pel_memory memory) {
-    queue = queue->parent ? queue->parent : queue;
-    pel_pool_trim(queue->pools[memory]);
-    for (int i = 0; i < PEL_LANES; i++)
-        if (queue->lanes[i])
-            pel_pool_trim(queue->lanes[i]->pools[memory]);
-}
-
 pel_status pel_scratch_acquire(pel_queue *queue, pel_memory memory, size_t size,
                                pel_block **block) {
     memory = pel_queue_resolve_memory(queue, memory);
@@ -29,7 +20,7 @@ pel_status pel_scratch_acquire(pel_queue *queue, pel_memory memory, size_t size,
     const pel_status status = pel_pool_acquire(pool, size, block);
     if (status != PEL_ERROR_MEMORY)
         return status;
-    empty_caches(queue, memory);
+    pel_pool_trim_all(memory);
     return pel_pool_acquire(pool, size, block);
 }
 

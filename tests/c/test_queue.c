@@ -66,6 +66,20 @@ static void each_task_runs_once(void **state) {
     pel_queue_destroy(&queue);
 }
 
+static void caches_are_trimmed_from_outside_their_queue(void **state) {
+    pel_queue *idle = create_queue(NULL);
+    pel_image freed = {0}, kept = {0};
+    (void)state;
+    assert_ok(pel_image_alloc(idle, &freed, 1024, 64, PEL_TYPE_U8, PEL_LAYOUT_GRAY, 0));
+    assert_ok(pel_image_alloc(idle, &kept, 1024, 1, PEL_TYPE_U8, PEL_LAYOUT_GRAY, 0));
+    pel_image_free(&freed);
+    pel_trim_caches();
+    assert_int_equal(usage_of(idle).host_bytes + usage_of(idle).device_bytes, 1024);
+    pel_queue_destroy(&idle);
+    pel_trim_caches();
+    pel_image_free(&kept);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(device_names),
@@ -73,6 +87,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(wrong_options_are_named),
         cmocka_unit_test(an_event_outlives_its_queue),
         cmocka_unit_test(each_task_runs_once),
+        cmocka_unit_test(caches_are_trimmed_from_outside_their_queue),
     };
     return RUN_SUITE(tests, argc, argv);
 }

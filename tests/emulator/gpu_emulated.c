@@ -28,24 +28,32 @@ int pel_device_count(void) {
     return 1;
 }
 
+static pel_status check_device(int device) {
+    return device == 0
+               ? PEL_OK
+               : pel_fail(PEL_ERROR_DEVICE, "there is no GPU %d: choose from 0 to 0", device);
+}
+
 pel_status pel_gpu_open(pel_gpu *gpu, int device) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (device != 0)
-        return pel_fail(PEL_ERROR_DEVICE, "there is no GPU %d: choose from 0 to 0", device);
+    PEL_TRY(check_device(device));
+    /* As with a real driver, a test can leave the card with no code by forbidding its PTX. */
+    if (getenv("CUDA_FORCE_PTX_JIT") && getenv("CUDA_DISABLE_PTX_JIT"))
+        return pel_fail(PEL_ERROR_UNSUPPORTED, "this build has no code for GPU 0, emulated GPU: "
+                                               "build again with CUDAARCHS=90");
     pthread_once(&once, allocate_key);
     *gpu = emulated;
     return PEL_OK;
 }
 
 pel_status pel_device_get_info(int device, pel_device_info *info) {
-    pel_gpu gpu;
     if (!info)
         return pel_fail(PEL_ERROR_ARGUMENT, "info is NULL");
-    PEL_TRY(pel_gpu_open(&gpu, device));
+    PEL_TRY(check_device(device));
     *info = (pel_device_info){.name = "emulated GPU",
-                              .memory = gpu.memory,
-                              .capability = gpu.capability,
-                              .multiprocessors = gpu.multiprocessors};
+                              .memory = emulated.memory,
+                              .capability = emulated.capability,
+                              .multiprocessors = emulated.multiprocessors};
     return PEL_OK;
 }
 
