@@ -2,10 +2,11 @@
 #include "dlpack.h"
 #include "objects.h"
 
-const py_type_names py_types[PEL_TYPE_F16 + 1] = {
-    [PEL_TYPE_U8] = {"uint8", "B", DL_UNSIGNED}, [PEL_TYPE_U16] = {"uint16", "H", DL_UNSIGNED},
-    [PEL_TYPE_S16] = {"int16", "h", DL_SIGNED},  [PEL_TYPE_F32] = {"float32", "f", DL_FLOAT},
-    [PEL_TYPE_F16] = {"float16", "e", DL_FLOAT},
+const py_type_names py_types[PEL_TYPE_BF16 + 1] = {
+    [PEL_TYPE_U8] = {"uint8", "B", DL_UNSIGNED},   [PEL_TYPE_U16] = {"uint16", "H", DL_UNSIGNED},
+    [PEL_TYPE_S16] = {"int16", "h", DL_SIGNED},    [PEL_TYPE_F32] = {"float32", "f", DL_FLOAT},
+    [PEL_TYPE_F16] = {"float16", "e", DL_FLOAT},   [PEL_TYPE_S32] = {"int32", "i", DL_SIGNED},
+    [PEL_TYPE_BF16] = {"bfloat16", "", DL_BFLOAT},
 };
 
 bool py_is_batch(PyObject *object) {
@@ -118,8 +119,7 @@ pel_type py_dtype(py_call *call, PyObject *object, const char *name) {
     for (pel_type type = PEL_TYPE_U8; type < PEL_COUNT(py_types); type++)
         if (same_name(text, py_types[type].numpy) || same_name(text, pel_type_name(type)))
             return type;
-    py_call_fail(call, PyExc_ValueError, "%s is %R: use uint8, uint16, int16, float32 or float16",
-                 name, object);
+    py_call_fail(call, PyExc_ValueError, "%s is %R: use " PY_TYPE_NAMES, name, object);
     return PEL_TYPE_DEFAULT;
 }
 

@@ -120,7 +120,12 @@ static PyObject *to(PyObject *self, PyObject *args, PyObject *kwargs) {
     return move((py_array *)self, py_queue_from(device), copy);
 }
 
+static const char no_bfloat16[] =
+    "NumPy has no bfloat16: take the array with torch.from_dlpack(), or ask for float32";
+
 static PyObject *to_numpy(PyObject *self, PyObject *Py_UNUSED(args)) {
+    if (((py_array *)self)->elements.type == PEL_TYPE_BF16)
+        return PyErr_Format(PyExc_TypeError, no_bfloat16);
     py_call call;
     py_call_begin(&call, NULL);
     PyObject *host = py_call_keep(&call, move((py_array *)self, py_queue_default(-1), false));
@@ -153,6 +158,8 @@ static PyObject *as_array(PyObject *self, PyObject *args, PyObject *kwargs) {
 static const char *buffer_refusal(const py_elements *elements, int flags) {
     const int request = flags & ~(PyBUF_WRITABLE | PyBUF_FORMAT);
     const bool takes_gaps = request == PyBUF_STRIDES || request == PyBUF_INDIRECT;
+    if (elements->type == PEL_TYPE_BF16 && (flags & PyBUF_FORMAT))
+        return no_bfloat16;
     if (elements->device >= 0)
         return "the array is on a GPU: use numpy() or to('cpu')";
     if ((flags & PyBUF_WRITABLE) && elements->readonly)
@@ -192,8 +199,10 @@ static PyObject *get_shape(py_array *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_dtype(py_array *self, void *Py_UNUSED(closure)) {
-    PyObject *numpy = PyImport_ImportModule("numpy");
     const char *name = py_types[self->elements.type].numpy;
+    if (self->elements.type == PEL_TYPE_BF16)
+        return PyUnicode_FromString(name);
+    PyObject *numpy = PyImport_ImportModule("numpy");
     PyObject *dtype = numpy ? PyObject_CallMethod(numpy, "dtype", "s", name) : NULL;
     Py_XDECREF(numpy);
     return dtype;
@@ -208,6 +217,8 @@ static PyObject *get_cuda_interface(py_array *self, void *Py_UNUSED(closure)) {
     const py_elements *elements = &self->elements;
     if (elements->device < 0)
         return PyErr_Format(PyExc_AttributeError, "the array is on the CPU: use to('cuda') first");
+    if (elements->type == PEL_TYPE_BF16)
+        return PyErr_Format(PyExc_AttributeError, "this protocol has no bfloat16: use DLPack");
     if (!py_array_lend(self, PEL_ALL_STREAMS))
         return NULL;
     PyObject *dtype = get_dtype(self, NULL);
@@ -239,7 +250,8 @@ static PyMethodDef methods[] = {
 
 static PyGetSetDef properties[] = {
     {"shape", (getter)get_shape, NULL, "The length of each axis, as in NumPy.", NULL},
-    {"dtype", (getter)get_dtype, NULL, "The elements' numpy.dtype.", NULL},
+    {"dtype", (getter)get_dtype, NULL, "The elements' numpy.dtype, or the string 'bfloat16'.",
+     NULL},
     {"__cuda_array_interface__", (getter)get_cuda_interface, NULL,
      "For cupy.asarray(), torch.as_tensor() and Numba.", NULL},
     {"device", (getter)get_device, NULL, "'cpu' or 'cuda:N'.", NULL},

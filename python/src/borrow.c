@@ -4,7 +4,7 @@
 static pel_type type_of_format(const char *format) {
     format += *format && strchr("@=<", *format);
     for (pel_type type = PEL_TYPE_U8; type < PEL_COUNT(py_types); type++)
-        if (strcmp(format, py_types[type].buffer) == 0)
+        if (*format && strcmp(format, py_types[type].buffer) == 0)
             return type;
     return PEL_TYPE_DEFAULT;
 }
@@ -78,8 +78,7 @@ static bool check_type(const py_elements *elements, PyObject *object, const char
         return true;
     PyObject *dtype = PyObject_GetAttrString(object, "dtype");
     PyErr_Clear();
-    PyErr_Format(PyExc_TypeError,
-                 "%s has dtype %S: convert it to uint8, uint16, int16, float32 or float16", name,
+    PyErr_Format(PyExc_TypeError, "%s has dtype %S: convert it to " PY_TYPE_NAMES, name,
                  dtype ? dtype : Py_None);
     Py_XDECREF(dtype);
     return false;

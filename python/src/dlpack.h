@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_HOST = 3, DL_CUDA_MANAGED = 13 };
-enum { DL_SIGNED = 0, DL_UNSIGNED = 1, DL_FLOAT = 2 };
+enum { DL_SIGNED = 0, DL_UNSIGNED = 1, DL_FLOAT = 2, DL_BFLOAT = 4 };
 enum { DL_READ_ONLY = 1, DL_COPIED = 2 };
 
 /* Values of `stream` that are no cudaStream_t of the consumer's own. */

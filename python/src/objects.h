@@ -96,10 +96,11 @@ PyObject *py_torch_retry_on_device(int device, PyObject *method, PyObject *kwarg
 
 /* arguments.c */
 typedef struct py_type_names {
-    const char *numpy, *buffer;
+    const char *numpy, *buffer; /* `buffer` is empty for bfloat16, which NumPy lacks */
     uint8_t dlpack;
 } py_type_names;
-extern const py_type_names py_types[PEL_TYPE_F16 + 1];
+extern const py_type_names py_types[PEL_TYPE_BF16 + 1];
+#define PY_TYPE_NAMES "uint8, uint16, int16, int32, float32, float16 or bfloat16"
 
 /* array.c */
 static inline py_array *py_array_root(py_array *array) {

@@ -1,5 +1,6 @@
 """Image: wrapping, views, copies between devices, and exchange with NumPy."""
 
+import ctypes
 import gc
 import pickle
 import weakref
@@ -158,3 +159,39 @@ def test_gpu_memory_is_no_host_buffer(gpu, rng):
 def test_bad_arguments(arguments, error, words):
     with pytest.raises(error, match=words):
         isopel.Image(*arguments)
+
+
+def test_int32_goes_in_and_out(device, rng):
+    labels = rng.integers(-(2**31), 2**31, (5, 7), np.int32)
+    image = isopel.Image(labels[:, ::-1], device=device)
+    assert image.dtype == np.int32
+    assert_same(image, labels[:, ::-1])
+    assert_same(np.from_dlpack(image, device="cpu"), labels[:, ::-1])
+
+
+class Relabelled:
+    """Lends a two-byte array through DLPack under another type code."""
+
+    def __init__(self, array, code):
+        self.array, self.code = array, code
+        self.__dlpack_device__ = array.__dlpack_device__
+
+    def __dlpack__(self, **_):
+        capsule = self.array.__dlpack__()
+        address_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        address = address_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        code = ctypes.c_uint8.from_address(address + 20)
+        self.earlier_code, code.value = code.value, self.code
+        return capsule
+
+
+def test_bfloat16_travels_by_dlpack(device, rng):
+    unsigned, bfloat = 1, 4
+    bits = rng.integers(0, 2**16, (5, 7), np.uint16)
+    image = isopel.Image(Relabelled(bits, bfloat), device=device)
+    assert image.dtype == "bfloat16"
+    with pytest.raises(TypeError, match="NumPy has no bfloat16"):
+        np.asarray(image)
+    back = Relabelled(image, unsigned)
+    assert_same(isopel.Image(back), bits)
+    assert back.earlier_code == bfloat
