@@ -292,6 +292,7 @@ pel_status arguments_parse(arguments *args, const command *chosen, int argc, cha
     PEL_TRY(read_line(args, chosen, argc, argv, false));
     if (args->help)
         return PEL_OK;
+    args->decode.upright = args->decode.like != PEL_LIKE_OPENCV && !args->decode.ignore_orientation;
     args->steps.max_pixels = args->decode.max_pixels;
     PEL_TRY(read_line(args, chosen, argc, argv, true));
     if (args->input_count < chosen->min_inputs || args->input_count > chosen->max_inputs)

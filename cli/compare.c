@@ -19,18 +19,6 @@ typedef struct verdict {
     double largest, mean_square;
 } verdict;
 
-/* Unless --format says otherwise, alpha counts too. */
-static pel_status load(pel_queue *queue, const char *path, pel_decode_options options,
-                       pel_buffer *contents, pel_image *image) {
-    PEL_TRY(pel_read_file(path, contents));
-    const pel_bytes file = {contents->data, contents->size};
-    pel_file_info info;
-    PEL_TRY(pel_get_info(file, &info));
-    if (options.layout == PEL_LAYOUT_DEFAULT && info.format != PEL_FORMAT_JPEG)
-        options.layout = PEL_LAYOUT_NATIVE;
-    return pel_decode(queue, file, image, &options);
-}
-
 static pel_status check_alike(const pel_image *a, const pel_image *b, const char *const *paths) {
     if (pel_is_same_shape(a, b))
         return PEL_OK;
@@ -86,6 +74,7 @@ static pel_status excuse_same_bytes(comparison *self, verdict *result) {
 static void print_verdict(const verdict *result, pel_type type) {
     const double peak = type == PEL_TYPE_U8                            ? UINT8_MAX
                         : type == PEL_TYPE_U16 || type == PEL_TYPE_S16 ? UINT16_MAX
+                        : type == PEL_TYPE_S32                         ? UINT32_MAX
                                                                        : 1;
     printf("differing values:   %.6g%% (%" PRIu64 " of %" PRIu64 ")\n",
            100.0 * (double)result->differing / (double)result->values, result->differing,
@@ -112,12 +101,12 @@ static int run_compare(const arguments *args) {
         return report_usage("%s", pel_last_error());
     pel_status status = pel_queue_create(&self.queue, &args->queue);
     bool succeeded = report_status(NULL, status, pel_last_error());
-    pel_buffer contents = {0};
+    pel_decode_options options = args->decode;
+    options.keep_alpha = options.layout == PEL_LAYOUT_DEFAULT;
     for (int i = 0; i < 2 && self.queue; i++) {
-        status = load(self.queue, args->inputs[i], args->decode, &contents, &self.images[i]);
+        status = pel_load(self.queue, args->inputs[i], &self.images[i], &options);
         succeeded &= report_status(args->inputs[i], status, pel_last_error());
     }
-    pel_buffer_free(&contents);
     verdict result = {0};
     if (succeeded) {
         status = compare(&self, args, &result);

@@ -92,7 +92,7 @@ static size_t estimate_cost(const arguments *args, const pel_file_info *info) {
     const uint64_t limit = PEL_MIN(args->decode.max_pixels, UINT64_C(1) << 48);
     if ((uint64_t)info->width * (uint64_t)info->height > limit)
         return 0;
-    const bool turned = pel_swaps_axes(info->orientation) && !args->decode.ignore_orientation;
+    const bool turned = pel_swaps_axes(pel_applied_orientation(info, &args->decode));
     const uint64_t pixels = steps_peak_pixels(&args->steps, turned ? info->height : info->width,
                                               turned ? info->width : info->height);
     return PEL_MIN(pixels, limit) * ELEMENTS_PER_PIXEL * pel_type_size(info->type);

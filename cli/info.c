@@ -4,45 +4,41 @@
 
 #include <stdlib.h>
 
-static void describe_jpeg(record *out, const pel_jpeg_info *jpeg) {
-    record_int(out, "precision", jpeg->precision);
-    record_text(out, "process", pel_jpeg_process_name(jpeg->process));
-    record_text(out, "entropy_coding", jpeg->arithmetic ? "arithmetic" : "huffman");
-    record_int(out, "restart_interval", jpeg->restart_interval);
-    record_text(out, "subsampling", pel_jpeg_subsampling_name(jpeg));
-    record_begin_list(out, "components");
-    for (int c = 0; c < jpeg->component_count; c++) {
-        record_item(out);
-        record_int(out, "width", jpeg->components[c].width);
-        record_int(out, "height", jpeg->components[c].height);
-        record_int(out, "horizontal_sampling", jpeg->components[c].horizontal);
-        record_int(out, "vertical_sampling", jpeg->components[c].vertical);
+static void record_properties(record *out, const pel_properties *properties) {
+    for (size_t i = 0; i < properties->count; i++) {
+        const pel_property *next = &properties->items[i];
+        const bool goes_on = i > 0 && next[-1].list == next->list;
+        if (next->list && !goes_on)
+            record_begin_list(out, next->list);
+        if (next->list && !(goes_on && next[-1].item == next->item))
+            record_item(out);
+        if (next->text)
+            record_text(out, next->name, next->text);
+        else
+            record_int(out, next->name, next->number);
+        if (next->list && (i + 1 == properties->count || next[1].list != next->list))
+            record_end_list(out);
     }
-    record_end_list(out);
 }
 
 static pel_status describe_image(const char *path, pel_buffer *contents, record *out) {
-    PEL_TRY(pel_read_file(path, contents));
+    PEL_TRY(pel_read_image_header(path, contents));
     const pel_bytes file = {contents->data, contents->size};
     pel_file_info info;
-    pel_jpeg_info jpeg;
+    pel_properties properties;
     PEL_TRY(pel_get_info(file, &info));
-    const bool is_jpeg = info.format == PEL_FORMAT_JPEG;
-    if (is_jpeg)
-        PEL_TRY(pel_jpeg_get_info(file, &jpeg));
-    const char *color_space = pel_layout_name(info.layout);
+    PEL_TRY(pel_get_properties(file, &properties));
 
     record_begin(out, "file", path);
     record_text(out, "format", pel_format_name(info.format));
     record_int(out, "width", info.width);
     record_int(out, "height", info.height);
-    record_int(out, "channels", is_jpeg ? jpeg.component_count : pel_layout_channels(info.layout));
+    record_int(out, "channels", pel_layout_channels(info.layout));
     record_text(out, "type", pel_type_name(info.type));
-    record_text(out, "color_space", info.layout ? color_space : "unknown");
+    record_text(out, "color_space", pel_layout_name(info.layout));
     record_int(out, "orientation", info.orientation);
     record_int(out, "icc_profile_size", (int64_t)info.icc_profile_size);
-    if (is_jpeg)
-        describe_jpeg(out, &jpeg);
+    record_properties(out, &properties);
     record_end(out);
     return PEL_OK;
 }

@@ -49,7 +49,9 @@ typedef struct pel_decode_options {
      * one, gray stays gray and the rest becomes RGB. */
     pel_layout layout;
     pel_planes planes;
-    pel_like like;  /* picks the formula from CMYK */
+    /* Whose pixels to give: those of OpenCV's imread, which applies EXIF's orientation, or those of
+     * Pillow's Image.open, which does not. */
+    pel_like like;
     int32_t shrink; /* JPEG only: 2, 4 or 8 decodes at that fraction of the size, rounded up */
     /* Decodes only this part of the picture as it would come out, shrunk and oriented. */
     pel_rect region;
@@ -59,7 +61,15 @@ typedef struct pel_decode_options {
     int32_t max_scans;       /* of a JPEG; default PEL_DEFAULT_MAX_SCANS */
     uint64_t max_pixels;     /* as stored; default PEL_DEFAULT_MAX_PIXELS */
     uint64_t max_metadata;   /* bytes of markers or chunks; default PEL_DEFAULT_MAX_METADATA */
-    uint64_t reserved[6];
+    const pel_rect *regions; /* one for each file of the call, in place of `region` */
+    /* Turns the picture as Pillow's exif_transpose does: by EXIF's orientation, or else by XMP's.
+     */
+    bool upright;
+    /* A file with transparency keeps it: RGB and BGR become RGBA and BGRA, and the default and gray
+     * layouts become the file's own. */
+    bool keep_alpha;
+    bool full_range; /* stretches a PNM whose maximum is not that of its type, such as 1023 */
+    uint64_t reserved[4];
 } pel_decode_options;
 
 typedef enum pel_subsampling {

@@ -13,6 +13,7 @@ PEL_BEGIN_DECLS
 
 #define PEL_SIGNATURE_SIZE 16
 #define PEL_NPY_HEADER_SIZE 128
+#define PEL_MAX_PROPERTIES 64
 
 typedef struct pel_file_info {
     pel_format format;
@@ -21,11 +22,52 @@ typedef struct pel_file_info {
     pel_layout layout;   /* as stored; a palette counts as its colours */
     int32_t orientation; /* EXIF's 1 to 8 */
     size_t icc_profile_size;
-    uint64_t reserved[6];
+    int32_t upright_orientation; /* the one that the option `upright` applies */
+    /* White, where samples decoded like OpenCV stop short of their type's range. Else 0. */
+    int32_t maximum;
+    uint64_t reserved[5];
 } pel_file_info;
+
+typedef struct pel_format_info {
+    const char *name;      /* "jpeg" */
+    const char *title;     /* "JPEG" */
+    const char *extension; /* the usual one, "jpg"; NULL if there is none */
+    uint32_t types;        /* 1 << type for each pel_type that can be written */
+    bool holds_alpha;
+    bool holds_arrays; /* numbers in any layout, and not a picture: nothing is ever converted */
+    uint64_t reserved[4];
+} pel_format_info;
+
+/* A fact that only some formats have, such as a JPEG's subsampling. Its strings are constant. */
+typedef struct pel_property {
+    const char *name;
+    const char *text; /* NULL if the value is `number` */
+    int64_t number;
+    /* Unless this is NULL, the fact is about an item of the list of this name. A list's facts come
+     * together, in order, and share this pointer. */
+    const char *list;
+    int32_t item;
+} pel_property;
+
+typedef struct pel_properties {
+    size_t count;
+    pel_property items[PEL_MAX_PROPERTIES];
+} pel_properties;
+
+/* A file by its path or, if that is NULL, by its contents. */
+typedef struct pel_input {
+    const char *path;
+    pel_bytes contents;
+} pel_input;
 
 /* "jpeg", "png" and so on. NULL past the last value. */
 PEL_API const char *pel_format_name(pel_format format);
+
+/* NULL if the value names no format. Formats count up from PEL_FORMAT_DEFAULT + 1. */
+PEL_API const pel_format_info *pel_get_format_info(pel_format format);
+
+/* By its name or one of its extensions, in any letter case. */
+PEL_API pel_status pel_format_from_name(const char *name, pel_format *format);
 
 /* By the extension, in any letter case: jpg, jpeg, jpe, jfif, png, pnm, pgm, ppm or npy. */
 PEL_API pel_status pel_format_from_path(const char *path, pel_format *format);
@@ -35,6 +77,12 @@ PEL_API pel_status pel_format_from_bytes(pel_bytes file, pel_format *format);
 
 /* Reads the header alone. */
 PEL_API pel_status pel_get_info(pel_bytes file, pel_file_info *info);
+
+PEL_API pel_status pel_get_properties(pel_bytes file, pel_properties *properties);
+
+/* The orientation that decoding with these options, which may be NULL, applies to the file. */
+PEL_API int32_t pel_applied_orientation(const pel_file_info *info,
+                                        const pel_decode_options *options);
 
 /* The profile's size is 0 if there is none. */
 PEL_API pel_status pel_get_icc_profile(pel_bytes file, pel_buffer *profile);
@@ -52,6 +100,11 @@ PEL_API pel_status pel_load(pel_queue *queue, const char *path, pel_image *image
 PEL_API pel_status pel_load_batch(pel_queue *queue, const char *const *paths, size_t count,
                                   pel_image *images, pel_result *results,
                                   const pel_decode_options *options);
+
+/* The same for files of which some are in memory already. */
+PEL_API pel_status pel_load_inputs(pel_queue *queue, const pel_input *inputs, size_t count,
+                                   pel_image *images, pel_result *results,
+                                   const pel_decode_options *options);
 
 /* The image may live in any kind of memory, here and below. */
 PEL_API pel_status pel_encode(pel_queue *queue, const pel_image *image, pel_buffer *file,
@@ -73,12 +126,21 @@ PEL_API pel_status pel_get_npy_header(const pel_image *frame, uint64_t count,
 /* Reads a whole file into memory. */
 PEL_API pel_status pel_read_file(const char *path, pel_buffer *contents);
 
+/* Reads as much of an image file as decoding with these options, which may be NULL, can need. A
+ * large file that is no image, or that is past the limits, is refused by its first bytes. */
+PEL_API pel_status pel_read_image_file(const char *path, pel_buffer *contents,
+                                       const pel_decode_options *options);
+
+/* Reads what pel_get_info(), pel_get_properties() and pel_get_icc_profile() need of an image file,
+ * and passes over its pixels. */
+PEL_API pel_status pel_read_image_header(const char *path, pel_buffer *contents);
+
 /* Writes a file that appears whole or not at all, as a pel_writer does. */
 PEL_API pel_status pel_write_file(const char *path, pel_bytes contents);
 
 /* Writes a file in pieces. Until the commit, `path` keeps what it held, even if the process is
- * killed. A replaced file's permissions are kept and a symbolic link is followed. A device or a
- * pipe is written directly. One thread at a time uses a writer. */
+ * killed. A replaced file's permissions and owner are kept, and a symbolic link is followed. A
+ * device or a pipe is written directly. One thread at a time uses a writer. */
 typedef struct pel_writer pel_writer;
 
 PEL_API pel_status pel_writer_create(pel_writer **writer, const char *path);

@@ -6,6 +6,7 @@
 #include "io.h"
 #include "jpeg.h"
 #include "loader.h"
+#include "metadata.h"
 #include "ops.h"
 #include "queue.h"
 #include "status.h"

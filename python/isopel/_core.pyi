@@ -103,7 +103,10 @@ class _DecodeOptions(TypedDict, total=False):
     shrink: int
     region: t.Rect | None
     ignore_orientation: bool
+    upright: bool
+    keep_alpha: bool
     eight_bit: bool
+    full_range: bool
     strict: bool
     max_pixels: int
     max_scans: int

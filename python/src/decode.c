@@ -4,8 +4,7 @@
 typedef struct decoding {
     bool batch, skip_errors;
     size_t count;
-    const char **paths; /* NULL where a file came as content */
-    pel_bytes *contents;
+    pel_input *inputs;
     size_t images_per_file;
     pel_image *images;
     pel_result *results;
@@ -15,13 +14,11 @@ typedef struct decoding {
 static void read_files(py_call *call, decoding *work, PyObject *files) {
     PyObject *items = py_items(call, files, work->batch);
     work->count = items ? (size_t)PyTuple_Size(items) : 0;
-    work->paths = py_call_alloc(call, work->count, sizeof *work->paths);
-    work->contents = py_call_alloc(call, work->count, sizeof *work->contents);
+    work->inputs = py_call_alloc(call, work->count, sizeof *work->inputs);
     work->results = py_call_alloc(call, work->count, sizeof *work->results);
     for (size_t i = 0; i < work->count && !call->failed; i++) {
         const py_file file = py_file_argument(call, PyTuple_GetItem(items, (Py_ssize_t)i), "file");
-        work->paths[i] = file.path;
-        work->contents[i] = file.content;
+        work->inputs[i] = (pel_input){file.path, file.content};
     }
 }
 
@@ -54,26 +51,17 @@ static void read_destinations(py_call *call, decoding *work, PyObject *out) {
         py_label(call, &work->images[i], work->options.layout);
 }
 
-/* Neighbouring paths make one batch, and so do neighbouring contents. */
+/* Each file's outcome is reported from its result. */
 static pel_status decode_all(pel_queue *queue, const decoding *work) {
-    for (size_t first = 0, end = 0; first < work->count; first = end) {
-        while (end < work->count && !work->paths[end] == !work->paths[first])
-            end++;
-        pel_image *images = work->images + first * work->images_per_file;
-        if (work->paths[first])
-            (void)pel_load_batch(queue, work->paths + first, end - first, images,
-                                 work->results + first, &work->options);
-        else
-            (void)pel_decode_batch(queue, work->contents + first, end - first, images,
-                                   work->results + first, &work->options);
-    }
+    (void)pel_load_inputs(queue, work->inputs, work->count, work->images, work->results,
+                          &work->options);
     return PEL_OK;
 }
 
 static void report(py_call *call, const decoding *work, size_t index) {
     const pel_result *result = &work->results[index];
     const bool skipped = work->skip_errors && pel_is_input_error(result->status);
-    if (work->batch && !work->paths[index])
+    if (work->batch && !work->inputs[index].path)
         pel_set_last_error("file %zu of the batch: %s", index, result->message);
     else
         pel_set_last_error("%s", result->message);
@@ -108,37 +96,46 @@ static PyObject *results_of(py_call *call, const decoding *work) {
 
 static const char decode_doc[] =
     "decode($module, /, file, device=None, *, layout=None, planes=None, like='opencv', shrink=1,"
-    " region=None, ignore_orientation=False, eight_bit=False, strict=False, max_pixels=0,"
-    " max_scans=0, max_metadata=0, on_error='raise', out=None)\n--\n\n"
-    "Decode a JPEG, PNG, PNM or NPY file, given by path or as bytes. A list gives a list, and is\n"
-    "much faster than a loop. The device is 'auto' unless it is named or out is given.\n\n"
+    " region=None, ignore_orientation=False, upright=False, keep_alpha=False, eight_bit=False,"
+    " full_range=False, strict=False, max_pixels=0, max_scans=0, max_metadata=0, on_error='raise', "
+    "out=None)\n--\n\n"
+    "Decode an image file, given by path or as bytes. A list gives a list, and is much faster "
+    "than\n"
+    "a loop. The device is 'auto' unless it is named or out is given.\n\n"
     "layout: 'gray', 'rgb', 'bgr', 'rgba', 'bgra' or 'native'. By default gray stays gray and the\n"
     "    rest becomes RGB.\n"
     "planes: 'full', or 'subsampled' for a JPEG's own components, gives a tuple of gray images.\n"
-    "like: whose formula turns CMYK into RGB, 'opencv' or 'pillow'.\n"
+    "like: 'opencv' gives cv2.imread's pixels, which EXIF's orientation has turned. 'pillow' "
+    "gives\n"
+    "    those of Image.open, which it has not.\n"
     "shrink: 2, 4 or 8 decodes a JPEG at that fraction of its size.\n"
     "region: only (x, y, width, height) of the picture as it would come out.\n"
     "ignore_orientation: leave the pixels as stored, whatever EXIF says.\n"
-    "eight_bit: 16-bit PNG and PNM give uint8.\n"
+    "upright: turn the picture as Pillow's exif_transpose does, by EXIF or else by XMP.\n"
+    "keep_alpha: a file with transparency keeps it, whatever the layout.\n"
+    "eight_bit: 16-bit pictures give uint8.\n"
+    "full_range: stretch samples whose maximum is not their type's, as a 10-bit PGM's.\n"
     "strict: a damaged file is a DataError, instead of pixels and a DataWarning.\n"
     "max_pixels, max_scans, max_metadata: past these a file is a LimitError; 0 is the default.\n"
     "on_error: 'skip' gives None and a DataWarning for a bad file, and keeps the others.";
 
 static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs) {
-    static char *keywords[] = {"file",         "device",   "layout",     "planes",
-                               "like",         "shrink",   "region",     "ignore_orientation",
-                               "eight_bit",    "strict",   "max_pixels", "max_scans",
-                               "max_metadata", "on_error", "out",        NULL};
+    static char *keywords[] = {"file",         "device",     "layout",     "planes",
+                               "like",         "shrink",     "region",     "ignore_orientation",
+                               "eight_bit",    "strict",     "max_pixels", "max_scans",
+                               "max_metadata", "on_error",   "out",        "upright",
+                               "keep_alpha",   "full_range", NULL};
     static const char *const plane_names[] = {
         [PEL_PLANES_FULL] = "full", [PEL_PLANES_SUBSAMPLED] = "subsampled"};
     PyObject *files = NULL, *device = NULL, *region = NULL, *out = NULL;
     const char *layout = NULL, *planes = NULL, *like = NULL, *on_error = NULL;
     int shrink = 0, ignore_orientation = 0, eight_bit = 0, strict = 0, max_scans = 0;
+    int upright = 0, keep_alpha = 0, full_range = 0;
     Py_ssize_t max_pixels = 0, max_metadata = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|O$zzsiOpppninsO:decode", keywords, &files,
-                                     &device, &layout, &planes, &like, &shrink, &region,
-                                     &ignore_orientation, &eight_bit, &strict, &max_pixels,
-                                     &max_scans, &max_metadata, &on_error, &out))
+    if (!PyArg_ParseTupleAndKeywords(
+            args, kwargs, "O|O$zzsiOpppninsOppp:decode", keywords, &files, &device, &layout,
+            &planes, &like, &shrink, &region, &ignore_orientation, &eight_bit, &strict, &max_pixels,
+            &max_scans, &max_metadata, &on_error, &out, &upright, &keep_alpha, &full_range))
         return NULL;
     py_call call;
     py_call_begin(&call, device);
@@ -150,6 +147,9 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *args, PyObject *k
                                  .shrink = shrink,
                                  .region = py_rect(&call, region, "region"),
                                  .ignore_orientation = ignore_orientation,
+                                 .upright = upright,
+                                 .keep_alpha = keep_alpha,
+                                 .full_range = full_range,
                                  .eight_bit = eight_bit,
                                  .strict = strict,
                                  .max_scans = max_scans,

@@ -34,14 +34,15 @@ static pel_subsampling read_subsampling(py_call *call, PyObject *object) {
 static pel_encode_options read_options(py_call *call, const settings *given) {
     if (given->quality < 1 || given->quality > 100)
         py_call_fail(call, PyExc_ValueError, "quality is %d: use 1 to 100", given->quality);
-    const bool jpg = given->format && PyOS_stricmp(given->format, "jpg") == 0;
-    return (pel_encode_options){
-        .format = jpg ? PEL_FORMAT_JPEG : py_enum(call, given->format, "format", pel_format_name),
-        .quality = given->quality,
-        .subsampling = read_subsampling(call, given->subsampling),
-        .restart_interval = given->restart_interval,
-        .optimize = given->optimize,
-        .icc_profile = py_bytes(call, given->icc_profile, "icc_profile")};
+    pel_format format = PEL_FORMAT_DEFAULT;
+    if (given->format && strcmp(given->format, "default") != 0 && !call->failed)
+        py_call_check(call, pel_format_from_name(given->format, &format));
+    return (pel_encode_options){.format = format,
+                                .quality = given->quality,
+                                .subsampling = read_subsampling(call, given->subsampling),
+                                .restart_interval = given->restart_interval,
+                                .optimize = given->optimize,
+                                .icc_profile = py_bytes(call, given->icc_profile, "icc_profile")};
 }
 
 /* Frees the files. */

@@ -11,14 +11,13 @@ static void append(py_call *call, PyObject *list, PyObject *item) {
 
 typedef struct description {
     pel_file_info file;
-    pel_jpeg_info jpeg;
+    pel_properties properties;
     pel_buffer icc_profile;
 } description;
 
 static pel_status describe(pel_bytes content, description *found) {
     PEL_TRY(pel_get_info(content, &found->file));
-    if (found->file.format == PEL_FORMAT_JPEG)
-        PEL_TRY(pel_jpeg_get_info(content, &found->jpeg));
+    PEL_TRY(pel_get_properties(content, &found->properties));
     return found->file.icc_profile_size ? pel_get_icc_profile(content, &found->icc_profile)
                                         : PEL_OK;
 }
@@ -27,7 +26,7 @@ static pel_status describe_file(py_file file, description *found) {
     if (!file.path)
         return describe(file.content, found);
     pel_buffer content = {0};
-    pel_status status = pel_read_file(file.path, &content);
+    pel_status status = pel_read_image_header(file.path, &content);
     if (status == PEL_OK) {
         status = describe((pel_bytes){content.data, content.size}, found);
         if (status != PEL_OK)
@@ -37,24 +36,25 @@ static pel_status describe_file(py_file file, description *found) {
     return status;
 }
 
-static void add_jpeg_fields(py_call *call, PyObject *fields, const pel_jpeg_info *jpeg) {
-    PyObject *components = py_call_keep(call, PyList_New(0));
-    for (int i = 0; i < PEL_MIN(jpeg->component_count, PEL_MAX_PLANES) && !call->failed; i++) {
-        const pel_jpeg_component *component = &jpeg->components[i];
-        append(call, components,
-               Py_BuildValue("{sisisisi}", "width", component->width, "height", component->height,
-                             "horizontal_sampling", component->horizontal, "vertical_sampling",
-                             component->vertical));
-    }
-    if (call->failed)
-        return;
-    PyObject *more = py_call_keep(
-        call, Py_BuildValue("{sisisssssisssO}", "channels", jpeg->component_count, "precision",
-                            jpeg->precision, "process", pel_jpeg_process_name(jpeg->process),
-                            "entropy_coding", jpeg->arithmetic ? "arithmetic" : "huffman",
-                            "restart_interval", jpeg->restart_interval, "subsampling",
-                            pel_jpeg_subsampling_name(jpeg), "components", components));
-    call->failed = !more || PyDict_Update(fields, more) < 0;
+/* The dict that the property belongs in: `fields`, or an item of one of its lists. Borrowed. */
+static PyObject *owner_of(py_call *call, PyObject *fields, const pel_property *property) {
+    if (!property->list)
+        return fields;
+    PyObject *list = PyDict_GetItemString(fields, property->list);
+    if (!list && (list = py_call_keep(call, PyList_New(0))))
+        call->failed = PyDict_SetItemString(fields, property->list, list) < 0;
+    if (!call->failed && PyList_Size(list) == property->item)
+        append(call, list, PyDict_New());
+    return call->failed ? NULL : PyList_GetItem(list, property->item);
+}
+
+static void add_property(py_call *call, PyObject *fields, const pel_property *property) {
+    PyObject *owner = owner_of(call, fields, property);
+    PyObject *value =
+        !owner ? NULL
+               : py_call_keep(call, property->text ? PyUnicode_FromString(property->text)
+                                                   : PyLong_FromLongLong(property->number));
+    call->failed = !value || PyDict_SetItemString(owner, property->name, value) < 0;
 }
 
 static PyObject *fields_of(py_call *call, const description *found) {
@@ -68,8 +68,8 @@ static PyObject *fields_of(py_call *call, const description *found) {
                             "color_space", file->layout ? pel_layout_name(file->layout) : "unknown",
                             "orientation", file->orientation, "icc_profile",
                             found->icc_profile.data, (Py_ssize_t)found->icc_profile.size));
-    if (fields && file->format == PEL_FORMAT_JPEG)
-        add_jpeg_fields(call, fields, &found->jpeg);
+    for (size_t i = 0; i < found->properties.count && !call->failed; i++)
+        add_property(call, fields, &found->properties.items[i]);
     return Py_XNewRef(fields);
 }
 
@@ -94,7 +94,7 @@ static PyObject *video_info(py_call *call, PyObject *file) {
     if (!video && PyErr_ExceptionMatches(py_class.error)) {
         PyObject *type, *error, *traceback;
         PyErr_Fetch(&type, &error, &traceback);
-        PyErr_Format(type, "the file is no JPEG, PNG, PNM or NPY, and as a video: %S", error);
+        PyErr_Format(type, "the file is no image, and as a video: %S", error);
         Py_XDECREF(type);
         Py_XDECREF(error);
         Py_XDECREF(traceback);
@@ -108,7 +108,9 @@ static const char info_doc[] =
     "An image has 'format', 'width', 'height', 'channels', 'dtype' and 'color_space', all as\n"
     "stored; 'orientation', EXIF's 1 to 8; and 'icc_profile', bytes or None. A JPEG also has\n"
     "'precision', 'process', 'entropy_coding', 'restart_interval', 'subsampling' and\n"
-    "'components', each with 'width', 'height', 'horizontal_sampling' and 'vertical_sampling'.";
+    "'components', each with 'width', 'height', 'horizontal_sampling' and 'vertical_sampling'.\n"
+    "'upright_orientation' is there if decode(upright=True) turns the picture another way, and\n"
+    "'maximum' if white is not the largest value of the dtype.";
 
 static PyObject *info(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs) {
     static char *keywords[] = {"file", NULL};

@@ -95,11 +95,9 @@ PEL_INLINE uint32_t luma(const uint8_t *pixel, const uint32_t *weights, size_t s
 
 PEL_INLINE void fill_rows(const arrangement *plan, const int *sources, const pel_image *image,
                           size_t stored_size, size_t size) {
-    static const uint32_t opaque[] = {[PEL_TYPE_U8] = UINT8_MAX,
-                                      [PEL_TYPE_U16] = UINT16_MAX,
-                                      [PEL_TYPE_S16] = INT16_MAX,
-                                      [PEL_TYPE_F32] = 0x3F800000,
-                                      [PEL_TYPE_F16] = 0x3C00};
+    static const uint32_t opaque[] = {
+        [PEL_TYPE_U8] = UINT8_MAX,   [PEL_TYPE_U16] = UINT16_MAX, [PEL_TYPE_S16] = INT16_MAX,
+        [PEL_TYPE_F32] = 0x3F800000, [PEL_TYPE_F16] = 0x3C00,     [PEL_TYPE_S32] = INT32_MAX};
     const int channels = pel_layout_channels(image->layout);
     const int32_t width = image->width;
     const ptrdiff_t x_step = plan->x_step;
@@ -140,8 +138,8 @@ static pel_status produce(const arrangement *plan, const int *sources, pel_layou
 pel_status pel_arrange(const pel_image *stored, const pel_file_info *info,
                        const pel_decode_options *options, pel_raster results[PEL_MAX_PLANES]) {
     const pel_codec *codec = pel_codec_of(info->format);
-    const bool narrow = options->eight_bit && !codec->holds_arrays;
-    const int orientation = options->ignore_orientation ? 1 : info->orientation;
+    const bool narrow = options->eight_bit && !codec->info.holds_arrays;
+    const int orientation = info->orientation;
     arrangement plan = {.stored_type = stored->type,
                         .shape.type = narrow ? PEL_TYPE_U8 : stored->type,
                         .luma_weights = luma_weights(codec, options->like)};
@@ -149,7 +147,8 @@ pel_status pel_arrange(const pel_image *stored, const pel_file_info *info,
     orient(&plan, stored, orientation);
     PEL_TRY(crop(&plan, options->region));
     if (plan.sources[0] == FROM_LUMA &&
-        (stored->type == PEL_TYPE_S16 || stored->type == PEL_TYPE_F16))
+        (stored->type == PEL_TYPE_S16 || stored->type == PEL_TYPE_S32 ||
+         stored->type == PEL_TYPE_F16))
         return pel_fail(PEL_ERROR_UNSUPPORTED,
                         "options.layout is gray, but the file holds %s colours: decode them as "
                         "they are and convert their type first",

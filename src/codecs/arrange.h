@@ -4,8 +4,9 @@
 
 #include "codecs/codec.h"
 
-/* Gives one raster, or with planes one for each channel, and leaves the rest empty. They may borrow
- * from `stored`, and the caller frees them whatever the outcome. Thread-safe. */
+/* Applies info->orientation. Gives one raster, or with planes one for each channel, and leaves the
+ * rest empty. They may borrow from `stored`, and the caller frees them whatever the outcome.
+ * Thread-safe. */
 pel_status pel_arrange(const pel_image *stored, const pel_file_info *info,
                        const pel_decode_options *options, pel_raster results[PEL_MAX_PLANES]);
 

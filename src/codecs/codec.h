@@ -9,23 +9,29 @@
 #include "codecs/raster.h"
 
 #include <isopel/io.h>
+#include <isopel/metadata.h>
 
 #include <string.h>
 
 PEL_BEGIN_DECLS
 
 typedef struct pel_file_header {
-    pel_file_info info;   /* the table fills in the format and the profile's size */
+    pel_file_info info;   /* the table fills in the format */
     size_t metadata_size; /* what max_metadata limits */
+    /* The info has the profile's size and the upright orientation. If not, and they are needed, the
+     * table gets them from read_metadata. */
+    bool complete;
 } pel_file_header;
 
 /* One file of a decoding call. */
 typedef struct pel_decode_item {
+    size_t index;
     const pel_bytes *file;
     pel_image *images; /* its destination, or PEL_MAX_PLANES of them with options.planes */
     pel_result *result;
     /* These two are set for a format that has read_pixels. The header is within the limits, and the
-     * options are the call's, with the layout that a filled destination asks for. */
+     * options are the call's, with this file's layout and region. The header's orientation is the
+     * one to apply. */
     pel_file_header header;
     pel_decode_options options;
 } pel_decode_item;
@@ -56,18 +62,23 @@ typedef struct pel_batch_decoder {
 
 typedef struct pel_codec {
     pel_format format;
-    const char *name;          /* in lower case, as options spell it */
-    const char *title;         /* as messages spell it */
-    const char *extensions[5]; /* the usual one first */
-    unsigned types;            /* PEL_TYPE_BIT() of each that can be written */
-    bool holds_alpha;
-    bool holds_arrays; /* numbers in any layout, and not a picture: nothing is ever converted */
+    pel_format_info info;
+    const char *other_extensions[4];
 
     /* Reading. The probe looks at no more than PEL_SIGNATURE_SIZE bytes, and the other entries get
-     * only files that it has accepted. A header is read whatever size it claims. */
+     * only files that it has accepted. A header is read whatever size it claims, and a file that
+     * ends within it gives PEL_END and a message. */
     bool (*probe)(pel_bytes file);
     pel_status (*read_header)(pel_bytes file, pel_file_header *header);
-    pel_status (*read_profile)(pel_bytes file, pel_buffer *profile); /* optional */
+
+    /* Optional, for what a format may have beside one picture. They add to their results. */
+    pel_status (*read_metadata)(pel_bytes file, pel_metadata *metadata);
+    pel_status (*read_properties)(pel_bytes file, pel_properties *properties);
+    int64_t (*count_frames)(pel_bytes file);
+    /* Optional, where a header can be read before all metadata has come. Removes the pixels from
+     * the start of a file, and returns how many more bytes of them follow, or PEL_SKIM_DONE once no
+     * metadata does. */
+    uint64_t (*skim)(pel_buffer *start);
 
     /* Decoding needs at least one of these two. The first gives the pixels as stored, after the
      * limits have been checked; layout, orientation, region and planes are then done for it. The
@@ -80,7 +91,7 @@ typedef struct pel_codec {
     uint32_t gray_weights[3];
 
     /* Encoding needs at least one of the next three. This takes an image in host memory, of one of
-     * `types`, and appends to an empty file. */
+     * the types in `info`, and appends to an empty file. */
     pel_status (*write_pixels)(const pel_image *image, const pel_encode_options *options,
                                pel_buffer *file);
     /* Takes images that are where the queue computes. If there is write_pixels, it is called on a
@@ -92,11 +103,14 @@ typedef struct pel_codec {
     /* For a file that is a header and then the packed rows. Returns the header's size. */
     size_t (*write_header)(const pel_image *image, uint8_t header[PEL_NPY_HEADER_SIZE]);
 
-    /* Optional: puts options.icc_profile into a file that was written without it. */
-    pel_status (*add_profile)(pel_buffer *file, pel_bytes profile);
+    /* Optional: puts metadata into a file that was written without any, and sets the size of each
+     * part that it has taken to 0. The profile suits the file, and the records are this format's.
+     */
+    pel_status (*add_metadata)(pel_buffer *file, pel_metadata *metadata);
 } pel_codec;
 
 #define PEL_TYPE_BIT(type) (1U << (type))
+#define PEL_SKIM_DONE UINT64_MAX
 
 #define PEL_CODEC(name) extern const pel_codec pel_##name##_codec;
 #include "codecs/list.h"
@@ -117,12 +131,26 @@ const pel_codec *pel_codec_of(pel_format format);
 /* By the file's first bytes. Fails with what the file is instead, where that is known. */
 pel_status pel_find_codec(pel_bytes file, const pel_codec **codec);
 
+static inline pel_status pel_end_is_damage(pel_status status) {
+    return status == PEL_END ? PEL_ERROR_DATA : status;
+}
+
+/* The row's read_header, on a whole file. With `complete`, it also reads the metadata that this
+ * leaves out. */
+pel_status pel_read_header(const pel_codec *codec, pel_bytes file, bool complete,
+                           pel_file_header *header);
+
 /* A string literal, without the zero that ends it. */
 #define PEL_SIGNATURE(text) ((pel_bytes){text, sizeof(text) - 1})
 
 static inline bool pel_has_signature(pel_bytes file, size_t offset, pel_bytes signature) {
     return file.size >= offset + signature.size &&
            memcmp((const uint8_t *)file.data + offset, signature.data, signature.size) == 0;
+}
+
+static inline pel_bytes pel_buffer_bytes(const pel_buffer *buffer) {
+    const pel_bytes bytes = {buffer->data, buffer->size};
+    return bytes;
 }
 
 /* Of a file that has no orientation. */

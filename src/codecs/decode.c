@@ -23,13 +23,17 @@ typedef struct batch {
     pel_decode_item **lists; /* room for every item, shared out among the decoders */
 } batch;
 
-pel_status pel_begin_decoding(const pel_queue *queue, const void *inputs, const char *inputs_name,
+pel_status pel_begin_decoding(pel_queue *queue, const void *inputs, const char *inputs_name,
                               size_t count, const pel_image *images,
                               const pel_decode_options *options, pel_decode_options *settled) {
     PEL_TRY(pel_queue_check(queue));
     if (count > 0 && (!inputs || !images))
         return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", inputs ? "images" : inputs_name);
-    return pel_settle_decode_options(options, settled);
+    PEL_TRY(pel_settle_decode_options(options, settled));
+    return pel_check_batch_disjoint(
+        queue, &(pel_batch_images){.count = count,
+                                   .destinations = images,
+                                   .destinations_each = settled->planes ? PEL_MAX_PLANES : 1});
 }
 
 pel_status pel_check_pixel_limit(const pel_file_info *info, const pel_decode_options *settled) {
@@ -40,10 +44,16 @@ pel_status pel_check_pixel_limit(const pel_file_info *info, const pel_decode_opt
     return PEL_OK;
 }
 
-/* Settles the layout that the options leave to a filled destination. */
-static pel_layout choose_layout(const pel_decode_options *options, const pel_image *destination) {
+/* Settles the layout that the options leave to a filled destination, or to the file's alpha. */
+static pel_layout choose_layout(const pel_decode_options *options, pel_layout stored,
+                                const pel_image *destination) {
     if (options->planes == PEL_PLANES_SUBSAMPLED)
         return PEL_LAYOUT_NATIVE;
+    const bool has_alpha = stored == PEL_LAYOUT_GRAY_ALPHA || stored == PEL_LAYOUT_RGBA;
+    if (options->keep_alpha && has_alpha && options->layout < PEL_LAYOUT_RGBA)
+        return options->layout == PEL_LAYOUT_RGB   ? PEL_LAYOUT_RGBA
+               : options->layout == PEL_LAYOUT_BGR ? PEL_LAYOUT_BGRA
+                                                   : PEL_LAYOUT_NATIVE;
     if (options->layout != PEL_LAYOUT_DEFAULT || options->planes || !destination->data)
         return options->layout;
     const pel_layout layout = destination->layout;
@@ -55,17 +65,19 @@ static pel_layout choose_layout(const pel_decode_options *options, const pel_ima
 static pel_status read_header(const batch *work, entry *file) {
     const pel_codec *codec = file->codec;
     pel_decode_item *item = &file->item;
-    PEL_TRY(codec->read_header(*item->file, &item->header));
-    item->header.info.format = codec->format;
+    PEL_TRY(pel_queue_check_interrupt(work->queue));
+    PEL_TRY(pel_read_header(codec, *item->file, work->options.upright, &item->header));
     PEL_TRY(pel_check_pixel_limit(&item->header.info, &work->options));
     PEL_TRY(pel_check_metadata_size(item->header.metadata_size, &work->options));
     if (work->options.shrink != 1)
         return pel_fail(PEL_ERROR_UNSUPPORTED,
                         "options.shrink is %d, but the file is %s and only JPEG shrinks while it "
                         "is decoded: resize it afterwards",
-                        work->options.shrink, codec->name);
+                        work->options.shrink, codec->info.name);
     item->options = work->options;
-    item->options.layout = choose_layout(&work->options, item->images);
+    item->options.layout = choose_layout(&work->options, item->header.info.layout, item->images);
+    item->options.region = pel_region_of(&work->options, item->index);
+    item->header.info.orientation = pel_applied_orientation(&item->header.info, &work->options);
     const pel_batch_decoder *decoder = &codec->batch_decoder;
     file->batched = decoder->start && (!decoder->takes || decoder->takes(work->queue, item));
     return PEL_OK;
@@ -90,7 +102,7 @@ static void survey(batch *work, const pel_bytes *files, pel_image *images, pel_r
     bool needs_headers = false;
     for (size_t i = 0; i < work->count; i++) {
         entry *file = &work->entries[i];
-        *file = (entry){.item = {&files[i], &images[i * images_per_file], &results[i]}};
+        *file = (entry){.item = {i, &files[i], &images[i * images_per_file], &results[i]}};
         pel_result_set(&results[i], pel_find_codec(files[i], &file->codec), PEL_ROUTE_NONE);
         file->batched = file->codec && !has_host_path(file);
         needs_headers |= has_host_path(file);

@@ -7,7 +7,7 @@
 #include <isopel/io.h>
 
 /* Checks a batch call's arguments, and gives its options with the limits' defaults filled in. */
-pel_status pel_begin_decoding(const pel_queue *queue, const void *inputs, const char *inputs_name,
+pel_status pel_begin_decoding(pel_queue *queue, const void *inputs, const char *inputs_name,
                               size_t count, const pel_image *images,
                               const pel_decode_options *options, pel_decode_options *settled);
 

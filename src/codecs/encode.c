@@ -15,6 +15,7 @@ typedef struct batch {
     pel_buffer *files;
     pel_result *results;
     pel_encode_options options;
+    pel_bytes profile; /* taken out of the options, and added to the finished files */
     const pel_codec *codec;
 } batch;
 
@@ -30,20 +31,20 @@ static bool is_pending(const batch *work, size_t index) {
 
 static pel_status check_image(const pel_codec *codec, const pel_image *image) {
     PEL_TRY(pel_check_image(image, "image"));
-    if (!(codec->types & PEL_TYPE_BIT(image->type)))
+    if (!(codec->info.types & PEL_TYPE_BIT(image->type)))
         return pel_fail(PEL_ERROR_ARGUMENT, "the image is %s, but %s holds %s",
-                        pel_type_name(image->type), codec->title,
-                        codec->holds_arrays ? "no such type: convert it"
-                        : codec->types & PEL_TYPE_BIT(PEL_TYPE_U16)
+                        pel_type_name(image->type), codec->info.title,
+                        codec->info.holds_arrays ? "no such type: convert it"
+                        : codec->info.types & PEL_TYPE_BIT(PEL_TYPE_U16)
                             ? "u8 or u16: save it as NPY, or convert it"
                             : "u8: save it as NPY, or convert it");
-    if (!codec->holds_arrays &&
+    if (!codec->info.holds_arrays &&
         (image->layout == PEL_LAYOUT_CMYK || image->layout == PEL_LAYOUT_YCCK ||
          image->layout == PEL_LAYOUT_UV))
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "the image is %s, whose last channel %s would take for alpha: save it as "
                         "NPY, or convert it",
-                        pel_layout_name(image->layout), codec->title);
+                        pel_layout_name(image->layout), codec->info.title);
     return PEL_OK;
 }
 
@@ -71,9 +72,10 @@ static void encode_task(void *context, size_t place, int worker) {
     const size_t i = group->indices[place];
     const pel_image *image = group->copies[place].data ? &group->copies[place] : &work->images[i];
     work->files[i].size = 0;
-    pel_result_set(&work->results[i],
-                   work->codec->write_pixels(image, &work->options, &work->files[i]),
-                   PEL_ROUTE_CPU);
+    pel_status status = pel_queue_check_interrupt(work->queue);
+    if (status == PEL_OK)
+        status = work->codec->write_pixels(image, &work->options, &work->files[i]);
+    pel_result_set(&work->results[i], status, PEL_ROUTE_CPU);
 }
 
 static void encode_on_host(const batch *work) {
@@ -130,8 +132,9 @@ static void encode_batches(const batch *work) {
 }
 
 static void add_profile(const batch *work, size_t index) {
-    const pel_status status =
-        work->codec->add_profile(&work->files[index], work->options.icc_profile);
+    const pel_metadata metadata = {
+        .icc_profile = {(uint8_t *)work->profile.data, work->profile.size}};
+    const pel_status status = pel_add_metadata(&work->files[index], &metadata);
     if (status != PEL_OK)
         pel_result_set(&work->results[index], status, work->results[index].route);
 }
@@ -151,7 +154,7 @@ static void encode_all(const batch *work) {
     if (codec->write_pixels)
         encode_on_host(work);
     for (size_t i = 0; i < work->count; i++) {
-        if (work->results[i].status >= 0 && work->options.icc_profile.size && codec->add_profile)
+        if (work->results[i].status >= 0 && work->profile.size && !codec->info.holds_arrays)
             add_profile(work, i);
         if (work->results[i].status < 0)
             work->files[i].size = 0;
@@ -166,7 +169,7 @@ static pel_status check_batch(const batch *work) {
     if (!work->codec)
         return pel_fail(PEL_ERROR_ARGUMENT, "options.format is %d: use a pel_format value",
                         (int)work->options.format);
-    if (work->options.icc_profile.size && !work->options.icc_profile.data)
+    if (work->profile.size && !work->profile.data)
         return pel_fail(PEL_ERROR_ARGUMENT, "options.icc_profile has a size, but its data is NULL");
     return PEL_OK;
 }
@@ -178,6 +181,8 @@ pel_status pel_encode_batch(pel_queue *queue, const pel_image *images, size_t co
         .queue = queue, .images = images, .count = count, .files = files, .results = results};
     if (options)
         work.options = *options;
+    work.profile = work.options.icc_profile;
+    work.options.icc_profile = (pel_bytes){0};
     work.codec = work.options.format ? pel_codec_of(work.options.format) : &pel_jpeg_codec;
     for (size_t i = 0; files && i < count; i++)
         files[i].size = 0;

@@ -1,10 +1,16 @@
+/* The few fields of EXIF and XMP that bear on the pixels. EXIF starts at its TIFF header. */
 #ifndef PEL_CODECS_EXIF_H
 #define PEL_CODECS_EXIF_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include <isopel/codec.h>
 
-/* The orientation in EXIF data that starts at its TIFF header: 1 to 8, and 1 if it has none. */
+/* As OpenCV reads it: 1 to 8, and 1 if there is none. */
 int pel_exif_orientation(const uint8_t *tiff, size_t size);
+
+/* As Pillow's exif_transpose reads it: EXIF's, or where that has none, XMP's. */
+int pel_upright_orientation(pel_bytes exif, pel_bytes xmp);
+
+/* How many pictures of a Multi-Picture index, which has EXIF's syntax, are only previews. */
+int64_t pel_count_previews(pel_bytes index);
 
 #endif

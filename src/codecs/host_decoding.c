@@ -13,11 +13,14 @@ typedef struct pel_host_pixels {
 
 static void decode_task(void *context, size_t index, int worker) {
     (void)worker;
-    const pel_host_group *group = context;
+    const pel_host_decoding *work = context;
+    const pel_host_group *group = &work->running;
     const pel_decode_item *item = group->items[index];
     pel_host_pixels *pixels = &group->pixels[index];
-    pel_status status = pel_codec_of(item->header.info.format)
-                            ->read_pixels(*item->file, &item->options, &pixels->stored);
+    pel_status status = pel_queue_check_interrupt(work->queue);
+    if (status == PEL_OK)
+        status = pel_codec_of(item->header.info.format)
+                     ->read_pixels(*item->file, &item->options, &pixels->stored);
     if (status == PEL_WARNING && item->options.strict)
         status = PEL_ERROR_DATA;
     pel_result_set(item->result, status, PEL_ROUTE_CPU);
@@ -105,7 +108,7 @@ void pel_host_decoding_start(pel_host_decoding *work, pel_queue *queue, pel_deco
     qsort(items, count, sizeof *items, larger_first);
     take_group(work);
     if (in_background)
-        pel_background_start(queue, work->running.count, decode_task, &work->running);
+        pel_background_start(queue, work->running.count, decode_task, work);
 }
 
 void pel_host_decoding_finish(pel_host_decoding *work) {
@@ -113,7 +116,7 @@ void pel_host_decoding_finish(pel_host_decoding *work) {
         if (started)
             pel_background_finish(work->queue);
         else
-            pel_parallel_for(work->queue, work->running.count, decode_task, &work->running);
+            pel_parallel_for(work->queue, work->running.count, decode_task, work);
         deliver(work->queue, &work->running);
         take_group(work);
     }

@@ -1,5 +1,7 @@
 #include "codecs/options.h"
 
+#include <isopel/io.h>
+
 #include <inttypes.h>
 
 static pel_status check_options(const pel_decode_options *options) {
@@ -21,11 +23,23 @@ static pel_status check_options(const pel_decode_options *options) {
         return pel_fail(PEL_ERROR_ARGUMENT, "options.max_scans is %d: use 0 for the default",
                         options->max_scans);
     if (options->planes == PEL_PLANES_SUBSAMPLED &&
-        (shrink != 1 || !pel_rect_is_unset(options->region) || options->layout > PEL_LAYOUT_NATIVE))
+        (shrink != 1 || options->regions || !pel_rect_is_unset(options->region) ||
+         options->layout > PEL_LAYOUT_NATIVE))
         return pel_fail(
             PEL_ERROR_ARGUMENT,
             "subsampled planes are the file's own: leave out layout, region and shrink");
+    if (options->upright && options->ignore_orientation)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "options.upright contradicts options.ignore_orientation: leave one out");
     return PEL_OK;
+}
+
+int32_t pel_applied_orientation(const pel_file_info *info, const pel_decode_options *options) {
+    if (!info || (options && options->ignore_orientation))
+        return 1;
+    if (options && options->upright)
+        return info->upright_orientation;
+    return !options || options->like == PEL_LIKE_OPENCV ? info->orientation : 1;
 }
 
 pel_status pel_settle_decode_options(const pel_decode_options *options,

@@ -1,5 +1,6 @@
 /* The table of formats, and what can be asked of it without decoding. */
 #include "codecs/codec.h"
+#include "codecs/exif.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -19,7 +20,12 @@ const pel_codec *pel_codec_of(pel_format format) {
 
 const char *pel_format_name(pel_format format) {
     const pel_codec *codec = pel_codec_of(format);
-    return codec ? codec->name : format == PEL_FORMAT_DEFAULT ? "default" : NULL;
+    return codec ? codec->info.name : format == PEL_FORMAT_DEFAULT ? "default" : NULL;
+}
+
+const pel_format_info *pel_get_format_info(pel_format format) {
+    const pel_codec *codec = pel_codec_of(format);
+    return codec ? &codec->info : NULL;
 }
 
 typedef struct phrase {
@@ -44,24 +50,53 @@ static phrase list_readable(const char *conjunction) {
     size_t count = 0;
     for (size_t i = 0; i < PEL_CODEC_COUNT; i++)
         if (pel_codecs[i]->probe)
-            titles[count++] = pel_codecs[i]->title;
+            titles[count++] = pel_codecs[i]->info.title;
     return join("", titles, count, conjunction);
+}
+
+/* The format's extensions in turn, and then NULL. */
+static const char *extension_at(const pel_codec *codec, size_t index) {
+    return index == 0 ? codec->info.extension : codec->other_extensions[index - 1];
+}
+
+static bool find_extension(const char *extension, pel_format *format) {
+    for (size_t i = 0; i < PEL_CODEC_COUNT; i++)
+        for (size_t n = 0; extension_at(pel_codecs[i], n); n++)
+            if (strcasecmp(extension, extension_at(pel_codecs[i], n)) == 0) {
+                *format = pel_codecs[i]->format;
+                return true;
+            }
+    return false;
+}
+
+pel_status pel_format_from_name(const char *name, pel_format *format) {
+    if (!name || !format)
+        return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", name ? "format" : "name");
+    const char *names[PEL_CODEC_COUNT];
+    for (size_t i = 0; i < PEL_CODEC_COUNT; i++) {
+        names[i] = pel_codecs[i]->info.name;
+        if (strcasecmp(name, names[i]) == 0) {
+            *format = pel_codecs[i]->format;
+            return PEL_OK;
+        }
+    }
+    if (find_extension(name, format))
+        return PEL_OK;
+    return pel_fail(PEL_ERROR_ARGUMENT, "the format is '%.40s': use %s", name,
+                    join("", names, PEL_CODEC_COUNT, " or ").text);
 }
 
 pel_status pel_format_from_path(const char *path, pel_format *format) {
     if (!path || !format)
         return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", path ? "format" : "path");
     const char *dot = strrchr(path, '.');
-    const char *known[PEL_CODEC_COUNT * PEL_COUNT(pel_codecs[0]->extensions)];
+    if (dot && find_extension(dot + 1, format))
+        return PEL_OK;
+    const char *known[PEL_CODEC_COUNT * PEL_COUNT(pel_codecs[0]->other_extensions)];
     size_t count = 0;
     for (size_t i = 0; i < PEL_CODEC_COUNT; i++)
-        for (const char *const *name = pel_codecs[i]->extensions; *name; name++) {
-            if (dot && strcasecmp(dot + 1, *name) == 0) {
-                *format = pel_codecs[i]->format;
-                return PEL_OK;
-            }
-            known[count++] = *name;
-        }
+        for (size_t n = 0; extension_at(pel_codecs[i], n); n++)
+            known[count++] = extension_at(pel_codecs[i], n);
     return pel_fail(PEL_ERROR_ARGUMENT,
                     "%s: the extension names no format that can be written: use %s", path,
                     join(".", known, count, " or ").text);
@@ -132,8 +167,24 @@ pel_file_header pel_plain_header(pel_shape shape, size_t metadata_size) {
                                       .height = shape.height,
                                       .type = shape.type,
                                       .layout = shape.layout,
-                                      .orientation = 1},
+                                      .orientation = 1,
+                                      .upright_orientation = 1},
                              .metadata_size = metadata_size};
+}
+
+pel_status pel_read_header(const pel_codec *codec, pel_bytes file, bool complete,
+                           pel_file_header *header) {
+    PEL_TRY(pel_end_is_damage(codec->read_header(file, header)));
+    header->info.format = codec->format;
+    if (!complete || header->complete || !codec->read_metadata)
+        return PEL_OK;
+    pel_metadata metadata = {0};
+    const pel_status status = codec->read_metadata(file, &metadata);
+    header->info.icc_profile_size = metadata.icc_profile.size;
+    header->info.upright_orientation =
+        pel_upright_orientation(pel_buffer_bytes(&metadata.exif), pel_buffer_bytes(&metadata.xmp));
+    pel_metadata_free(&metadata);
+    return status;
 }
 
 pel_status pel_get_info(pel_bytes file, pel_file_info *info) {
@@ -143,17 +194,24 @@ pel_status pel_get_info(pel_bytes file, pel_file_info *info) {
     const pel_codec *codec;
     pel_file_header header;
     PEL_TRY(pel_find_codec(file, &codec));
-    PEL_TRY(codec->read_header(file, &header));
+    PEL_TRY(pel_read_header(codec, file, true, &header));
     *info = header.info;
-    info->format = codec->format;
     return PEL_OK;
 }
 
-pel_status pel_get_icc_profile(pel_bytes file, pel_buffer *profile) {
-    if (!profile)
-        return pel_fail(PEL_ERROR_ARGUMENT, "profile is NULL");
-    profile->size = 0;
+pel_status pel_get_properties(pel_bytes file, pel_properties *properties) {
+    if (!properties)
+        return pel_fail(PEL_ERROR_ARGUMENT, "properties is NULL");
+    properties->count = 0;
     const pel_codec *codec;
+    pel_file_header header;
     PEL_TRY(pel_find_codec(file, &codec));
-    return codec->read_profile ? codec->read_profile(file, profile) : PEL_OK;
+    PEL_TRY(pel_read_header(codec, file, true, &header));
+    const pel_file_info *info = &header.info;
+    if (info->upright_orientation != info->orientation)
+        properties->items[properties->count++] =
+            (pel_property){"upright_orientation", .number = info->upright_orientation};
+    if (info->maximum)
+        properties->items[properties->count++] = (pel_property){"maximum", .number = info->maximum};
+    return codec->read_properties ? codec->read_properties(file, properties) : PEL_OK;
 }

@@ -1,135 +1,131 @@
-/* Reads files, and decodes them by path. */
+/* Reads files and decodes them, in parts whose bytes fit the queue's batch memory. */
+#include "codecs/codec.h"
 #include "codecs/decode.h"
-#include "core/buffer.h"
-#include "core/queue.h"
 #include "core/result.h"
 #include "io/path.h"
+#include "io/read.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-/* Of a file that is large, or of unknown length, this much is judged before the rest is read. */
-enum { HEAD_SIZE = 1 << 16, LARGE_FILE = 1 << 24 };
-
-/* Reads until the file ends or `contents` holds `limit` bytes. */
-static pel_status read_up_to(int descriptor, const char *path, size_t limit, pel_buffer *contents) {
-    while (contents->size < limit) {
-        if (contents->size == contents->capacity)
-            PEL_TRY(pel_blame_path(path, pel_buffer_reserve(contents, contents->size + HEAD_SIZE)));
-        const ssize_t count = read(descriptor, contents->data + contents->size,
-                                   PEL_MIN(contents->capacity, limit) - contents->size);
-        if (count == 0)
-            break;
-        if (count < 0 && errno != EINTR)
-            return pel_fail_errno(path, "read");
-        contents->size += (size_t)PEL_MAX(count, 0);
-    }
-    return PEL_OK;
-}
-
-/* Refuses what no further bytes could mend. The header itself may go on beyond the head. */
-static pel_status check_head(pel_bytes head, const pel_decode_options *options) {
-    pel_format format;
-    PEL_TRY(pel_format_from_bytes(head, &format));
-    pel_file_info info;
-    return pel_get_info(head, &info) < 0 ? PEL_OK : pel_check_pixel_limit(&info, options);
-}
-
-/* `image_options` is NULL for a file that need not be an image. */
-static pel_status read_open_file(int descriptor, const char *path, pel_buffer *contents,
-                                 const pel_decode_options *image_options) {
-    struct stat file;
-    if (fstat(descriptor, &file) != 0)
-        return pel_fail_errno(path, "read");
-    const size_t size = S_ISREG(file.st_mode) ? (size_t)file.st_size : 0;
-    if (image_options && (size == 0 || size > LARGE_FILE)) {
-        PEL_TRY(read_up_to(descriptor, path, HEAD_SIZE, contents));
-        const pel_bytes head = {contents->data, contents->size};
-        PEL_TRY(pel_blame_path(path, check_head(head, image_options)));
-    }
-    /* The extra byte lets the read that finds the end go without growing the buffer. */
-    PEL_TRY(pel_blame_path(path, pel_buffer_reserve(contents, size + 1)));
-    return read_up_to(descriptor, path, SIZE_MAX, contents);
-}
-
-static pel_status read_file(const char *path, pel_buffer *contents,
-                            const pel_decode_options *image_options) {
-    contents->size = 0;
-    if (!path)
-        return pel_fail(PEL_ERROR_ARGUMENT, "path is NULL");
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (descriptor < 0)
-        return pel_fail_errno(path, "open");
-    const pel_status status = read_open_file(descriptor, path, contents, image_options);
-    close(descriptor);
-    if (status < 0)
-        contents->size = 0;
-    return status;
-}
-
-pel_status pel_read_file(const char *path, pel_buffer *contents) {
-    if (!contents)
-        return pel_fail(PEL_ERROR_ARGUMENT, "contents is NULL");
-    return read_file(path, contents, NULL);
-}
 
 typedef struct loaded_file {
     pel_buffer contents;
-    pel_result result;
+    size_t size;
+    pel_status status; /* of reading; PEL_END until it has been read */
+
 } loaded_file;
 
 typedef struct load_job {
-    const char *const *paths;
-    const pel_decode_options *options;
+    pel_queue *queue;
+    const pel_input *inputs;
+    size_t count;
+    pel_decode_options options;
     loaded_file *loaded;
-    pel_bytes *files; /* empty where reading failed, which costs decoding nothing */
+    pel_result *failures; /* of reading; apart, so that they take no memory until there is one */
+    pel_bytes *files;     /* empty where reading failed, which costs decoding nothing */
+    size_t first, most;   /* the file that reading starts at, and the largest that it takes */
 } load_job;
 
-static void read_task(void *context, size_t index, int worker) {
+static void read_task(void *context, size_t task, int worker) {
     (void)worker;
     const load_job *job = context;
-    loaded_file *file = &job->loaded[index];
-    const pel_status status = read_file(job->paths[index], &file->contents, job->options);
-    pel_result_set(&file->result, status, PEL_ROUTE_NONE);
-    job->files[index] = (pel_bytes){file->contents.data, file->contents.size};
+    const size_t i = job->first + task;
+    loaded_file *file = &job->loaded[i];
+    if (file->status != PEL_END)
+        return;
+    file->status = pel_queue_check_interrupt(job->queue);
+    if (file->status == PEL_OK)
+        file->status = pel_read_image_within(job->inputs[i].path, &file->contents, &job->options,
+                                             job->most, &file->size);
+    if (file->status < 0)
+        pel_result_set(&job->failures[i], file->status, PEL_ROUTE_NONE);
+    job->files[i] = pel_buffer_bytes(&file->contents);
 }
 
-static pel_status load_all(pel_queue *queue, load_job *job, size_t count, pel_image *images,
-                           pel_result *results) {
-    pel_parallel_for(queue, count, read_task, job);
-    (void)pel_decode_batch(queue, job->files, count, images, results, job->options);
-    for (size_t i = 0; i < count; i++) {
-        if (job->loaded[i].result.status < 0)
-            results[i] = job->loaded[i].result;
-        else
-            pel_blame_result(job->paths[i], &results[i]);
-        pel_buffer_free(&job->loaded[i].contents);
+/* Reads the files from job->first on that fit the allowance together, and returns their end. */
+static size_t read_part(load_job *job, size_t allowance) {
+    size_t end = job->first, bytes = 0;
+    for (; end < job->count; end++) {
+        const loaded_file *file = &job->loaded[end];
+        const size_t size = file->status == PEL_END ? file->size : 0;
+        if (bytes > 0 && bytes + size > allowance)
+            break;
+        bytes += size;
     }
-    return pel_results_summarize(results, count);
+    if (bytes > 0)
+        pel_parallel_for(job->queue, end - job->first, read_task, job);
+    return end;
+}
+
+static void load_all(load_job *job, pel_image *images, pel_result *results) {
+    /* Half of the memory is for the files that are small enough to be read all at once. */
+    const size_t allowance = job->queue->batch_memory / 2;
+    const size_t images_per_file = job->options.planes ? PEL_MAX_PLANES : 1;
+    bool reads = false;
+    for (size_t i = 0; i < job->count; i++) {
+        job->files[i] = job->inputs[i].path ? (pel_bytes){0} : job->inputs[i].contents;
+        job->loaded[i].status = job->inputs[i].path || !job->files[i].data ? PEL_END : PEL_OK;
+        reads |= job->loaded[i].status == PEL_END;
+    }
+    job->most = allowance / job->count;
+    if (reads)
+        pel_parallel_for(job->queue, job->count, read_task, job);
+    job->most = SIZE_MAX;
+    for (size_t end; job->first < job->count; job->first = end) {
+        const size_t first = job->first;
+        end = read_part(job, allowance);
+        pel_decode_options options = job->options;
+        options.regions = options.regions ? options.regions + first : NULL;
+        (void)pel_decode_batch(job->queue, job->files + first, end - first,
+                               images + first * images_per_file, results + first, &options);
+        for (size_t i = first; i < end; i++) {
+            if (job->loaded[i].status < 0)
+                results[i] = job->failures[i];
+            else
+                pel_blame_result(job->inputs[i].path, &results[i]);
+            pel_buffer_free(&job->loaded[i].contents);
+        }
+    }
+}
+
+pel_status pel_load_inputs(pel_queue *queue, const pel_input *inputs, size_t count,
+                           pel_image *images, pel_result *results,
+                           const pel_decode_options *options) {
+    load_job job = {.queue = queue, .inputs = inputs, .count = count};
+    pel_status status =
+        pel_begin_decoding(queue, inputs, "inputs", count, images, options, &job.options);
+    if (status < 0 || count == 0)
+        return pel_results_fail(results, count, status);
+
+    job.loaded = calloc(count, sizeof *job.loaded);
+    job.failures = reallocarray(NULL, count, sizeof *job.failures);
+    job.files = calloc(count, sizeof *job.files);
+    pel_result *outcomes = results ? results : calloc(count, sizeof *outcomes);
+    if (job.loaded && job.failures && job.files && outcomes) {
+        load_all(&job, images, outcomes);
+        status = pel_results_summarize(outcomes, count);
+    } else {
+        status = pel_results_fail(results, count, pel_fail_batch_memory(count));
+    }
+    if (outcomes != results)
+        free(outcomes);
+    free(job.files);
+    free(job.failures);
+    free(job.loaded);
+    return status;
 }
 
 pel_status pel_load_batch(pel_queue *queue, const char *const *paths, size_t count,
                           pel_image *images, pel_result *results,
                           const pel_decode_options *options) {
-    pel_decode_options settled;
-    pel_status status = pel_begin_decoding(queue, paths, "paths", count, images, options, &settled);
-    if (status < 0 || count == 0)
-        return pel_results_fail(results, count, status);
-
-    load_job job = {paths, &settled, calloc(count, sizeof *job.loaded),
-                    calloc(count, sizeof *job.files)};
-    pel_result *outcomes = results ? results : calloc(count, sizeof *outcomes);
-    if (job.loaded && job.files && outcomes)
-        status = load_all(queue, &job, count, images, outcomes);
-    else
-        status = pel_results_fail(results, count, pel_fail_batch_memory(count));
-    if (outcomes != results)
-        free(outcomes);
-    free(job.files);
-    free(job.loaded);
+    if (count > 0 && !paths)
+        return pel_results_fail(results, count, pel_fail(PEL_ERROR_ARGUMENT, "paths is NULL"));
+    pel_input *inputs = calloc(count + 1, sizeof *inputs);
+    if (!inputs)
+        return pel_results_fail(results, count, pel_fail_batch_memory(count));
+    for (size_t i = 0; i < count; i++)
+        inputs[i].path = paths[i];
+    const pel_status status = pel_load_inputs(queue, inputs, count, images, results, options);
+    free(inputs);
     return status;
 }
 

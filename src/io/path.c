@@ -6,7 +6,7 @@
 #include <string.h>
 
 pel_status pel_blame_path(const char *path, pel_status status) {
-    return status == PEL_OK ? status : pel_fail(status, "%s: %s", path, pel_last_error());
+    return status == PEL_OK || !path ? status : pel_fail(status, "%s: %s", path, pel_last_error());
 }
 
 void pel_blame_result(const char *path, pel_result *result) {

@@ -4,7 +4,8 @@
 
 #include "core/common.h"
 
-/* Puts the path in front of the thread's message, unless `status` is PEL_OK. Returns `status`. */
+/* Puts the path in front of the thread's message, unless it is NULL or `status` is PEL_OK. Returns
+ * `status`. */
 pel_status pel_blame_path(const char *path, pel_status status);
 
 /* The same for the message of a stored result. */

@@ -1,7 +1,11 @@
 /* Files that appear whole or not at all.
  *
  * The bytes go to a file with no name, which the system removes by itself if the process dies.
- * Where the file system has no such files, they go to a hidden one beside the target. */
+ * Where the file system has no such files, they go to a hidden one beside the target.
+ *
+ * Some files can be written but not replaced: one that is mounted into a container, one in a folder
+ * that is closed to us, and one whose owner a new file would lose. Those are rewritten at the
+ * commit, from the finished bytes. */
 #include "io/path.h"
 
 #include <isopel/io.h>
@@ -12,14 +16,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
-enum { HIDDEN_NAME_SIZE = 64, MAX_ATTEMPTS = 1000 };
+enum { HIDDEN_NAME_SIZE = 64, MAX_ATTEMPTS = 1000, MAX_LINKS = 40 };
 
 struct pel_writer {
     int descriptor;
     bool direct;     /* a device or a pipe */
+    bool rewrites;   /* the old file stays, and the finished bytes are copied into it */
     bool has_hidden; /* `hidden` exists, and is ours to remove */
     bool finished;   /* committed, or spoilt by a failed write */
     uint64_t size;
@@ -48,8 +55,7 @@ static bool take_hidden_name(pel_writer *writer) {
         if (writer->descriptor >= 0) {
             writer->has_hidden = link_descriptor(writer->descriptor, writer->hidden) == 0;
         } else {
-            writer->descriptor =
-                open(writer->hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+            writer->descriptor = open(writer->hidden, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
             writer->has_hidden = writer->descriptor >= 0;
         }
         if (!writer->has_hidden && errno != EEXIST)
@@ -62,25 +68,69 @@ static bool open_temporary(pel_writer *writer) {
     char folder[PATH_MAX + 1];
     (void)snprintf(folder, sizeof folder, "%.*s.", folder_length(writer->target), writer->target);
     if (access("/proc/self/fd", F_OK) == 0) /* needed for naming the file later */
-        writer->descriptor = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+        writer->descriptor = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
     return writer->descriptor >= 0 || take_hidden_name(writer);
+}
+
+/* Follows symbolic links by hand, since the last may lead to a file that is yet to be made. */
+static bool follow_links(pel_writer *writer) {
+    char link[PATH_MAX];
+    for (int hops = 0; hops < MAX_LINKS; hops++) {
+        const ssize_t length = readlink(writer->target, link, sizeof link);
+        if (length <= 0)
+            return true;
+        const size_t kept = link[0] == '/' ? 0 : (size_t)folder_length(writer->target);
+        errno = ENAMETOOLONG;
+        if (kept + (size_t)length >= PATH_MAX)
+            return false;
+        memcpy(writer->target + kept, link, (size_t)length);
+        writer->target[kept + (size_t)length] = '\0';
+    }
+    errno = ELOOP;
+    return false;
+}
+
+/* Tags, ratings and access lists. Not every file system has them, and not all are ours to set. */
+static void copy_attributes(const char *old, int descriptor) {
+    char names[4096], value[1 << 16];
+    const ssize_t end = listxattr(old, names, sizeof names);
+    for (ssize_t at = 0; at < end; at += (ssize_t)strlen(names + at) + 1) {
+        const ssize_t size = getxattr(old, names + at, value, sizeof value);
+        if (size >= 0 && strcmp(names + at, "security.capability") != 0)
+            (void)fsetxattr(descriptor, names + at, value, (size_t)size, 0);
+    }
+}
+
+/* Holds the bytes until they are copied into the old file. */
+static bool open_spool(pel_writer *writer) {
+    const char *folder = secure_getenv("TMPDIR");
+    (void)snprintf(writer->hidden, sizeof writer->hidden, "%s/.isopel-XXXXXX",
+                   folder ? folder : P_tmpdir);
+    writer->descriptor = mkostemp(writer->hidden, O_CLOEXEC);
+    return writer->descriptor >= 0 && unlink(writer->hidden) == 0;
 }
 
 /* Sets errno if it fails. */
 static bool open_output(pel_writer *writer) {
     struct stat old;
     if (stat(writer->path, &old) != 0)
-        return errno == ENOENT && open_temporary(writer);
+        return errno == ENOENT && follow_links(writer) && open_temporary(writer);
     if (!S_ISREG(old.st_mode)) {
         writer->direct = true;
         writer->descriptor = open(writer->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
         return writer->descriptor >= 0;
     }
     /* Renaming alone would replace a write-protected file. */
-    if (access(writer->path, W_OK) != 0 || !realpath(writer->path, writer->target) ||
-        !open_temporary(writer))
+    if (access(writer->path, W_OK) != 0 || !follow_links(writer))
         return false;
-    (void)fchmod(writer->descriptor, old.st_mode & 0777); /* some file systems have no modes */
+    if (!open_temporary(writer)) {
+        writer->rewrites = errno == EACCES || errno == EROFS || errno == EPERM;
+        return writer->rewrites && open_spool(writer);
+    }
+    /* Only root may give a file away. Some file systems have neither owners nor modes. */
+    writer->rewrites = fchown(writer->descriptor, old.st_uid, old.st_gid) != 0 && errno == EPERM;
+    (void)fchmod(writer->descriptor, old.st_mode & 0777);
+    copy_attributes(writer->target, writer->descriptor);
     return true;
 }
 
@@ -162,19 +212,46 @@ pel_status pel_writer_overwrite(pel_writer *writer, uint64_t offset, pel_bytes b
     return write_all(writer, (off_t)offset, bytes);
 }
 
+/* The room is taken first, so that a full disk leaves the old contents. Sets errno if it fails. */
+static bool copy_into(int target, const pel_writer *writer) {
+    const off_t size = (off_t)writer->size;
+    if (size > 0 && fallocate(target, FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP)
+        return false;
+    for (off_t done = 0; done < size;)
+        if (sendfile(target, writer->descriptor, &done, (size_t)(size - done)) <= 0 &&
+            errno != EINTR)
+            return false;
+    return ftruncate(target, size) == 0;
+}
+
+static bool rewrite(const pel_writer *writer) {
+    const int target = open(writer->target, O_WRONLY | O_CLOEXEC);
+    if (target < 0)
+        return false;
+    const bool copied = copy_into(target, writer);
+    const int cause = errno;
+    const bool closed = close(target) == 0;
+    if (!copied)
+        errno = cause;
+    return copied && closed;
+}
+
 /* Sets errno if it fails. */
 static bool publish(pel_writer *writer) {
+    if (writer->rewrites)
+        return rewrite(writer);
     if (!writer->has_hidden) {
         if (link_descriptor(writer->descriptor, writer->target) == 0)
             return true;
         if (errno != EEXIST || !take_hidden_name(writer)) /* only a rename replaces a file */
             return false;
     }
-    /* A network file system reports a full disk as late as this. */
-    const int closed = close(writer->descriptor);
-    writer->descriptor = -1;
-    if (closed != 0 || rename(writer->hidden, writer->target) != 0)
+    /* A network file system reports a full disk only when a descriptor is closed. */
+    const int duplicate = fcntl(writer->descriptor, F_DUPFD_CLOEXEC, 0);
+    if (duplicate < 0 || close(duplicate) != 0)
         return false;
+    if (rename(writer->hidden, writer->target) != 0)
+        return (errno == EBUSY || errno == EXDEV || errno == EPERM) && rewrite(writer);
     writer->has_hidden = false;
     return true;
 }

@@ -68,9 +68,11 @@ static void read_application_data(const pel_marker_segment *segment, pel_jpeg_he
         hints->adobe = true;
         hints->transform = segment->data[ADOBE_TRANSFORM];
     } else if (pel_segment_is(segment, PEL_MARKER_APP1, PEL_SIGNATURE("Exif\0"), EXIF_PREFIX) &&
-               header->info.orientation == 0) {
-        header->info.orientation =
-            pel_exif_orientation(segment->data + EXIF_PREFIX, segment->size - EXIF_PREFIX);
+               !header->exif.data) {
+        header->exif = (pel_bytes){segment->data + EXIF_PREFIX, segment->size - EXIF_PREFIX};
+    } else if (pel_segment_is(segment, PEL_MARKER_APP1, PEL_XMP_PREFIX, 0)) {
+        header->xmp =
+            (pel_bytes){segment->data + PEL_XMP_PREFIX.size, segment->size - PEL_XMP_PREFIX.size};
     }
 }
 
@@ -113,6 +115,13 @@ pel_status pel_jpeg_read_header(pel_bytes file, pel_jpeg_header *header) {
     if (hierarchical)
         header->info.process = PEL_JPEG_HIERARCHICAL;
     header->info.color_space = choose_color_space(header, hints);
-    header->info.orientation = PEL_MAX(header->info.orientation, 1);
+    header->info.orientation = pel_exif_orientation(header->exif.data, header->exif.size);
     return PEL_OK;
+}
+
+int pel_jpeg_applied_orientation(const pel_jpeg_header *header, const pel_decode_options *options) {
+    pel_file_info info = {.orientation = header->info.orientation};
+    if (options->upright)
+        info.upright_orientation = pel_upright_orientation(header->exif, header->xmp);
+    return pel_applied_orientation(&info, options);
 }

@@ -1,19 +1,63 @@
 /* JPEG's row of the table. The public calls of isopel/jpeg.h do the work, on both back ends. */
-#include "codecs/codec.h"
+#include "codecs/exif.h"
+#include "codecs/jpeg/header.h"
+#include "codecs/jpeg/metadata.h"
+#include "codecs/options.h"
 #include "core/result.h"
 
 static bool probe(pel_bytes file) {
     return pel_has_signature(file, 0, PEL_SIGNATURE("\xFF\xD8"));
 }
 
+/* The header, and all metadata with it, ends at the first scan. */
+static bool has_whole_header(pel_bytes file) {
+    pel_marker_reader reader = {0};
+    pel_marker_segment segment;
+    for (bool more = pel_markers_begin(file, &reader) == PEL_OK;
+         more && pel_markers_next(&reader, &segment);)
+        if (segment.marker == PEL_MARKER_SOS || segment.marker == PEL_MARKER_EOI)
+            return true;
+    return false;
+}
+
 static pel_status read_header(pel_bytes file, pel_file_header *header) {
-    pel_jpeg_info jpeg;
-    PEL_TRY(pel_jpeg_get_info(file, &jpeg));
-    const pel_type type = jpeg.precision > 8 ? PEL_TYPE_U16 : PEL_TYPE_U8;
-    *header = pel_plain_header((pel_shape){jpeg.width, jpeg.height, type, jpeg.color_space}, 0);
-    header->info.orientation = jpeg.orientation;
-    header->info.icc_profile_size = jpeg.icc_profile_size;
+    pel_jpeg_header jpeg;
+    const pel_status status = pel_jpeg_read_header(file, &jpeg);
+    if (status < 0)
+        return status == PEL_ERROR_DATA && !has_whole_header(file) ? PEL_END : status;
+    const pel_jpeg_info *info = &jpeg.info;
+    const pel_type type = info->precision > 8 ? PEL_TYPE_U16 : PEL_TYPE_U8;
+    *header = pel_plain_header((pel_shape){info->width, info->height, type, info->color_space}, 0);
+    header->info.orientation = info->orientation;
+    header->info.upright_orientation = pel_upright_orientation(jpeg.exif, jpeg.xmp);
+    header->info.icc_profile_size = pel_jpeg_profile_size(file);
+    header->complete = true;
     return PEL_OK;
+}
+
+static pel_status read_properties(pel_bytes file, pel_properties *properties) {
+    static const char components[] = "components";
+    pel_jpeg_info info;
+    PEL_TRY(pel_jpeg_get_info(file, &info));
+    pel_property *next = &properties->items[properties->count];
+    *next++ = (pel_property){"precision", .number = info.precision};
+    *next++ = (pel_property){"process", .text = pel_jpeg_process_name(info.process)};
+    *next++ = (pel_property){"entropy_coding", .text = info.arithmetic ? "arithmetic" : "huffman"};
+    *next++ = (pel_property){"restart_interval", .number = info.restart_interval};
+    *next++ = (pel_property){"subsampling", .text = pel_jpeg_subsampling_name(&info)};
+    for (int32_t c = 0; c < info.component_count; c++) {
+        const pel_jpeg_component *part = &info.components[c];
+        *next++ = (pel_property){"width", NULL, part->width, components, c};
+        *next++ = (pel_property){"height", NULL, part->height, components, c};
+        *next++ = (pel_property){"horizontal_sampling", NULL, part->horizontal, components, c};
+        *next++ = (pel_property){"vertical_sampling", NULL, part->vertical, components, c};
+    }
+    properties->count = (size_t)(next - properties->items);
+    return PEL_OK;
+}
+
+static uint64_t skim(pel_buffer *start) {
+    return has_whole_header(pel_buffer_bytes(start)) ? PEL_SKIM_DONE : 0;
 }
 
 /* The decoder takes arrays, so files that lie among others are moved together and back. */
@@ -21,17 +65,21 @@ static pel_status decode_scattered(const pel_decode_request *request) {
     const size_t count = request->count, planes = request->options->planes ? PEL_MAX_PLANES : 1;
     const size_t images_size = planes * sizeof(pel_image);
     pel_block *block = NULL;
-    PEL_TRY(pel_scratch_acquire(request->queue, PEL_MEMORY_HOST,
-                                count * (sizeof(pel_result) + sizeof(pel_bytes) + images_size),
-                                &block));
+    PEL_TRY(pel_scratch_acquire(
+        request->queue, PEL_MEMORY_HOST,
+        count * (sizeof(pel_result) + sizeof(pel_bytes) + images_size + sizeof(pel_rect)), &block));
     pel_result *results = block->data;
     pel_bytes *files = (pel_bytes *)(results + count);
     pel_image *images = (pel_image *)(files + count);
+    pel_rect *regions = (pel_rect *)(images + count * planes);
+    pel_decode_options options = *request->options;
+    options.regions = options.regions ? regions : NULL;
     for (size_t i = 0; i < count; i++) {
+        regions[i] = pel_region_of(request->options, request->items[i]->index);
         files[i] = *request->items[i]->file;
         memcpy(&images[i * planes], request->items[i]->images, images_size);
     }
-    (void)pel_jpeg_decode(request->queue, files, count, images, results, request->options);
+    (void)pel_jpeg_decode(request->queue, files, count, images, results, &options);
     for (size_t i = 0; i < count; i++) {
         *request->items[i]->result = results[i];
         memcpy(request->items[i]->images, &images[i * planes], images_size);
@@ -42,7 +90,7 @@ static pel_status decode_scattered(const pel_decode_request *request) {
 
 static void decode(pel_decode_request *request) {
     const pel_decode_item *first = request->items[0], *last = request->items[request->count - 1];
-    if (last->file == first->file + (request->count - 1)) {
+    if (last->index == request->count - 1) {
         (void)pel_jpeg_decode(request->queue, first->file, request->count, first->images,
                               first->result, request->options);
         return;
@@ -54,13 +102,18 @@ static void decode(pel_decode_request *request) {
 
 const pel_codec pel_jpeg_codec = {
     .format = PEL_FORMAT_JPEG,
-    .name = "jpeg",
-    .title = "JPEG",
-    .extensions = {"jpg", "jpeg", "jpe", "jfif"},
-    .types = PEL_TYPE_BIT(PEL_TYPE_U8),
+    .info = {.name = "jpeg",
+             .title = "JPEG",
+             .extension = "jpg",
+             .types = PEL_TYPE_BIT(PEL_TYPE_U8)},
+    .other_extensions = {"jpeg", "jpe", "jfif"},
     .probe = probe,
     .read_header = read_header,
-    .read_profile = pel_jpeg_get_icc_profile,
+    .read_metadata = pel_jpeg_read_metadata,
+    .read_properties = read_properties,
+    .count_frames = pel_jpeg_count_frames,
+    .skim = skim,
     .batch_decoder = {.start = decode},
     .encode_batch = pel_jpeg_encode,
+    .add_metadata = pel_jpeg_add_metadata,
 };

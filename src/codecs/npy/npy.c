@@ -8,11 +8,9 @@
 
 enum { MAGIC_SIZE = 6, VERSION_SIZE = 2, MAX_AXES = 3, WORD_SIZE = 32 };
 
-static const char *const type_codes[] = {[PEL_TYPE_U8] = "u1",
-                                         [PEL_TYPE_U16] = "u2",
-                                         [PEL_TYPE_S16] = "i2",
-                                         [PEL_TYPE_F32] = "f4",
-                                         [PEL_TYPE_F16] = "f2"};
+static const char *const type_codes[] = {
+    [PEL_TYPE_U8] = "u1",  [PEL_TYPE_U16] = "u2", [PEL_TYPE_S16] = "i2",
+    [PEL_TYPE_F32] = "f4", [PEL_TYPE_F16] = "f2", [PEL_TYPE_S32] = "i4"};
 
 typedef struct npy_header {
     pel_shape shape;
@@ -68,13 +66,14 @@ static pel_status read_type(pel_text *text, npy_header *header) {
             header->shape.type = (pel_type)type;
             return PEL_OK;
         }
-    return pel_fail(PEL_ERROR_UNSUPPORTED,
-                    "the NPY array's dtype is '%s'%s: save it as uint8, uint16, int16, float32 or "
-                    "float16",
-                    descr,
-                    strcmp(code, "f8") == 0   ? " (float64)"
-                    : strcmp(code, "i8") == 0 ? " (int64)"
-                                              : "");
+    return pel_fail(
+        PEL_ERROR_UNSUPPORTED,
+        "the NPY array's dtype is '%s'%s: save it as uint8, uint16, int16, int32, float32 or "
+        "float16",
+        descr,
+        strcmp(code, "f8") == 0   ? " (float64)"
+        : strcmp(code, "i8") == 0 ? " (int64)"
+                                  : "");
 }
 
 static pel_status read_order(pel_text *text, npy_header *header) {
@@ -157,7 +156,9 @@ static pel_status parse_header(pel_bytes file, npy_header *header) {
 
 static pel_status read_header(pel_bytes file, pel_file_header *out) {
     npy_header header;
-    PEL_TRY(parse_header(file, &header));
+    const pel_status status = parse_header(file, &header);
+    if (status < 0)
+        return header.size > file.size ? PEL_END : status;
     *out = pel_plain_header(header.shape, header.size);
     return PEL_OK;
 }
@@ -227,6 +228,9 @@ pel_status pel_get_npy_header(const pel_image *frame, uint64_t count,
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "frame is %dx%d with type %d and layout %d: describe one frame in it",
                         frame->width, frame->height, (int)frame->type, (int)frame->layout);
+    if ((size_t)frame->type >= PEL_COUNT(type_codes))
+        return pel_fail(PEL_ERROR_ARGUMENT, "frame is %s, which NumPy lacks: convert it to f32",
+                        pel_type_name(frame->type));
     char axis[32];
     (void)snprintf(axis, sizeof axis, "%" PRIu64 ", ", count);
     print_header(frame, axis, header);
@@ -237,16 +241,32 @@ static bool probe(pel_bytes file) {
     return pel_has_signature(file, 0, PEL_SIGNATURE("\x93NUMPY"));
 }
 
+/* Saving to an open file again and again puts arrays one after another. */
+static int64_t count_frames(pel_bytes file) {
+    int64_t frames = 0;
+    for (npy_header header; probe(file); frames++) {
+        if (parse_header(file, &header) < 0)
+            return frames + 1;
+        const size_t row = pel_host_image(NULL, header.shape).pitch,
+                     rows = (size_t)header.shape.height;
+        const size_t size =
+            (file.size - header.size) / row < rows ? file.size : header.size + row * rows;
+        file = (pel_bytes){(const uint8_t *)file.data + size, file.size - size};
+    }
+    return frames;
+}
+
 const pel_codec pel_npy_codec = {
     .format = PEL_FORMAT_NPY,
-    .name = "npy",
-    .title = "NPY",
-    .extensions = {"npy"},
-    .types = PEL_TYPE_BIT(PEL_COUNT(type_codes)) - PEL_TYPE_BIT(PEL_TYPE_U8),
-    .holds_alpha = true,
-    .holds_arrays = true,
+    .info = {.name = "npy",
+             .title = "NPY",
+             .extension = "npy",
+             .types = PEL_TYPE_BIT(PEL_COUNT(type_codes)) - PEL_TYPE_BIT(PEL_TYPE_U8),
+             .holds_alpha = true,
+             .holds_arrays = true},
     .probe = probe,
     .read_header = read_header,
+    .count_frames = count_frames,
     .read_pixels = read_pixels,
     .write_header = write_header,
 };

@@ -22,6 +22,13 @@ static inline bool pel_png_chunk_is(const pel_png_chunk *chunk, const char *type
     return memcmp(chunk->type, type, 4) == 0;
 }
 
+static inline bool pel_png_has_valid_type(const pel_png_chunk *chunk) {
+    for (int i = 0; i < 4; i++)
+        if ((unsigned)((chunk->type[i] | ('a' - 'A')) - 'a') > 'z' - 'a')
+            return false;
+    return true;
+}
+
 /* Start with a zeroed chunk. False after IEND, and at the file's end. Verifies no checksum. */
 static inline bool pel_png_next_chunk(pel_bytes file, pel_png_chunk *chunk) {
     const uint8_t *bytes = (const uint8_t *)file.data;

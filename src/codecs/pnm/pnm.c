@@ -1,5 +1,5 @@
 /* PBM, PGM and PPM, with binary or plain-text samples. */
-#include "codecs/codec.h"
+#include "codecs/metadata.h"
 #include "codecs/text.h"
 #include "core/buffer.h"
 
@@ -110,8 +110,13 @@ static pel_status parse_header(pel_bytes file, pnm_header *header) {
 
 static pel_status read_header(pel_bytes file, pel_file_header *out) {
     pnm_header header;
-    PEL_TRY(parse_header(file, &header));
+    const pel_status status = parse_header(file, &header);
+    if (status < 0)
+        return status == PEL_ERROR_DATA && pel_text_left(&header.samples) == 0 ? PEL_END : status;
     *out = pel_plain_header(header.shape, file.size - pel_text_left(&header.samples));
+    const bool is_stretched = header.bitmap || (header.plain && header.maximum < UINT8_MAX);
+    if (!is_stretched && header.maximum != UINT8_MAX && header.maximum != UINT16_MAX)
+        out->info.maximum = (int32_t)header.maximum;
     return PEL_OK;
 }
 
@@ -140,18 +145,18 @@ static uint32_t binary_sample(const pnm_header *header, const uint8_t *row, size
 
 /* Pillow stretches every range to full scale. OpenCV stretches only 8-bit plain text, rounding
  * down, and leaves other samples as they are. */
-static uint32_t scale_sample(const pnm_header *header, pel_like like, uint32_t full_scale,
+static uint32_t scale_sample(const pnm_header *header, bool stretch, uint32_t full_scale,
                              uint32_t value) {
     if (header->bitmap)
         return value ? 0 : UINT8_MAX;
     if (header->maximum == full_scale)
         return value;
-    if (like != PEL_LIKE_OPENCV)
+    if (stretch)
         return (uint32_t)fmin(rint((double)value / header->maximum * full_scale), full_scale);
     return header->plain && full_scale == UINT8_MAX ? value * UINT8_MAX / header->maximum : value;
 }
 
-static pel_status read_samples(pnm_header *header, pel_like like, const pel_image *image) {
+static pel_status read_samples(pnm_header *header, bool stretch, const pel_image *image) {
     const size_t count = samples_in_row(header), row_size = stored_row_size(header);
     const bool wide = image->type == PEL_TYPE_U16;
     for (size_t y = 0, index = 0; y < (size_t)image->height; y++)
@@ -161,7 +166,7 @@ static pel_status read_samples(pnm_header *header, pel_like like, const pel_imag
                 PEL_TRY(read_plain_sample(header, index, &value));
             else
                 value = binary_sample(header, header->samples.at + y * row_size, x);
-            value = scale_sample(header, like, wide ? UINT16_MAX : UINT8_MAX, value);
+            value = scale_sample(header, stretch, wide ? UINT16_MAX : UINT8_MAX, value);
             if (wide)
                 ((uint16_t *)image->data)[index] = (uint16_t)value;
             else
@@ -187,7 +192,8 @@ static pel_status read_pixels(pel_bytes file, const pel_decode_options *options,
     if (options->like != PEL_LIKE_OPENCV && shape.layout == PEL_LAYOUT_RGB)
         shape.type = PEL_TYPE_U8; /* Pillow has 16 bits for gray only */
     PEL_TRY(pel_raster_alloc(raster, shape));
-    return read_samples(&header, options->like, &raster->image);
+    return read_samples(&header, options->like != PEL_LIKE_OPENCV || options->full_range,
+                        &raster->image);
 }
 
 /* Drops alpha, puts red first and the high byte first. */
@@ -234,15 +240,55 @@ static bool probe(pel_bytes file) {
            (pel_is_space(text[2]) || text[2] == '#');
 }
 
+/* Pictures may follow one another. */
+static int64_t count_frames(pel_bytes file) {
+    int64_t frames = 0;
+    for (pnm_header header; probe(file) && parse_header(file, &header) == PEL_OK; frames++) {
+        pel_text *text = &header.samples;
+        const size_t size = stored_row_size(&header), rows = (size_t)header.shape.height;
+        if (!header.plain)
+            text->at = pel_text_left(text) / size < rows ? text->end : text->at + size * rows;
+        for (skip_blanks_and_comments(text); header.plain && pel_is_digit(pel_text_peek(text));
+             skip_blanks_and_comments(text))
+            text->at++;
+        file = (pel_bytes){text->at, pel_text_left(text)};
+    }
+    return frames;
+}
+
+/* The comments of the header, each with its # and a newline. */
+static pel_status read_metadata(pel_bytes file, pel_metadata *metadata) {
+    pnm_header header;
+    PEL_TRY(parse_header(file, &header));
+    pel_text text = {file.data, header.samples.at};
+    for (const uint8_t *start; (start = memchr(text.at, '#', pel_text_left(&text)));) {
+        text.at = start;
+        skip_comment(&text);
+        PEL_TRY(pel_buffer_append(&metadata->notes, start, (size_t)(text.at - start)));
+        PEL_TRY(pel_buffer_append(&metadata->notes, "\n", 1));
+    }
+    return PEL_OK;
+}
+
+static pel_status add_metadata(pel_buffer *file, pel_metadata *metadata) {
+    PEL_TRY(pel_splice(file, strlen("P5\n"), 0, &metadata->notes));
+    metadata->notes.size = 0;
+    return PEL_OK;
+}
+
 const pel_codec pel_pnm_codec = {
     .format = PEL_FORMAT_PNM,
-    .name = "pnm",
-    .title = "PNM",
-    .extensions = {"pnm", "pgm", "ppm"},
-    .types = PEL_TYPE_BIT(PEL_TYPE_U8) | PEL_TYPE_BIT(PEL_TYPE_U16),
+    .info = {.name = "pnm",
+             .title = "PNM",
+             .extension = "pnm",
+             .types = PEL_TYPE_BIT(PEL_TYPE_U8) | PEL_TYPE_BIT(PEL_TYPE_U16)},
+    .other_extensions = {"pgm", "ppm"},
     .probe = probe,
     .read_header = read_header,
+    .read_metadata = read_metadata,
+    .count_frames = count_frames,
     .read_pixels = read_pixels,
     .gray_weights = {19596, 38468, 7472},
     .write_pixels = write_pixels,
+    .add_metadata = add_metadata,
 };

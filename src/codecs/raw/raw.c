@@ -10,10 +10,10 @@ static size_t write_header(const pel_image *image, uint8_t header[PEL_NPY_HEADER
 
 const pel_codec pel_raw_codec = {
     .format = PEL_FORMAT_RAW,
-    .name = "raw",
-    .title = "raw pixels",
-    .types = ~PEL_TYPE_BIT(PEL_TYPE_DEFAULT),
-    .holds_alpha = true,
-    .holds_arrays = true,
+    .info = {.name = "raw",
+             .title = "raw pixels",
+             .types = ~PEL_TYPE_BIT(PEL_TYPE_DEFAULT),
+             .holds_alpha = true,
+             .holds_arrays = true},
     .write_header = write_header,
 };

@@ -1,6 +1,7 @@
 /* A batch's first step. Threads share the survey of a large file, and the last of them parses it.
  */
 #include "codecs/jpeg/decode/batch.h"
+#include "codecs/options.h"
 #include "core/buffer.h"
 #include "core/result.h"
 
@@ -19,7 +20,9 @@ static pel_status prepare_file(const pel_jpeg_batch *batch, pel_bytes source,
     const pel_jpeg_frame *frame = &file->frame;
     PEL_TRY(pel_queue_check_interrupt(batch->queue));
     PEL_TRY(pel_jpeg_parse(source, &batch->options, batch->standard_tables, survey, &file->frame));
-    PEL_TRY(pel_plan_decode(&frame->header, &batch->options, &file->plan));
+    pel_decode_options options = batch->options;
+    options.region = pel_region_of(&options, (size_t)(file - batch->files));
+    PEL_TRY(pel_plan_decode(&frame->header, &options, &file->plan));
     file->route = choose_route(batch, frame);
     if (batch->queue->on_gpu)
         pel_file_measure(file, &batch->options);

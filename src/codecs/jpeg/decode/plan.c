@@ -36,7 +36,7 @@ pel_status pel_plan_decode(const pel_jpeg_header *header, const pel_decode_optio
                            pel_gray_is_luma(info->color_space, is_like_pillow(options));
     *plan = (pel_decode_plan){.width = PEL_CEIL_DIV(info->width, options->shrink),
                               .height = PEL_CEIL_DIV(info->height, options->shrink),
-                              .orientation = options->ignore_orientation ? 1 : info->orientation,
+                              .orientation = pel_jpeg_applied_orientation(header, options),
                               .color_space = info->color_space,
                               .component_count = luma_only ? 1 : info->component_count};
     for (int i = 0; i < info->component_count; i++)

@@ -1,0 +1,13 @@
+/* What the formats share for writing metadata. */
+#ifndef PEL_CODECS_METADATA_H
+#define PEL_CODECS_METADATA_H
+
+#include "codecs/codec.h"
+
+/* Whether the bytes start with an ICC profile's header. */
+bool pel_is_icc_profile(pel_bytes profile);
+
+/* Replaces `removed` bytes of the file, from `offset` on, by `records`. */
+pel_status pel_splice(pel_buffer *file, size_t offset, size_t removed, const pel_buffer *records);
+
+#endif

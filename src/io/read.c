@@ -1,0 +1,160 @@
+/* Reads files: whole, as far as decoding needs, or only around the pixels. */
+#include "io/read.h"
+
+#include "codecs/codec.h"
+#include "codecs/decode.h"
+#include "codecs/options.h"
+#include "core/buffer.h"
+#include "io/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Of a file that is large, or of unknown length, the header is checked before the rest is read. */
+enum { HEAD_SIZE = 1 << 16, LARGE_FILE = 1 << 22 };
+
+/* No format takes more for a sample: not JPEG's longest codes, nor PNM's plain text. */
+enum { MAX_SAMPLE_SIZE = 16 };
+
+typedef struct open_file {
+    int descriptor;
+    size_t size; /* 0 if it is unknown, as a pipe's is */
+    bool ended;
+    pel_buffer *contents;
+} open_file;
+
+/* Reads until the file ends or its buffer holds `limit` bytes. */
+static pel_status read_up_to(open_file *file, size_t limit) {
+    pel_buffer *contents = file->contents;
+    /* The extra byte lets the read that finds the end go without growing the buffer. */
+    PEL_TRY(pel_buffer_reserve(contents, PEL_MIN(file->size + 1, limit)));
+    while (contents->size < limit && !file->ended) {
+        if (contents->size == contents->capacity)
+            PEL_TRY(pel_buffer_reserve(contents, contents->size + HEAD_SIZE));
+        const ssize_t count = read(file->descriptor, contents->data + contents->size,
+                                   PEL_MIN(contents->capacity, limit) - contents->size);
+        if (count < 0 && errno != EINTR)
+            return pel_fail_errno(NULL, "read");
+        contents->size += (size_t)PEL_MAX(count, 0);
+        file->ended = count == 0;
+    }
+    return PEL_OK;
+}
+
+static pel_status pass_over(open_file *file, uint64_t size) {
+    if (size == 0 || lseek(file->descriptor, (off_t)size, SEEK_CUR) >= 0)
+        return PEL_OK;
+    for (const size_t kept = file->contents->size; size > 0 && !file->ended;
+         file->contents->size = kept) {
+        PEL_TRY(read_up_to(file, kept + PEL_MIN(size, HEAD_SIZE)));
+        size -= file->contents->size - kept;
+    }
+    return PEL_OK;
+}
+
+/* Doubles what has been read, unless that is more than any header may take. */
+static pel_status read_more_header(open_file *file, uint64_t max_metadata) {
+    const size_t size = file->contents->size;
+    PEL_TRY(pel_check_metadata_size(size - PEL_MIN(size, HEAD_SIZE),
+                                    &(pel_decode_options){.max_metadata = max_metadata}));
+    const size_t past_limit = PEL_MIN(max_metadata, SIZE_MAX / 2) + HEAD_SIZE + 1;
+    return read_up_to(file, PEL_MIN(2 * size + HEAD_SIZE, past_limit));
+}
+
+static pel_status read_header(open_file *file, const pel_codec *codec, uint64_t max_metadata,
+                              pel_file_header *header) {
+    for (;;) {
+        const pel_status status = codec->read_header(pel_buffer_bytes(file->contents), header);
+        if (status != PEL_END || file->ended)
+            return pel_end_is_damage(status);
+        PEL_TRY(read_more_header(file, max_metadata));
+    }
+}
+
+static pel_status read_head(open_file *file, const pel_codec **codec) {
+    PEL_TRY(read_up_to(file, HEAD_SIZE));
+    return pel_find_codec(pel_buffer_bytes(file->contents), codec);
+}
+
+static pel_status read_image(open_file *file, const pel_decode_options *settled) {
+    if (file->size > 0 && file->size <= LARGE_FILE)
+        return read_up_to(file, SIZE_MAX);
+    const pel_codec *codec;
+    pel_file_header header;
+    PEL_TRY(read_head(file, &codec));
+    PEL_TRY(read_header(file, codec, settled->max_metadata, &header));
+    PEL_TRY(pel_check_pixel_limit(&header.info, settled));
+    /* Anything beyond is further frames, or junk. Blocks pad a picture by up to 32 pixels. */
+    const uint64_t samples = PEL_ROUND_UP((uint64_t)header.info.width, 32) *
+                             PEL_ROUND_UP((uint64_t)header.info.height, 32) *
+                             (uint64_t)pel_layout_channels(header.info.layout);
+    return read_up_to(file, samples * MAX_SAMPLE_SIZE + LARGE_FILE +
+                                PEL_MIN(settled->max_metadata, SIZE_MAX / 2));
+}
+
+static pel_status read_around_pixels(open_file *file) {
+    const pel_codec *codec;
+    pel_file_header header;
+    PEL_TRY(read_head(file, &codec));
+    if (!codec->skim)
+        return read_header(file, codec, PEL_DEFAULT_MAX_METADATA, &header);
+    for (uint64_t pixels;
+         !file->ended && (pixels = codec->skim(file->contents)) != PEL_SKIM_DONE;) {
+        PEL_TRY(pass_over(file, pixels));
+        PEL_TRY(read_more_header(file, PEL_DEFAULT_MAX_METADATA));
+    }
+    return PEL_OK;
+}
+
+static pel_status begin(open_file *file, const char *path, pel_buffer *contents) {
+    *file = (open_file){.descriptor = -1, .contents = contents};
+    if (!path || !contents)
+        return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", path ? "contents" : "path");
+    contents->size = 0;
+    file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (file->descriptor < 0)
+        return pel_fail_errno(path, "open");
+    struct stat status;
+    if (fstat(file->descriptor, &status) == 0 && S_ISREG(status.st_mode))
+        file->size = (size_t)status.st_size;
+    return PEL_OK;
+}
+
+static pel_status end(const open_file *file, const char *path, pel_status status) {
+    close(file->descriptor);
+    if (status >= 0)
+        return status;
+    file->contents->size = 0;
+    return pel_blame_path(path, status);
+}
+
+pel_status pel_read_file(const char *path, pel_buffer *contents) {
+    open_file file;
+    PEL_TRY(begin(&file, path, contents));
+    return end(&file, path, read_up_to(&file, SIZE_MAX));
+}
+
+pel_status pel_read_image_within(const char *path, pel_buffer *contents,
+                                 const pel_decode_options *settled, size_t most, size_t *size) {
+    open_file file;
+    PEL_TRY(begin(&file, path, contents));
+    const pel_status status = file.size > most ? PEL_END : read_image(&file, settled);
+    *size = status == PEL_END ? file.size : contents->size;
+    return end(&file, path, status);
+}
+
+pel_status pel_read_image_file(const char *path, pel_buffer *contents,
+                               const pel_decode_options *options) {
+    pel_decode_options settled;
+    size_t size;
+    PEL_TRY(pel_settle_decode_options(options, &settled));
+    return pel_read_image_within(path, contents, &settled, SIZE_MAX, &size);
+}
+
+pel_status pel_read_image_header(const char *path, pel_buffer *contents) {
+    open_file file;
+    PEL_TRY(begin(&file, path, contents));
+    return end(&file, path, read_around_pixels(&file));
+}
