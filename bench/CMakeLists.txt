@@ -10,7 +10,6 @@ endif()
 add_executable(isopel-bench main.c measure.c images.c inputs.c report.c peer_libjpeg.c
                decode.c encode.c pipeline.c ops.c studies.c)
 set_target_properties(isopel-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_include_directories(isopel-bench PRIVATE ../src)
 target_link_libraries(isopel-bench PRIVATE isopel::isopel JPEG::JPEG OpenMP::OpenMP_C m)
 
 # add_peer(NAME libraries...) compiles peer_NAME.c and sets BENCH_HAS_NAME, if all of it is there.
