@@ -144,10 +144,10 @@ static void time_style(bench *b, const void *argument) {
     result->items = job.count;
     result->ours_us = bench_decode_time(b, &job);
     const double picoseconds = 1e6 * result->ours_us;
-    snprintf(result->note, sizeof result->note,
-             "%.0f kB a file; ps a byte: %.1f of both, %.0f compressed, %.1f decoded",
-             compressed / 1e3 / (double)job.count, picoseconds / (compressed + decoded),
-             picoseconds / compressed, picoseconds / decoded);
+    snprintf(
+        result->note, sizeof result->note,
+        "files of %.0f kB; %.0f picoseconds for each compressed byte, or %.1f for each decoded one",
+        compressed / 1e3 / (double)job.count, picoseconds / compressed, picoseconds / decoded);
 }
 
 #define STYLE(level, chroma)                                                                       \
