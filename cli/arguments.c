@@ -72,6 +72,7 @@ static pel_status parse_like(arguments *args, const char **text) {
     int value = 0;
     PEL_TRY(parse_choice(text, "the library", libraries, &value));
     args->decode.like = (pel_like)value;
+    args->has_like = true;
     return PEL_OK;
 }
 
@@ -95,12 +96,44 @@ static pel_status parse_max_scans(arguments *args, const char **text) {
 }
 
 static pel_status parse_to(arguments *args, const char **text) {
-    static const choice formats[] = {{"jpg", PEL_FORMAT_JPEG}, {"jpeg", PEL_FORMAT_JPEG},
-                                     {"png", PEL_FORMAT_PNG},  {"pnm", PEL_FORMAT_PNM},
-                                     {"npy", PEL_FORMAT_NPY},  {0}};
-    int value = 0;
-    PEL_TRY(parse_choice(text, "the format", formats, &value));
-    args->encode.format = (pel_format)value;
+    PEL_TRY(pel_format_from_name(*text, &args->encode.format));
+    *text += strlen(*text);
+    if (!pel_get_format_info(args->encode.format)->extension)
+        return pel_fail(PEL_ERROR_ARGUMENT, "that is no format for files: -o - gives raw pixels");
+    return PEL_OK;
+}
+
+/* As 0xRRGGBB. The names are those of CSS. */
+static pel_status parse_color(const char **text, int *color) {
+    static const choice names[] = {{"white", 0xFFFFFF}, {"black", 0x000000},   {"gray", 0x808080},
+                                   {"grey", 0x808080},  {"red", 0xFF0000},     {"green", 0x008000},
+                                   {"lime", 0x00FF00},  {"blue", 0x0000FF},    {"yellow", 0xFFFF00},
+                                   {"cyan", 0x00FFFF},  {"magenta", 0xFF00FF}, {0}};
+    const char *digits = *text + (**text == '#');
+    const size_t count = strspn(digits, "0123456789abcdefABCDEF");
+    if (!digits[count] && (count == 6 || (count == 3 && digits > *text))) {
+        const int value = (int)strtol(digits, NULL, 16);
+        *color = count == 6 ? value
+                            : ((value & 0xF00) << 8 | (value & 0xF0) << 4 | (value & 0xF)) * 0x11;
+        *text = digits + count;
+        return PEL_OK;
+    }
+    if (!strchr(*text, ','))
+        return parse_choice(text, "a colour other than #RRGGBB or R,G,B", names, color);
+    for (int32_t i = 0, level = 0; i < 3; i++) {
+        PEL_TRY(i ? parse_expect(text, ',') : PEL_OK);
+        PEL_TRY(parse_int(text, "a colour's level", 0, UINT8_MAX, &level));
+        *color = *color << 8 | level;
+    }
+    return PEL_OK;
+}
+
+static pel_status parse_background(arguments *args, const char **text) {
+    int color = 0;
+    PEL_TRY(parse_color(text, &color));
+    for (int c = 0; c < 3; c++)
+        args->flatten.background[c] = color >> (16 - 8 * c) & UINT8_MAX;
+    args->has_background = true;
     return PEL_OK;
 }
 
@@ -148,6 +181,14 @@ static const setting settings[] = {
      "A file, a folder, or - for raw pixels on standard output.", parse_output, 0},
     {"to", 0, TAKES_TO, "jpg|png|pnm|npy",
      "The format for a folder (default: each input's own; png for frames).", parse_to, 0},
+    {"in-place", 0, TAKES_TO, NULL, "Let results replace their inputs, as they all do without -o.",
+     FLAG(in_place)},
+    {"keep-metadata", 0, TAKES_TO, NULL,
+     "Copy EXIF, XMP and comments too, beside what describes the colours.", FLAG(keep_metadata)},
+    {"background", 0, TAKES_STEPS, "COLOR",
+     "What shows through transparency that cannot be kept: a name, #RRGGBB\nor R,G,B (default: "
+     "white).",
+     parse_background, 0},
     {"quality", 0, TAKES_ENCODING, "N", "Of JPEG output, 1 to 100 (default: 95).", parse_quality,
      0},
     {"subsampling", 0, TAKES_ENCODING, "444|422|420", "Of JPEG output (default: 420).",
@@ -286,13 +327,13 @@ pel_status arguments_parse(arguments *args, const command *chosen, int argc, cha
     memset(args, 0, sizeof *args);
     args->decode.max_pixels = chosen->takes & TAKES_DECODING ? PEL_DEFAULT_MAX_PIXELS : UINT64_MAX;
     args->frames.step = 1;
+    args->flatten = (pel_flatten_options){.background = {UINT8_MAX, UINT8_MAX, UINT8_MAX}};
     args->inputs = calloc((size_t)argc, sizeof *args->inputs);
     if (!args->inputs)
         return fail_memory();
     PEL_TRY(read_line(args, chosen, argc, argv, false));
     if (args->help)
         return PEL_OK;
-    args->decode.upright = args->decode.like != PEL_LIKE_OPENCV && !args->decode.ignore_orientation;
     args->steps.max_pixels = args->decode.max_pixels;
     PEL_TRY(read_line(args, chosen, argc, argv, true));
     if (args->input_count < chosen->min_inputs || args->input_count > chosen->max_inputs)

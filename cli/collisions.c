@@ -3,6 +3,8 @@
 #include "job.h"
 #include "path.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -72,12 +74,24 @@ static pel_status check_links(const job_list *jobs, job *copies) {
     return status;
 }
 
+/* A file that is replaced keeps its format, whatever its name says. */
+static pel_status allow_replacing(job *self, const arguments *args) {
+    if (!args->in_place)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "the result would replace its input, %s: choose another output, or add "
+                        "--in-place if that is meant",
+                        self->input);
+    if (!args->encode.format)
+        self->output_format = self->input_format;
+    return PEL_OK;
+}
+
 /* An output may replace its own input, which is read first, but not another, usable or not. */
-static pel_status check_inputs_survive(const job_list *jobs, job *copies) {
+static pel_status check_inputs_survive(job_list *jobs, const arguments *args, job *copies) {
     const size_t total = jobs->count + jobs->dropped;
     memcpy(copies, jobs->items, total * sizeof *copies);
     qsort(copies, total, sizeof *copies, compare_identities);
-    for (const job *next = jobs->items; next < jobs->items + jobs->count; next++) {
+    for (job *next = jobs->items; next < jobs->items + jobs->count; next++) {
         struct stat status;
         if (next->output_kind != OUTPUT_FILE || stat(next->output, &status) != 0)
             continue;
@@ -88,21 +102,43 @@ static pel_status check_inputs_survive(const job_list *jobs, job *copies) {
                             "the result of %s would replace another input, %s: choose another "
                             "output folder",
                             next->input, victim->input);
+        next->replaces_input = victim != NULL;
     }
+    for (job *next = jobs->items; next < jobs->items + jobs->count; next++)
+        if (next->replaces_input)
+            PEL_TRY(allow_replacing(next, args));
     return PEL_OK;
 }
 
-static pel_status check_all(const job_list *jobs, const char *folder, job *copies) {
-    PEL_TRY(check_names(jobs, copies));
-    if (access(folder, F_OK) != 0)
-        return PEL_OK;
-    PEL_TRY(check_links(jobs, copies));
-    return check_inputs_survive(jobs, copies);
+/* As in "new/..", which names the inputs' own folder as soon as "new" has been made. */
+static bool climbs_out_of_nothing(const char *folder) {
+    char start[PATH_MAX];
+    for (const char *up = folder; (up = strstr(up, "/..")); up++) {
+        snprintf(start, sizeof start, "%.*s/", (int)(up - folder), folder);
+        if ((up[3] == '/' || up[3] == '\0') && access(start, F_OK) != 0)
+            return true;
+    }
+    return false;
 }
 
-pel_status jobs_check_collisions(const job_list *jobs, const char *folder) {
+static pel_status check_all(job_list *jobs, const arguments *args, job *copies) {
+    PEL_TRY(check_names(jobs, copies));
+    const bool is_new = args->output && access(args->output, F_OK) != 0;
+    if (is_new && jobs->to_folder && climbs_out_of_nothing(args->output))
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "%s leads through a folder that does not exist: leave out the ..",
+                        args->output);
+    if (is_new)
+        return PEL_OK;
+    PEL_TRY(check_links(jobs, copies));
+    return check_inputs_survive(jobs, args, copies);
+}
+
+pel_status jobs_check_collisions(job_list *jobs, const arguments *args) {
+    if (jobs->count == 0)
+        return PEL_OK;
     job *copies = calloc(jobs->count + jobs->dropped, sizeof *copies);
-    const pel_status status = copies ? check_all(jobs, folder, copies) : fail_memory();
+    const pel_status status = copies ? check_all(jobs, args, copies) : fail_memory();
     free(copies);
     return status;
 }

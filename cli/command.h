@@ -38,6 +38,9 @@ typedef struct arguments {
     frame_slice frames;
     bool field_rate;
     step_list steps;
+    pel_flatten_options flatten; /* of --background */
+    bool has_like, has_background;
+    bool in_place, keep_metadata;
     bool json, verbose, help;
 } arguments;
 

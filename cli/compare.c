@@ -1,10 +1,11 @@
 /* isopel compare */
-#include "job.h"
+#include "fitting.h"
 #include "report.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 typedef struct comparison {
     pel_queue *queue;
@@ -91,17 +92,27 @@ static pel_status compare(comparison *self, const arguments *args, verdict *resu
     print_verdict(result, self->picture.type);
     if (!args->output)
         return PEL_OK;
-    PEL_TRY(fit_for_format(self->queue, &self->picture, self->format));
+    PEL_TRY(fit_type(self->queue, &self->picture, self->format));
     return pel_save(self->queue, args->output, &self->picture, NULL);
+}
+
+static bool is_same_file(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
 static int run_compare(const arguments *args) {
     comparison self = {0};
     if (args->output && pel_format_from_path(args->output, &self.format) < 0)
         return report_usage("%s", pel_last_error());
+    for (int i = 0; i < 2 && args->output; i++)
+        if (is_same_file(args->output, args->inputs[i]))
+            return report_usage("the difference would replace an input, %s: choose another output",
+                                args->inputs[i]);
     pel_status status = pel_queue_create(&self.queue, &args->queue);
     bool succeeded = report_status(NULL, status, pel_last_error());
-    pel_decode_options options = args->decode;
+    pel_decode_options options = decoding_for(args, &(job){.output_format = PEL_FORMAT_RAW});
     options.keep_alpha = options.layout == PEL_LAYOUT_DEFAULT;
     for (int i = 0; i < 2 && self.queue; i++) {
         status = pel_load(self.queue, args->inputs[i], &self.images[i], &options);

@@ -1,4 +1,5 @@
 /* isopel convert */
+#include "fitting.h"
 #include "images.h"
 #include "report.h"
 #include "threads.h"
@@ -54,8 +55,22 @@ static void *prepare(void *context) {
     return NULL;
 }
 
+static pel_status convert_frames(const conversion *self, const job *video) {
+    if (video->replaces_input)
+        return pel_fail(PEL_ERROR_UNSUPPORTED, "left as it is, because its frames would be lost");
+    arguments args = *self->args;
+    args.decode = decoding_for(self->args, video);
+    const pel_format_info *output = pel_get_format_info(video->output_format);
+    if (args.decode.layout == PEL_LAYOUT_NATIVE && !output->holds_arrays)
+        return pel_fail(PEL_ERROR_UNSUPPORTED,
+                        "%s would show a video's own planes in wrong colours: leave out --format "
+                        "native, or write an array",
+                        output->title);
+    return video_convert(self->queue, video, &args);
+}
+
 static void convert_video(conversion *self, const job *video) {
-    const pel_status status = video_convert(self->queue, video, self->args);
+    const pel_status status = convert_frames(self, video);
     if (!interrupted())
         self->outcome.written += report_status(video->input, status, pel_last_error());
     self->outcome.finished++;
@@ -87,14 +102,15 @@ static void summarize(const conversion *self, double seconds) {
     if (device >= 0 && pel_device_get_info(device, &gpu) == PEL_OK)
         snprintf(name, sizeof name, "cuda:%d (%s)", device, gpu.name);
     report("converted %zu of %zu inputs to %s on %s in %.2f s", (size_t)outcome->written,
-           self->jobs.count + self->jobs.failures, self->args->output, name, seconds);
+           self->jobs.count + self->jobs.failures,
+           self->args->output ? self->args->output : "their own files", name, seconds);
     report("images decoded by route: %zu gpu, %zu hybrid, %zu cpu",
            (size_t)outcome->routes[PEL_ROUTE_GPU], (size_t)outcome->routes[PEL_ROUTE_HYBRID],
            (size_t)outcome->routes[PEL_ROUTE_CPU]);
 }
 
 static int run_convert(const arguments *args) {
-    if (!args->output)
+    if (!args->output && !args->in_place)
         return report_usage("convert needs an output: add -o FILE or -o FOLDER/");
     const double start = monotonic_seconds();
     conversion self = {.args = args};
@@ -118,8 +134,8 @@ const command convert_command = {
     .name = "convert",
     .synopsis = "INPUT... [STEP...] -o OUTPUT",
     .help = "Decode images, videos and folders, apply the steps and write the result\n"
-            "as JPEG, PNG, PNM or NPY, by OUTPUT's extension; a folder receives a\n"
-            "file for each input or frame.",
+            "in the format of OUTPUT's extension; a folder receives a file for\n"
+            "each input or frame.",
     .takes = TAKES_DEVICE | TAKES_DECODING | TAKES_ENCODING | TAKES_OUTPUT | TAKES_TO |
              TAKES_FRAMES | TAKES_STEPS,
     .min_inputs = 1,

@@ -5,13 +5,14 @@
  * A batch is as many images as fit a thread's share; a larger image makes the others wait. */
 #include "images.h"
 
+#include "fitting.h"
 #include "path.h"
 #include "report.h"
 #include "threads.h"
 
+#include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define DEFAULT_MEMORY ((size_t)2 << 30)
 
@@ -25,7 +26,7 @@ enum {
     ELEMENTS_PER_PIXEL = 8,
 };
 
-typedef struct crew {
+typedef struct shared_work {
     const arguments *args;
     const job *jobs;
     size_t count, next;
@@ -34,35 +35,25 @@ typedef struct crew {
     pel_queue_options queue;
     budget file_memory, pixel_memory;
     tally *outcome;
-} crew;
+} shared_work;
 
 /* A batch's arrays run in parallel, and hold only the jobs whose files could be read. */
 typedef struct worker {
-    crew *shared;
+    shared_work *shared;
     pipeline steps;
+    pel_decode_options decoding;
     size_t count;
     const job *jobs[MAX_BATCH];
-    pel_buffer contents[MAX_BATCH], profiles[MAX_BATCH], encoded[MAX_BATCH];
+    pel_buffer contents[MAX_BATCH], encoded[MAX_BATCH];
     pel_bytes files[MAX_BATCH];
+    pel_file_info infos[MAX_BATCH];
+    int64_t frames[MAX_BATCH];
     size_t costs[MAX_BATCH];
     pel_image images[MAX_BATCH];
     pel_result results[MAX_BATCH];
 } worker;
 
-static bool holds_profile(pel_format format) {
-    return format == PEL_FORMAT_JPEG || format == PEL_FORMAT_PNG;
-}
-
-/* An ICC profile's header names the colour space that it is for. */
-static bool profile_describes(const pel_buffer *profile, pel_layout layout) {
-    enum { SPACE_OFFSET = 16, SPACE_SIZE = 4 };
-    const bool is_gray = layout == PEL_LAYOUT_GRAY || layout == PEL_LAYOUT_GRAY_ALPHA;
-    const bool is_rgb = layout >= PEL_LAYOUT_RGB && layout <= PEL_LAYOUT_BGRA;
-    return (is_gray || is_rgb) && profile->size >= SPACE_OFFSET + SPACE_SIZE &&
-           memcmp(profile->data + SPACE_OFFSET, is_gray ? "GRAY" : "RGB ", SPACE_SIZE) == 0;
-}
-
-static bool must_stop(const crew *shared) {
+static bool must_stop(const shared_work *shared) {
     return interrupted() || shared->outcome->stopped;
 }
 
@@ -72,14 +63,15 @@ static void finish(const worker *self, const job *done, pel_status status, const
     progress_show(++outcome->finished, outcome->total, "files");
 }
 
-/* Takes the next jobs that have one output format, and says how large their files are. */
-static size_t claim(crew *shared, const job **first, size_t *bytes) {
+/* Takes the next jobs that are decoded and encoded alike, and says how large their files are. */
+static size_t claim(shared_work *shared, const job **first, size_t *bytes) {
     pthread_mutex_lock(&shared->next_lock);
     const job *jobs = *first = shared->jobs + shared->next;
     const size_t limit = PEL_MIN(shared->batch_size, shared->count - shared->next);
     size_t count = 0;
     for (*bytes = 0; count < limit; *bytes += jobs[count++].input_size)
         if (count > 0 && (jobs[count].output_format != jobs[0].output_format ||
+                          jobs[count].replaces_input != jobs[0].replaces_input ||
                           *bytes + jobs[count].input_size > shared->share))
             break;
     shared->next += count;
@@ -88,111 +80,110 @@ static size_t claim(crew *shared, const job **first, size_t *bytes) {
 }
 
 /* About the most memory that the image needs at once; none if decoding will refuse it. */
-static size_t estimate_cost(const arguments *args, const pel_file_info *info) {
+static size_t estimate_cost(const worker *self, const pel_file_info *info) {
+    const arguments *args = self->shared->args;
     const uint64_t limit = PEL_MIN(args->decode.max_pixels, UINT64_C(1) << 48);
     if ((uint64_t)info->width * (uint64_t)info->height > limit)
         return 0;
-    const bool turned = pel_swaps_axes(pel_applied_orientation(info, &args->decode));
+    const bool turned = pel_swaps_axes(pel_applied_orientation(info, &self->decoding));
     const uint64_t pixels = steps_peak_pixels(&args->steps, turned ? info->height : info->width,
                                               turned ? info->width : info->height);
     return PEL_MIN(pixels, limit) * ELEMENTS_PER_PIXEL * pel_type_size(info->type);
 }
 
 static pel_status read_input(worker *self, const job *next) {
-    const arguments *args = self->shared->args;
     const size_t i = self->count;
-    PEL_TRY(pel_read_file(next->input, &self->contents[i]));
-    const pel_bytes file = {self->contents[i].data, self->contents[i].size};
-    pel_file_info info;
-    PEL_TRY(pel_get_info(file, &info));
-    self->profiles[i].size = 0;
-    if (info.icc_profile_size && holds_profile(next->output_format) &&
-        steps_keep_profile(&args->steps))
-        PEL_TRY(pel_get_icc_profile(file, &self->profiles[i]));
+    PEL_TRY(pel_read_image_file(next->input, &self->contents[i], &self->decoding));
+    self->files[i] = (pel_bytes){self->contents[i].data, self->contents[i].size};
+    PEL_TRY(pel_get_info(self->files[i], &self->infos[i]));
+    PEL_TRY(pel_count_frames(self->files[i], &self->frames[i]));
+    if (next->replaces_input && self->frames[i] > 1)
+        return pel_fail(PEL_ERROR_UNSUPPORTED,
+                        "left as it is, because it has %" PRId64
+                        " frames or pages, and all but the first would be lost",
+                        self->frames[i]);
     self->jobs[i] = next;
-    self->files[i] = file;
-    self->costs[i] = estimate_cost(args, &info);
+    self->costs[i] = estimate_cost(self, &self->infos[i]);
     self->count++;
     return PEL_OK;
 }
 
-static void write_result(worker *self, const job *done, const pel_buffer *file,
-                         const pel_result *encoding) {
-    if (must_stop(self->shared))
-        return;
-    if (encoding->status >= 0 && write_output(done->output, file) < 0) {
-        if (done->output_kind == OUTPUT_STDOUT)
-            self->shared->outcome->stopped = true;
-        finish(self, done, PEL_ERROR_FILE, pel_last_error());
-    } else {
-        finish(self, done, encoding->status, encoding->message);
-    }
+/* What a result lacks is said of the output, and what is wrong with a file of the input. */
+static pel_status write_result(worker *self, size_t i, const pel_image *image, pel_buffer *file) {
+    const job *done = self->jobs[i];
+    const pel_status carried =
+        carry_metadata(file, image, self->shared->args, done, self->files[i], &self->infos[i]);
+    PEL_TRY(carried);
+    if (carried == PEL_WARNING)
+        report("warning: %s: from %s, %s", done->output, done->input, pel_last_error());
+    if (self->frames[i] > 1)
+        report("warning: %s: from %s, only the first of %" PRId64 " frames or pages was taken",
+               done->output, done->input, self->frames[i]);
+    const pel_status status = write_output(done->output, file);
+    if (status < 0 && done->output_kind == OUTPUT_STDOUT)
+        self->shared->outcome->stopped = true;
+    return status;
 }
 
-static bool same_bytes(const pel_buffer *a, const pel_buffer *b) {
-    return a->size == b->size && (a->size == 0 || memcmp(a->data, b->data, a->size) == 0);
-}
-
-/* Encodes, writes and frees the image at `first`, and with it the later ones that have the same
- * profile. Standard output needs them in order, so there it stops at the first that differs. */
-static void save_alike(worker *self, size_t first, size_t end) {
-    const pel_buffer *profile = &self->profiles[first];
-    const job *jobs[MAX_BATCH];
+/* Encodes, writes and frees the images that have come this far. */
+static void save_part(worker *self, size_t first, size_t end) {
     pel_image images[MAX_BATCH] = {0};
-    size_t count = 0;
+    size_t places[MAX_BATCH], count = 0;
     for (size_t i = first; i < end; i++)
-        if (self->images[i].data && same_bytes(profile, &self->profiles[i])) {
-            jobs[count] = self->jobs[i];
+        if (self->images[i].data) {
+            places[count] = i;
             images[count++] = self->images[i];
-            self->images[i] = (pel_image){0};
-        } else if (self->jobs[i]->output_kind == OUTPUT_STDOUT) {
-            break;
         }
     pel_encode_options options = self->shared->args->encode;
     options.format = self->jobs[first]->output_format;
-    options.icc_profile = (pel_bytes){profile->data, profile->size};
     (void)pel_encode_batch(self->steps.queue, images, count, self->encoded, self->results,
                            &options);
-    for (size_t i = 0; i < count; i++) {
-        pel_image_free(&images[i]);
-        write_result(self, jobs[i], &self->encoded[i], &self->results[i]);
-        pel_buffer_free(&self->encoded[i]);
+    for (size_t n = 0; n < count; n++) {
+        const size_t i = places[n];
+        pel_image_free(&self->images[i]);
+        if (self->results[n].status < 0) {
+            finish(self, self->jobs[i], self->results[n].status, self->results[n].message);
+        } else if (!must_stop(self->shared)) {
+            const pel_status status = write_result(self, i, &images[n], &self->encoded[n]);
+            finish(self, self->jobs[i], status, pel_last_error());
+        }
+        pel_buffer_free(&self->encoded[n]);
     }
 }
 
-/* Reports how decoding and the steps went, and fits what came of them to the output. */
-static void prepare_saving(worker *self, size_t i) {
-    const job *next = self->jobs[i];
-    const pel_result *result = &self->results[i];
-    if (result->status < 0) {
-        finish(self, next, result->status, result->message);
+static void note_failure(pel_result *result, pel_status status) {
+    if (status >= 0)
         return;
-    }
-    report_status(next->input, result->status, result->message);
-    self->shared->outcome->routes[result->route]++;
-    if (!profile_describes(&self->profiles[i], self->images[i].layout))
-        self->profiles[i].size = 0;
-    const pel_status status =
-        fit_for_format(self->steps.queue, &self->images[i], next->output_format);
-    if (status < 0)
-        finish(self, next, status, pel_last_error());
+    result->status = status;
+    snprintf(result->message, sizeof result->message, "%s", pel_last_error());
 }
 
 static void convert_part(worker *self, size_t first, size_t end) {
-    pel_decode_options options = self->shared->args->decode;
-    options.eight_bit = self->jobs[first]->output_format == PEL_FORMAT_JPEG;
-    (void)pel_decode_batch(self->steps.queue, &self->files[first], end - first,
-                           &self->images[first], &self->results[first], &options);
+    const arguments *args = self->shared->args;
+    pel_queue *queue = self->steps.queue;
+    (void)pel_decode_batch(queue, &self->files[first], end - first, &self->images[first],
+                           &self->results[first], &self->decoding);
+    for (size_t i = first; i < end; i++)
+        note_failure(&self->results[i],
+                     fit_for_steps(queue, &self->images[i], args, self->jobs[i]));
     pipeline_apply_batch(&self->steps, &self->images[first], &self->results[first], end - first);
-    for (size_t i = first; i < end; i++)
-        prepare_saving(self, i);
-    for (size_t i = first; i < end; i++)
-        if (self->images[i].data)
-            save_alike(self, i, end);
+    for (size_t i = first; i < end; i++) {
+        pel_result *result = &self->results[i];
+        if (result->status >= 0)
+            note_failure(result, fit_for_output(queue, &self->images[i], args, self->jobs[i],
+                                                &self->infos[i]));
+        if (result->status < 0) {
+            finish(self, self->jobs[i], result->status, result->message);
+        } else {
+            report_status(self->jobs[i]->input, result->status, result->message);
+            self->shared->outcome->routes[result->route]++;
+        }
+    }
+    save_part(self, first, end);
 }
 
 static void convert_batch(worker *self) {
-    crew *shared = self->shared;
+    shared_work *shared = self->shared;
     for (size_t first = 0, end; first < self->count && !must_stop(shared); first = end) {
         size_t cost = self->costs[first];
         for (end = first + 1; end < self->count && cost + self->costs[end] <= shared->share; end++)
@@ -206,29 +197,28 @@ static void convert_batch(worker *self) {
 }
 
 static void convert_batches(worker *self) {
-    crew *shared = self->shared;
+    shared_work *shared = self->shared;
     const job *jobs;
     size_t count, bytes;
     while (!must_stop(shared) && (count = claim(shared, &jobs, &bytes)) > 0) {
         budget_take(&shared->file_memory, bytes);
         self->count = 0;
+        self->decoding = decoding_for(shared->args, jobs);
         for (size_t i = 0; i < count; i++) {
             const pel_status status = read_input(self, &jobs[i]);
             if (status < 0)
                 finish(self, &jobs[i], status, pel_last_error());
         }
         convert_batch(self);
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count; i++)
             pel_buffer_free(&self->contents[i]);
-            pel_buffer_free(&self->profiles[i]);
-        }
         budget_give_back(&shared->file_memory, bytes);
     }
 }
 
 /* A worker that cannot start leaves the jobs to the others. */
 static void *work(void *context) {
-    crew *shared = context;
+    shared_work *shared = context;
     worker *self = calloc(1, sizeof *self);
     const pel_status status =
         self ? pel_queue_create(&self->steps.queue, &shared->queue) : fail_memory();
@@ -262,7 +252,7 @@ void convert_images(const pel_queue *queue, const job *jobs, size_t count, const
         workers = 1; /* keeps the order */
     const size_t threads_each = threads / workers;
     const size_t batch_size = on_gpu ? GPU_BATCH : PEL_MIN(CPU_BATCH * threads_each, MAX_BATCH);
-    crew shared = {
+    shared_work shared = {
         .args = args,
         .jobs = jobs,
         .count = count,

@@ -7,14 +7,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { HEAD_SIZE = 4096, LARGE_FILE = 1 << 20, FILES_PER_THREAD = 256 };
+enum { HEAD_SIZE = 4096, FILES_PER_THREAD = 256 };
 
 /* The folders on the way to the one being listed. */
 typedef struct ancestor {
@@ -126,32 +125,28 @@ static pel_status read_head(job *self, uint8_t head[HEAD_SIZE], size_t *size) {
     return PEL_OK;
 }
 
-/* Spares reading a large file that decoding would refuse. */
-static pel_status check_claimed_size(pel_bytes head, uint64_t max_pixels) {
-    pel_file_info info;
-    if (pel_get_info(head, &info) < 0 || (uint64_t)info.width * (uint64_t)info.height <= max_pixels)
-        return PEL_OK;
-    return pel_fail(PEL_ERROR_LIMIT,
-                    "the picture is %dx%d, past the limit of %" PRIu64
-                    " pixels: raise --max-pixels if the file is trusted",
-                    info.width, info.height, max_pixels);
+/* A GIF is read as a video, unless its name passes it off as an image of ours. */
+static bool is_animation(const job *self, pel_bytes head) {
+    pel_format named;
+    return head.size > 4 && memcmp(head.data, "GIF8", 4) == 0 &&
+           pel_format_from_path(self->input, &named) < 0;
 }
 
-static pel_status identify(job *self, const arguments *args) {
+static pel_status identify(job *self) {
     uint8_t bytes[HEAD_SIZE];
     pel_bytes head = {bytes, 0};
     PEL_TRY(read_head(self, bytes, &head.size));
-    const pel_status status = pel_format_from_bytes(head, &self->input_format);
+    const pel_status status = is_animation(self, head)
+                                  ? PEL_ERROR_DATA
+                                  : pel_format_from_bytes(head, &self->input_format);
     if (status == PEL_OK) {
-        if (self->input_size > LARGE_FILE)
-            PEL_TRY(check_claimed_size(head, args->decode.max_pixels));
         self->kind = INPUT_IMAGE;
         return PEL_OK;
     }
     if (status != PEL_ERROR_DATA || self->input_size == 0)
         return status;
     if (video_probe(self->input) < 0)
-        return pel_fail(status, "not an image (JPEG, PNG, PNM or NPY), and no video either: %s",
+        return pel_fail(status, "not an image, and no video either: %s",
                         without_path(pel_last_error(), self->input));
     self->kind = INPUT_VIDEO;
     return PEL_OK;
@@ -159,7 +154,6 @@ static pel_status identify(job *self, const arguments *args) {
 
 typedef struct survey {
     job_list *jobs;
-    const arguments *args;
     atomic_size_t next;
 } survey;
 
@@ -167,8 +161,7 @@ static void *identify_all(void *context) {
     survey *self = context;
     for (size_t i; (i = self->next++) < self->jobs->count;) {
         job *next = &self->jobs->items[i];
-        const pel_status status =
-            next->kind == INPUT_UNUSABLE ? identify(next, self->args) : PEL_OK;
+        const pel_status status = next->kind == INPUT_UNUSABLE ? identify(next) : PEL_OK;
         report_status(next->input, status, pel_last_error());
     }
     return NULL;
@@ -181,7 +174,7 @@ pel_status jobs_find(job_list *jobs, const arguments *args) {
         PEL_TRY(add_argument(jobs, args->inputs[i], has_output ? &output : NULL));
     const size_t threads = (size_t)count_threads(args);
     run_threads((int)PEL_MIN(threads, PEL_CEIL_DIV(jobs->count, FILES_PER_THREAD)), identify_all,
-                &(survey){.jobs = jobs, .args = args});
+                &(survey){.jobs = jobs});
     jobs_drop_unusable(jobs);
     return PEL_OK;
 }

@@ -31,6 +31,7 @@ typedef struct job {
     char *output; /* its folder exists by the time that the job runs */
     output_kind output_kind;
     pel_format output_format; /* for OUTPUT_STDOUT, PEL_FORMAT_RAW unless --to is given */
+    bool replaces_input;      /* the output is the input's own file */
 } job;
 
 typedef struct job_list {
@@ -49,8 +50,8 @@ pel_status jobs_find(job_list *jobs, const arguments *args);
 /* Fills the output side. Fails if the command line cannot work, as when two outputs collide. */
 pel_status jobs_assign_outputs(job_list *jobs, const arguments *args);
 
-/* That last check, for outputs in `folder`. */
-pel_status jobs_check_collisions(const job_list *jobs, const char *folder);
+/* That last check. It also marks the jobs that replace their inputs, which needs --in-place. */
+pel_status jobs_check_collisions(job_list *jobs, const arguments *args);
 
 /* Creates the outputs' folders. Jobs whose folder cannot be made are reported and left out. */
 void jobs_make_folders(job_list *jobs, const arguments *args);
@@ -64,10 +65,6 @@ enum { FRAME_DIGITS = 6 };
 
 /* "out/clip_000012.png" for the output "out/clip.png". The caller frees it. */
 pel_status job_frame_path(const job *self, int64_t index, char **path);
-
-/* Replaces a signed image, such as a gradient, by its absolute values in u8 if the format has no
- * signed samples. A failure leaves the image empty. */
-pel_status fit_for_format(pel_queue *queue, pel_image *image, pel_format format);
 
 /* Writes an encoded file whole or not at all, or to standard output if `path` is "-". */
 pel_status write_output(const char *path, const pel_buffer *file);

@@ -57,10 +57,9 @@ static pel_status name_in_folder(job *self, const arguments *args) {
     self->output_format = args->encode.format  ? args->encode.format
                           : self->input_format ? self->input_format
                                                : PEL_FORMAT_PNG;
-    return format_path(
-        &self->output, "%s%s%.*s.%s", args->output, slash_after(args->output),
-        (int)(extension - name), name,
-        self->output_format == PEL_FORMAT_JPEG ? "jpg" : pel_format_name(self->output_format));
+    return format_path(&self->output, "%s%s%.*s.%s", args->output, slash_after(args->output),
+                       (int)(extension - name), name,
+                       pel_get_format_info(self->output_format)->extension);
 }
 
 pel_status job_frame_path(const job *self, int64_t index, char **path) {
@@ -69,7 +68,22 @@ pel_status job_frame_path(const job *self, int64_t index, char **path) {
                        FRAME_DIGITS, index, extension);
 }
 
+/* --in-place with no output. */
+static pel_status assign_inputs(job_list *jobs, const arguments *args) {
+    if (args->encode.format)
+        return pel_fail(PEL_ERROR_ARGUMENT, "--in-place keeps each file's format: --to needs -o");
+    for (job *next = jobs->items; next < jobs->items + jobs->count; next++) {
+        if (!next->inode)
+            return pel_fail(PEL_ERROR_ARGUMENT, "%s is a pipe, and cannot be replaced",
+                            next->input);
+        PEL_TRY(format_path(&next->output, "%s", next->input));
+    }
+    return jobs_check_collisions(jobs, args);
+}
+
 pel_status jobs_assign_outputs(job_list *jobs, const arguments *args) {
+    if (!args->output)
+        return assign_inputs(jobs, args);
     pel_format format;
     PEL_TRY(classify_output(jobs, args, &format));
     for (size_t i = 0; i < jobs->count; i++) {
@@ -79,7 +93,7 @@ pel_status jobs_assign_outputs(job_list *jobs, const arguments *args) {
         PEL_TRY(jobs->to_folder ? name_in_folder(next, args)
                                 : format_path(&next->output, "%s", args->output));
     }
-    return jobs->to_folder && jobs->count > 0 ? jobs_check_collisions(jobs, args->output) : PEL_OK;
+    return is_stdout(args->output) ? PEL_OK : jobs_check_collisions(jobs, args);
 }
 
 /* Makes the folders on the way to a file, from the one that ends after `known` bytes. */
@@ -117,17 +131,6 @@ void jobs_make_folders(job_list *jobs, const arguments *args) {
             next->kind = INPUT_UNUSABLE;
     }
     jobs_drop_unusable(jobs);
-}
-
-pel_status fit_for_format(pel_queue *queue, pel_image *image, pel_format format) {
-    if (image->type != PEL_TYPE_S16 || format == PEL_FORMAT_NPY || format == PEL_FORMAT_RAW)
-        return PEL_OK;
-    pel_image result = {0};
-    const pel_status status = pel_convert_type(
-        queue, image, &result, &(pel_type_options){.type = PEL_TYPE_U8, .absolute = true});
-    pel_image_free(image);
-    *image = result;
-    return status;
 }
 
 pel_status write_output(const char *path, const pel_buffer *file) {

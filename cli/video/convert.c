@@ -1,6 +1,7 @@
 /* A video through the steps, into one NPY file, a file for each frame, or standard output. */
 #include "frames.h"
 
+#include "fitting.h"
 #include "report.h"
 
 #include <inttypes.h>
@@ -143,7 +144,7 @@ static pel_status add_frame(conversion *self) {
     pel_frame_info info;
     PEL_TRY(note_damage(self, frames_read(self->video, self->queue, self->args, image, &info)));
     PEL_TRY(pipeline_apply(&self->steps, image));
-    PEL_TRY(fit_for_format(self->queue, image, self->work->output_format));
+    PEL_TRY(fit_type(self->queue, image, self->work->output_format));
     if (self->stack)
         PEL_TRY(fit_to_stack(self, image, info.index));
     self->indexes[self->count++] = info.index;

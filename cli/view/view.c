@@ -2,6 +2,7 @@
 #include "video/frames.h"
 #include "window.h"
 
+#include "fitting.h"
 #include "report.h"
 
 #include <inttypes.h>
@@ -70,7 +71,7 @@ static pel_status present(viewer *self, pel_image *image, pel_status status, dou
     if (status >= 0)
         status = pipeline_apply(&self->steps, image);
     if (status >= 0)
-        status = fit_for_format(self->queue, image, PEL_FORMAT_PNG);
+        status = fit_type(self->queue, image, PEL_FORMAT_PNG);
     if (status >= 0)
         status = window_show(&self->window, image, pixel_aspect);
     pel_image_free(image);

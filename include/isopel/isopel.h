@@ -2,6 +2,7 @@
 #ifndef ISOPEL_ISOPEL_H
 #define ISOPEL_ISOPEL_H
 
+#include "alpha.h"
 #include "image.h"
 #include "io.h"
 #include "jpeg.h"

@@ -253,7 +253,7 @@ def test_an_output_may_replace_its_own_input(isopel, rng):
     Path("in/0.npy").chmod(0o640)
     Path("in/1.npy").rename("elsewhere.npy")
     Path("in/1.npy").symlink_to("../elsewhere.npy")
-    isopel("convert", "in", "--format", "bgr", "-o", "./in/")
+    isopel("convert", "in", "--format", "bgr", "--in-place", "-o", "./in/")
     assert read_folder("in") == {name: npy_file(array[..., ::-1]) for name, array in arrays.items()}
     assert Path("in/0.npy").stat().st_mode & 0o777 == 0o640
     assert Path("in/1.npy").is_symlink()
@@ -262,7 +262,7 @@ def test_an_output_may_replace_its_own_input(isopel, rng):
 def test_a_failure_in_place_keeps_the_input(run, rng):
     pixels = photo(rng)
     np.save("a.npy", pixels)
-    run("convert", "a.npy", "--device=cpu", "--crop", "999x999+0+0", "-o", "a.npy", status=1)
+    run("convert", "a.npy", "--device=cpu", "--crop", "999x999+0+0", "--in-place", status=1)
     assert_same(np.load("a.npy"), pixels)
 
 

@@ -1,0 +1,155 @@
+#include "fitting.h"
+
+static bool is_picture(pel_format format) {
+    return !pel_get_format_info(format)->holds_arrays;
+}
+
+static bool holds(pel_format format, pel_type type) {
+    return pel_get_format_info(format)->types & 1U << type;
+}
+
+static bool has_alpha(const pel_image *image) {
+    return image->layout == PEL_LAYOUT_GRAY_ALPHA || image->layout == PEL_LAYOUT_RGBA ||
+           image->layout == PEL_LAYOUT_BGRA;
+}
+
+bool heeds_alpha(const arguments *args, pel_format output) {
+    return !args->has_like && args->decode.layout == PEL_LAYOUT_DEFAULT && is_picture(output);
+}
+
+/* Without --background, the references' way is to drop alpha where the layout has none. */
+static bool flattens_on_request(const arguments *args, const job *work) {
+    const pel_layout layout = args->decode.layout;
+    return args->has_background && !heeds_alpha(args, work->output_format) &&
+           layout != PEL_LAYOUT_NATIVE && layout != PEL_LAYOUT_RGBA && layout != PEL_LAYOUT_BGRA;
+}
+
+pel_decode_options decoding_for(const arguments *args, const job *work) {
+    pel_decode_options options = args->decode;
+    options.upright = options.like != PEL_LIKE_OPENCV && !options.ignore_orientation;
+    options.strict |= work->replaces_input;
+    options.keep_alpha = heeds_alpha(args, work->output_format) ||
+                         flattens_on_request(args, work) ||
+                         (work->replaces_input && options.layout == PEL_LAYOUT_DEFAULT);
+    /* With no step to see YCbCr or CMYK, the decoder's own conversion makes the picture. */
+    if (options.layout == PEL_LAYOUT_NATIVE && args->steps.count == 0 &&
+        is_picture(work->output_format)) {
+        options.layout = PEL_LAYOUT_DEFAULT;
+        options.keep_alpha = true;
+    }
+    return options;
+}
+
+static pel_status replace(pel_image *image, const pel_image *result, pel_status status) {
+    pel_image_free(image);
+    *image = *result;
+    return status;
+}
+
+static pel_status convert_type(pel_queue *queue, pel_image *image, pel_type_options options) {
+    pel_image result = {0};
+    return replace(image, &result, pel_convert_type(queue, image, &result, &options));
+}
+
+static pel_status convert_color(pel_queue *queue, pel_image *image, pel_layout layout) {
+    pel_image result = {0};
+    return replace(
+        image, &result,
+        pel_convert_color(queue, image, &result, &(pel_color_options){.layout = layout}));
+}
+
+static pel_status flatten(pel_queue *queue, pel_image *image, const arguments *args) {
+    pel_image result = {0};
+    return replace(image, &result, pel_flatten(queue, image, &result, &args->flatten));
+}
+
+pel_status fit_for_steps(pel_queue *queue, pel_image *image, const arguments *args,
+                         const job *work) {
+    const bool loses_alpha = heeds_alpha(args, work->output_format)
+                                 ? !steps_keep_profile(&args->steps)
+                                 : flattens_on_request(args, work);
+    if (!loses_alpha || !has_alpha(image))
+        return PEL_OK;
+    PEL_TRY(flatten(queue, image, args));
+    const pel_layout asked = args->decode.layout;
+    return asked && asked != image->layout ? convert_color(queue, image, asked) : PEL_OK;
+}
+
+pel_status fit_type(pel_queue *queue, pel_image *image, pel_format format) {
+    if (holds(format, image->type))
+        return PEL_OK;
+    if (image->type == PEL_TYPE_S16)
+        return convert_type(queue, image,
+                            (pel_type_options){.type = PEL_TYPE_U8, .absolute = true});
+    /* The offset makes rounding to the nearest give the high byte, as imread does. */
+    const pel_type_options narrow = {
+        .type = PEL_TYPE_U8, .scale = 1.0 / 256, .offset = -127.5 / 256};
+    return image->type == PEL_TYPE_U16 ? convert_type(queue, image, narrow) : PEL_OK;
+}
+
+/* The steps see the samples as the file has them, whatever the output. Only then does white become
+ * the type's largest value. A gradient of 16 bits, which is f32, returns to them. */
+static pel_status fit_range(pel_queue *queue, pel_image *image, const arguments *args,
+                            const pel_file_info *input) {
+    const bool is_gradient =
+        image->type == (input->type == PEL_TYPE_U8 ? PEL_TYPE_S16 : PEL_TYPE_F32);
+    const bool is_short = input->maximum && args->decode.like == PEL_LIKE_OPENCV;
+    const bool stretches = is_short && (is_gradient || steps_keep_profile(&args->steps));
+    if (!stretches && !(is_gradient && input->type == PEL_TYPE_U16))
+        return PEL_OK;
+    const double white = input->type == PEL_TYPE_U8 ? UINT8_MAX : UINT16_MAX;
+    return convert_type(queue, image,
+                        (pel_type_options){.type = input->type,
+                                           .absolute = true,
+                                           .scale = stretches ? white / input->maximum : 1});
+}
+
+pel_status fit_for_output(pel_queue *queue, pel_image *image, const arguments *args,
+                          const job *work, const pel_file_info *input) {
+    const pel_format format = work->output_format;
+    if (!is_picture(format))
+        return PEL_OK;
+    if (image->layout == PEL_LAYOUT_YCBCR && input->layout == PEL_LAYOUT_YCBCR &&
+        steps_keep_profile(&args->steps))
+        PEL_TRY(convert_color(queue, image, PEL_LAYOUT_RGB));
+    PEL_TRY(fit_range(queue, image, args, input));
+    PEL_TRY(fit_type(queue, image, format));
+    const bool flattens = has_alpha(image) && !pel_get_format_info(format)->holds_alpha &&
+                          (heeds_alpha(args, format) || args->has_background);
+    return flattens ? flatten(queue, image, args) : PEL_OK;
+}
+
+/* Leaves out what is not to be passed on. Gives the name of a colour description among that. */
+static const char *choose_metadata(pel_metadata *metadata, const arguments *args, const job *work,
+                                   const pel_file_info *info, pel_layout result) {
+    if (!args->keep_metadata && !work->replaces_input)
+        metadata->exif.size = metadata->xmp.size = metadata->notes.size = 0;
+    const bool is_uninterpreted =
+        args->decode.layout == PEL_LAYOUT_NATIVE && info->layout == PEL_LAYOUT_YCBCR;
+    if (steps_keep_profile(&args->steps) && result <= PEL_LAYOUT_BGRA && !is_uninterpreted)
+        return NULL;
+    const char *lost = metadata->icc_profile.size ? "ICC profile" : metadata->unusual_color_tag;
+    metadata->icc_profile.size = metadata->color_tags.size = 0;
+    return lost;
+}
+
+pel_status carry_metadata(pel_buffer *file, const pel_image *result, const arguments *args,
+                          const job *work, pel_bytes input, const pel_file_info *info) {
+    if (!is_picture(work->output_format))
+        return args->keep_metadata && !work->replaces_input
+                   ? pel_fail(PEL_WARNING, "the metadata was left out: an array holds none")
+                   : PEL_OK;
+    pel_metadata metadata = {0};
+    pel_status status = pel_get_metadata(input, &metadata);
+    const char *lost = choose_metadata(&metadata, args, work, info, result->layout);
+    const pel_decode_options decoding = decoding_for(args, work);
+    pel_update_metadata(&metadata, result, pel_applied_orientation(info, &decoding) != 1);
+    if (status == PEL_OK)
+        status = pel_add_metadata(file, &metadata);
+    pel_metadata_free(&metadata);
+    if (status < 0 || !lost)
+        return status;
+    return pel_fail(PEL_WARNING,
+                    "the %s was left out: the colours are no longer those it describes%s%s", lost,
+                    status ? "; " : "", status ? pel_last_error() : "");
+}

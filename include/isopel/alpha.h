@@ -1,0 +1,20 @@
+/* Operations on transparency. */
+#ifndef ISOPEL_ALPHA_H
+#define ISOPEL_ALPHA_H
+
+#include "image.h"
+
+PEL_BEGIN_DECLS
+
+typedef struct pel_flatten_options {
+    int32_t background[3]; /* red, green and blue, from 0 to 255 whatever the image's type */
+    uint64_t reserved[4];
+} pel_flatten_options;
+
+/* Lays a GRAY_ALPHA, RGBA or BGRA image of u8, u16 or f32 over a plain colour, as Pillow's
+ * alpha_composite does. The result has no alpha. Gray stays gray if the background is. */
+PEL_API pel_status pel_flatten(pel_queue *queue, const pel_image *source, pel_image *destination,
+                               const pel_flatten_options *options);
+
+PEL_END_DECLS
+#endif
