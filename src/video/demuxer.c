@@ -15,7 +15,7 @@ static const char containers[] =
 
 static int read_bytes(void *opaque, uint8_t *buffer, int size) {
     pel_demuxer *demuxer = opaque;
-    const int count = pel_source_read(demuxer->source, demuxer->offset, buffer, size);
+    const int count = pel_video_file_read(demuxer->file, demuxer->offset, buffer, size);
     if (count < 0) {
         demuxer->read_error = -count;
         return AVERROR(-count);
@@ -27,7 +27,7 @@ static int read_bytes(void *opaque, uint8_t *buffer, int size) {
 static int64_t seek_bytes(void *opaque, int64_t offset, int whence) {
     pel_demuxer *demuxer = opaque;
     if (whence == AVSEEK_SIZE)
-        return demuxer->source->size;
+        return demuxer->file->size;
     if (whence != SEEK_SET || offset < 0)
         return AVERROR(EINVAL);
     return demuxer->offset = offset;
@@ -110,10 +110,10 @@ static pel_status choose_stream(pel_demuxer *demuxer) {
     return PEL_OK;
 }
 
-pel_status pel_demuxer_open(pel_demuxer *demuxer, const pel_source *source) {
+pel_status pel_demuxer_open(pel_demuxer *demuxer, const pel_video_file *file) {
     silence_ffmpeg();
-    *demuxer = (pel_demuxer){.source = source};
-    if (source->size == 0)
+    *demuxer = (pel_demuxer){.file = file};
+    if (file->size == 0)
         return pel_fail(PEL_ERROR_DATA, "the file is empty");
     uint8_t *buffer = av_malloc(BUFFER_SIZE);
     if (buffer)
@@ -190,12 +190,12 @@ static pel_status find_packet(pel_demuxer *demuxer, const pel_index *index, int3
 }
 
 /* Lands at or before the run's first packet, backing off until it knows where it is. */
-static pel_status seek_before(pel_demuxer *demuxer, const pel_index *index, int32_t run) {
-    int32_t known = index->runs[run].packet;
+static pel_status seek_before(pel_demuxer *demuxer, const pel_index *index, int32_t gop) {
+    int32_t known = index->gops[gop].packet;
     while (known > 0 && index->packets[known].position < 0)
         known--;
-    for (int64_t back = 0; back <= run; back = 2 * back + 1) {
-        const int32_t start = PEL_MIN(known, index->runs[run - back].packet);
+    for (int64_t back = 0; back <= gop; back = 2 * back + 1) {
+        const int32_t start = PEL_MIN(known, index->gops[gop - back].packet);
         if (index->packets[start].position < 0 || !seek_near(demuxer, &index->packets[start]))
             continue;
         const pel_status status = find_packet(demuxer, index, known);
@@ -203,7 +203,7 @@ static pel_status seek_before(pel_demuxer *demuxer, const pel_index *index, int3
             return status;
     }
     pel_demuxer_close(demuxer);
-    return pel_demuxer_open(demuxer, demuxer->source);
+    return pel_demuxer_open(demuxer, demuxer->file);
 }
 
 /* The parameter sets in force here may have passed long before. */
@@ -219,25 +219,25 @@ static pel_status attach_headers(pel_demuxer *demuxer, const AVBufferRef *header
     return PEL_OK;
 }
 
-pel_status pel_demuxer_seek(pel_demuxer *demuxer, const pel_index *index, int32_t run) {
-    const int32_t target = index->runs[run].packet;
+pel_status pel_demuxer_seek(pel_demuxer *demuxer, const pel_index *index, int32_t gop) {
+    const int32_t target = index->gops[gop].packet;
     if (demuxer->next != target)
-        PEL_TRY(seek_before(demuxer, index, run));
+        PEL_TRY(seek_before(demuxer, index, gop));
     while (demuxer->next < target) {
         const pel_status status = pel_demuxer_read(demuxer);
         if (status == PEL_END)
             return pel_fail(PEL_ERROR_FILE, "the file has changed since it was opened");
         PEL_TRY(status);
     }
-    const int32_t headers = index->runs[run].headers;
+    const int32_t headers = index->gops[gop].headers;
     return headers < 0 ? PEL_OK : attach_headers(demuxer, index->headers[headers]);
 }
 
 /* Where the Matroska element at `offset` ends, or -1 if it does not say. Its name is 4 bytes long,
  * and the leading zeros of its size tell how many further bytes that has. */
-static int64_t element_end(const pel_source *source, int64_t offset) {
+static int64_t element_end(const pel_video_file *file, int64_t offset) {
     uint8_t bytes[8];
-    if (offset < 0 || pel_source_read(source, offset + 4, bytes, 8) != 8 || !bytes[0])
+    if (offset < 0 || pel_video_file_read(file, offset + 4, bytes, 8) != 8 || !bytes[0])
         return -1;
     const int length = 8 - av_log2(bytes[0]);
     const uint64_t unknown = (UINT64_C(1) << 7 * length) - 1;
@@ -248,13 +248,13 @@ static int64_t element_end(const pel_source *source, int64_t offset) {
 }
 
 bool pel_demuxer_truncated(const pel_demuxer *demuxer) {
-    const pel_source *source = demuxer->source;
+    const pel_video_file *file = demuxer->file;
     if (av_match_name("matroska", demuxer->format->iformat->name))
-        return element_end(source, element_end(source, 0)) > source->size;
+        return element_end(file, element_end(file, 0)) > file->size;
     int64_t cell = 0;
     if (av_opt_get_int(demuxer->format, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &cell) >= 0)
-        return cell > 0 && source->size % cell != 0;
+        return cell > 0 && file->size % cell != 0;
     const int entries = avformat_index_get_entries_count(demuxer->stream);
     const AVIndexEntry *last = avformat_index_get_entry(demuxer->stream, entries - 1);
-    return last && last->pos > source->size - last->size;
+    return last && last->pos > file->size - last->size;
 }

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-/* A decoder runs a few pictures past each segment's end, which segments must be long enough to
+/* A decoder runs a few pictures past each part's end, which parts must be long enough to
  * repay. Shorter ones would need less memory. */
-enum { MIN_SEGMENT = 48 };
+enum { MIN_PART = 48 };
 
 typedef struct slot_list {
     pel_slot *head, *tail;
@@ -12,7 +12,7 @@ typedef struct slot_list {
 } slot_list;
 
 struct pel_engine {
-    pel_crew *crew;
+    pel_engine_pool *pool;
     pel_queue *queue;
     pel_reader reader;
     bool has_reader, running;
@@ -41,17 +41,17 @@ static pel_slot *pop(slot_list *list) {
     return slot;
 }
 
-int64_t pel_segment_end(const pel_clip *clip, const pel_selection *selection, int64_t position) {
+int64_t pel_part_end(const pel_clip *clip, const pel_selection *selection, int64_t position) {
     if (selection->engines == 1 || selection->step < 0 || position >= selection->count)
         return selection->count;
     const int64_t picture = (selection->first + position * selection->step) / clip->fields;
-    const int32_t run = pel_index_find_run(&clip->index, (int32_t)picture + MIN_SEGMENT - 1);
-    const int64_t end = (int64_t)pel_index_run_end(&clip->index, run) * clip->fields;
+    const int32_t gop = pel_index_find_gop(&clip->index, (int32_t)picture + MIN_PART - 1);
+    const int64_t end = (int64_t)pel_index_gop_end(&clip->index, gop) * clip->fields;
     return PEL_MIN(PEL_CEIL_DIV(end - selection->first, selection->step), selection->count);
 }
 
-pel_crew pel_crew_make(const pel_clip *clip, pel_queue *queue) {
-    return (pel_crew){.clip = clip,
+pel_engine_pool pel_engine_pool_make(const pel_clip *clip, pel_queue *queue) {
+    return (pel_engine_pool){.clip = clip,
                       .queue = queue,
                       .starting = PTHREAD_MUTEX_INITIALIZER,
                       .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -59,25 +59,25 @@ pel_crew pel_crew_make(const pel_clip *clip, pel_queue *queue) {
 }
 
 /* The first works on the queue's own stream. */
-static pel_status create_engine(pel_crew *crew, int number) {
-    if (crew->engines[number])
+static pel_status create_engine(pel_engine_pool *pool, int number) {
+    if (pool->engines[number])
         return PEL_OK;
     pel_engine *self = av_mallocz(sizeof *self);
     if (!self)
         return pel_out_of_memory();
-    *self = (pel_engine){.crew = crew, .picture_size = 1, .room = PTHREAD_COND_INITIALIZER};
-    const bool gpu = pel_queue_backend(crew->queue) == PEL_BACKEND_CUDA;
-    const pel_queue_options options = {.backend = pel_queue_backend(crew->queue),
-                                       .device = gpu ? pel_queue_device(crew->queue) : 0,
+    *self = (pel_engine){.pool = pool, .picture_size = 1, .room = PTHREAD_COND_INITIALIZER};
+    const bool gpu = pel_queue_backend(pool->queue) == PEL_BACKEND_CUDA;
+    const pel_queue_options options = {.backend = pel_queue_backend(pool->queue),
+                                       .device = gpu ? pel_queue_device(pool->queue) : 0,
                                        .threads = 1,
                                        .use_stream = gpu && number == 0,
-                                       .stream = number == 0 ? pel_queue_stream(crew->queue) : NULL,
+                                       .stream = number == 0 ? pel_queue_stream(pool->queue) : NULL,
                                        /* Slots keep their memory; only old sizes are freed. */
                                        .cache_memory = 32 << 20};
     const pel_status status = pel_queue_create(&self->queue, &options);
     if (status < 0)
         av_freep(&self);
-    crew->engines[number] = self;
+    pool->engines[number] = self;
     return status;
 }
 
@@ -85,7 +85,7 @@ static pel_status open_reader(pel_engine *self) {
     if (self->has_reader)
         return PEL_OK;
     const pel_status status = pel_reader_open(
-        &self->reader, self->crew->clip, pel_queue_stream(self->queue), &self->crew->cancelled);
+        &self->reader, self->pool->clip, pel_queue_stream(self->queue), &self->pool->cancelled);
     self->has_reader = status >= 0;
     if (status < 0)
         pel_reader_close(&self->reader);
@@ -111,30 +111,30 @@ static void destroy_engine(pel_engine *self) {
     av_free(self);
 }
 
-void pel_crew_free(pel_crew *crew) {
-    pel_crew_stop(crew);
-    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES && crew->engines[i]; i++)
-        destroy_engine(crew->engines[i]);
+void pel_engine_pool_free(pel_engine_pool *pool) {
+    pel_engine_pool_stop(pool);
+    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES && pool->engines[i]; i++)
+        destroy_engine(pool->engines[i]);
 }
 
-pel_status pel_crew_reader(pel_crew *crew, pel_reader **reader) {
-    PEL_TRY(create_engine(crew, 0));
-    *reader = &crew->engines[0]->reader;
-    return open_reader(crew->engines[0]);
+pel_status pel_engine_pool_reader(pel_engine_pool *pool, pel_reader **reader) {
+    PEL_TRY(create_engine(pool, 0));
+    *reader = &pool->engines[0]->reader;
+    return open_reader(pool->engines[0]);
 }
 
 static pel_status fetch(pel_engine *self, int64_t index, const AVFrame **frame) {
     PEL_TRY(open_reader(self));
     const pel_status status =
-        pel_reader_fetch(&self->reader, (int32_t)(index / self->crew->clip->fields), frame);
+        pel_reader_fetch(&self->reader, (int32_t)(index / self->pool->clip->fields), frame);
     if (status < 0)
         close_reader(self);
     return status;
 }
 
 static pel_status fill(pel_engine *self, pel_slot *slot) {
-    const pel_crew *crew = self->crew;
-    const int64_t index = crew->selection.first + self->position * crew->selection.step;
+    const pel_engine_pool *pool = self->pool;
+    const int64_t index = pool->selection.first + self->position * pool->selection.step;
     const AVFrame *frame = NULL;
     const pel_status status = fetch(self, index, &frame);
     if (status < 0 || status == PEL_END)
@@ -145,7 +145,7 @@ static pel_status fill(pel_engine *self, pel_slot *slot) {
         PEL_TRY(pel_event_create(&slot->used, self->queue));
     PEL_TRY(pel_queue_after_event(self->queue, slot->used));
     PEL_TRY(pel_picture_store(&slot->picture, self->queue, &self->reader, frame,
-                              (int)(index % crew->clip->fields)));
+                              (int)(index % pool->clip->fields)));
     self->picture_size = pel_picture_size(&slot->picture);
     return PEL_OK;
 }
@@ -153,28 +153,28 @@ static pel_status fill(pel_engine *self, pel_slot *slot) {
 /* Waits until fewer than `limit` frames are ready, then decodes the next. The lock is held, here
  * and in the next function, except while waiting or decoding. */
 static pel_status decode_frame(pel_engine *self, int64_t limit) {
-    pel_crew *crew = self->crew;
-    while (self->ready.count >= limit && !crew->cancelled)
-        pthread_cond_wait(&self->room, &crew->lock);
-    if (crew->cancelled)
+    pel_engine_pool *pool = self->pool;
+    while (self->ready.count >= limit && !pool->cancelled)
+        pthread_cond_wait(&self->room, &pool->lock);
+    if (pool->cancelled)
         return PEL_END;
     pel_slot *slot = self->spare.head ? pop(&self->spare) : av_mallocz(sizeof *slot);
     if (!slot)
         return pel_out_of_memory();
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_unlock(&pool->lock);
     const pel_status status = fill(self, slot);
-    pthread_mutex_lock(&crew->lock);
+    pthread_mutex_lock(&pool->lock);
     push(status == PEL_OK ? &self->ready : &self->spare, slot);
-    pthread_cond_signal(&crew->progress);
+    pthread_cond_signal(&pool->progress);
     return status;
 }
 
-/* With several engines each must hold a whole segment, or it would wait for its turn to go on. */
-static pel_status decode_segment(pel_engine *self) {
-    pel_crew *crew = self->crew;
-    const pel_selection *selection = &crew->selection;
-    self->position = crew->unclaimed;
-    const int64_t end = crew->unclaimed = pel_segment_end(crew->clip, selection, self->position);
+/* With several engines each must hold a whole part, or it would wait for its turn to go on. */
+static pel_status decode_part(pel_engine *self) {
+    pel_engine_pool *pool = self->pool;
+    const pel_selection *selection = &pool->selection;
+    self->position = pool->unclaimed;
+    const int64_t end = pool->unclaimed = pel_part_end(pool->clip, selection, self->position);
     const size_t wanted =
         selection->engines == 1 ? PEL_LOOKAHEAD : PEL_MAX(end - self->position, PEL_LOOKAHEAD);
     for (; self->position < end; self->position++) {
@@ -187,46 +187,46 @@ static pel_status decode_segment(pel_engine *self) {
 }
 
 /* The driver starts NVDEC sessions one at a time anyway. So a further engine starts its own in
- * turn, and before it takes a segment, while those that are ready do the work. What fails here
- * fails again on that segment. */
+ * turn, and before it takes a part, while those that are ready do the work. What fails here
+ * fails again on that part. */
 static void warm_up(pel_engine *self) {
-    pel_crew *crew = self->crew;
-    pthread_mutex_lock(&crew->starting);
-    pthread_mutex_lock(&crew->lock);
-    const bool needed = crew->unclaimed < crew->selection.count && !crew->cancelled;
-    pthread_mutex_unlock(&crew->lock);
+    pel_engine_pool *pool = self->pool;
+    pthread_mutex_lock(&pool->starting);
+    pthread_mutex_lock(&pool->lock);
+    const bool needed = pool->unclaimed < pool->selection.count && !pool->cancelled;
+    pthread_mutex_unlock(&pool->lock);
     const AVFrame *frame;
     if (needed)
         fetch(self, 0, &frame);
-    pthread_mutex_unlock(&crew->starting);
+    pthread_mutex_unlock(&pool->starting);
 }
 
-static void *run(void *argument) {
+static void *work(void *argument) {
     pel_engine *self = argument;
-    pel_crew *crew = self->crew;
-    if (!self->has_reader && self != crew->engines[0])
+    pel_engine_pool *pool = self->pool;
+    if (!self->has_reader && self != pool->engines[0])
         warm_up(self);
     pel_status status = PEL_OK;
-    pthread_mutex_lock(&crew->lock);
-    while (status == PEL_OK && crew->unclaimed < crew->selection.count)
-        status = decode_segment(self);
+    pthread_mutex_lock(&pool->lock);
+    while (status == PEL_OK && pool->unclaimed < pool->selection.count)
+        status = decode_part(self);
     if (status < 0) {
         self->failure.status = status;
         snprintf(self->failure.message, sizeof self->failure.message, "%s", pel_last_error());
-        pthread_cond_signal(&crew->progress);
+        pthread_cond_signal(&pool->progress);
     }
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
-pel_status pel_crew_start(pel_crew *crew, const pel_selection *selection) {
-    crew->selection = *selection;
-    crew->unclaimed = 0;
+pel_status pel_engine_pool_start(pel_engine_pool *pool, const pel_selection *selection) {
+    pool->selection = *selection;
+    pool->unclaimed = 0;
     for (int i = 0; i < selection->engines; i++) {
-        PEL_TRY(create_engine(crew, i));
-        pel_engine *engine = crew->engines[i];
+        PEL_TRY(create_engine(pool, i));
+        pel_engine *engine = pool->engines[i];
         engine->failure.status = PEL_OK;
-        const int error = pthread_create(&engine->thread, NULL, run, engine);
+        const int error = pthread_create(&engine->thread, NULL, work, engine);
         if (error)
             return pel_fail(PEL_ERROR_MEMORY, "cannot start a decoding thread: %s",
                             strerror(error));
@@ -235,29 +235,29 @@ pel_status pel_crew_start(pel_crew *crew, const pel_selection *selection) {
     return PEL_OK;
 }
 
-void pel_crew_stop(pel_crew *crew) {
-    if (!crew->engines[0])
+void pel_engine_pool_stop(pel_engine_pool *pool) {
+    if (!pool->engines[0])
         return;
-    pthread_mutex_lock(&crew->lock);
-    crew->cancelled = true;
-    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES && crew->engines[i]; i++)
-        pthread_cond_signal(&crew->engines[i]->room);
-    pthread_mutex_unlock(&crew->lock);
-    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES && crew->engines[i]; i++) {
-        pel_engine *engine = crew->engines[i];
+    pthread_mutex_lock(&pool->lock);
+    pool->cancelled = true;
+    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES && pool->engines[i]; i++)
+        pthread_cond_signal(&pool->engines[i]->room);
+    pthread_mutex_unlock(&pool->lock);
+    for (int i = 0; i < PEL_VIDEO_MAX_ENGINES && pool->engines[i]; i++) {
+        pel_engine *engine = pool->engines[i];
         if (engine->running)
             pthread_join(engine->thread, NULL);
         engine->running = false;
         while (engine->ready.head)
             push(&engine->spare, pop(&engine->ready));
     }
-    crew->cancelled = false;
+    pool->cancelled = false;
 }
 
 /* The engine that has this frame ready, or has failed at it, if any. The lock is held. */
-static pel_engine *find_engine(const pel_crew *crew, int64_t position) {
-    for (int i = 0; i < crew->selection.engines; i++) {
-        pel_engine *engine = crew->engines[i];
+static pel_engine *find_engine(const pel_engine_pool *pool, int64_t position) {
+    for (int i = 0; i < pool->selection.engines; i++) {
+        pel_engine *engine = pool->engines[i];
         if (engine->ready.head ? engine->ready.head->position == position
                                : engine->failure.status < 0 && engine->position == position)
             return engine;
@@ -265,20 +265,20 @@ static pel_engine *find_engine(const pel_crew *crew, int64_t position) {
     return NULL;
 }
 
-pel_status pel_crew_wait(pel_crew *crew, int64_t position, pel_slot **slot) {
+pel_status pel_engine_pool_wait(pel_engine_pool *pool, int64_t position, pel_slot **slot) {
     const pel_engine *engine;
-    pthread_mutex_lock(&crew->lock);
-    while (!(engine = find_engine(crew, position)))
-        pthread_cond_wait(&crew->progress, &crew->lock);
+    pthread_mutex_lock(&pool->lock);
+    while (!(engine = find_engine(pool, position)))
+        pthread_cond_wait(&pool->progress, &pool->lock);
     *slot = engine->ready.head;
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_unlock(&pool->lock);
     return *slot ? PEL_OK : pel_fail(engine->failure.status, "%s", engine->failure.message);
 }
 
-void pel_crew_release(pel_crew *crew, const pel_slot *slot) {
-    pthread_mutex_lock(&crew->lock);
-    pel_engine *engine = find_engine(crew, slot->position);
+void pel_engine_pool_release(pel_engine_pool *pool, const pel_slot *slot) {
+    pthread_mutex_lock(&pool->lock);
+    pel_engine *engine = find_engine(pool, slot->position);
     push(&engine->spare, pop(&engine->ready));
     pthread_cond_signal(&engine->room);
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_unlock(&pool->lock);
 }

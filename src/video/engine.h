@@ -1,5 +1,5 @@
 /* An engine is a thread with a reader, which decodes selected frames ahead of the caller. The
- * selection is cut at keyframes into segments, and whichever engine is free takes the next. */
+ * selection is cut at keyframes into parts, and whichever engine is free takes the next. */
 #ifndef PEL_VIDEO_ENGINE_H
 #define PEL_VIDEO_ENGINE_H
 
@@ -17,8 +17,8 @@ typedef struct pel_selection {
     size_t memory; /* for each engine's frames */
 } pel_selection;
 
-/* The position at which the segment that starts at `position` ends. */
-int64_t pel_segment_end(const pel_clip *clip, const pel_selection *selection, int64_t position);
+/* The position at which the part that starts at `position` ends. */
+int64_t pel_part_end(const pel_clip *clip, const pel_selection *selection, int64_t position);
 
 typedef struct pel_slot {
     pel_picture picture;
@@ -31,7 +31,7 @@ typedef struct pel_slot {
 typedef struct pel_engine pel_engine;
 
 /* The engines of one video. It must not move once it has any. */
-typedef struct pel_crew {
+typedef struct pel_engine_pool {
     const pel_clip *clip;
     pel_queue *queue;
     pel_engine *engines[PEL_VIDEO_MAX_ENGINES];
@@ -41,25 +41,25 @@ typedef struct pel_crew {
 
     pthread_mutex_t lock; /* guards `unclaimed`, and each engine's slots and failure */
     pthread_cond_t progress;
-    int64_t unclaimed; /* the position of the first segment that no engine has */
-} pel_crew;
+    int64_t unclaimed; /* the position of the first part that no engine has */
+} pel_engine_pool;
 
-pel_crew pel_crew_make(const pel_clip *clip, pel_queue *queue);
-void pel_crew_free(pel_crew *crew);
+pel_engine_pool pel_engine_pool_make(const pel_clip *clip, pel_queue *queue);
+void pel_engine_pool_free(pel_engine_pool *pool);
 
-/* The first engine's reader, for use while the crew is stopped. */
-pel_status pel_crew_reader(pel_crew *crew, pel_reader **reader);
+/* The first engine's reader, for use while the pool is stopped. */
+pel_status pel_engine_pool_reader(pel_engine_pool *pool, pel_reader **reader);
 
-/* After an error, here or in waiting, stop the crew. */
-pel_status pel_crew_start(pel_crew *crew, const pel_selection *selection);
+/* After an error, here or in waiting, stop the pool. */
+pel_status pel_engine_pool_start(pel_engine_pool *pool, const pel_selection *selection);
 
-/* Drops the frames that were not taken. Harmless on a stopped crew. */
-void pel_crew_stop(pel_crew *crew);
+/* Drops the frames that were not taken. Harmless on a stopped pool. */
+void pel_engine_pool_stop(pel_engine_pool *pool);
 
 /* Waits for a frame, whose pixels are then complete. Positions are taken in order. */
-pel_status pel_crew_wait(pel_crew *crew, int64_t position, pel_slot **slot);
+pel_status pel_engine_pool_wait(pel_engine_pool *pool, int64_t position, pel_slot **slot);
 
 /* Hands that frame back, once `used` is recorded after all work on it. */
-void pel_crew_release(pel_crew *crew, const pel_slot *slot);
+void pel_engine_pool_release(pel_engine_pool *pool, const pel_slot *slot);
 
 #endif

@@ -3,8 +3,8 @@
 void pel_index_cut(pel_index *index, int32_t packet_count) {
     index->truncated = true;
     index->packet_count = packet_count;
-    while (index->run_count && index->runs[index->run_count - 1].packet >= packet_count)
-        index->run_count--;
+    while (index->gop_count && index->gops[index->gop_count - 1].packet >= packet_count)
+        index->gop_count--;
 }
 
 /* Pictures that would be shown before the decoder's first lack what they refer to. */
@@ -12,10 +12,10 @@ static void hide_undecodable(pel_index *index, int32_t first_decoded) {
     const pel_packet first = index->packets[first_decoded];
     for (int32_t i = 0; i < first_decoded; i++) {
         pel_packet *packet = &index->packets[i];
-        packet->shown &= packet->run == first.run && packet->order >= first.order;
+        packet->shown &= packet->gop == first.gop && packet->order >= first.order;
     }
     const int32_t end =
-        first.run + 1 < index->run_count ? index->runs[first.run + 1].packet : index->packet_count;
+        first.gop + 1 < index->gop_count ? index->gops[first.gop + 1].packet : index->packet_count;
     for (int32_t i = first_decoded + 1; i < end; i++) {
         pel_packet *packet = &index->packets[i];
         if (packet->shown && packet->order >= first.order)
@@ -27,10 +27,10 @@ static void hide_undecodable(pel_index *index, int32_t first_decoded) {
 static void number_pictures(pel_index *index) {
     for (int32_t i = 0; i < index->packet_count; i++)
         if (index->packets[i].shown)
-            index->runs[index->packets[i].run].first++;
-    for (int32_t i = 0; i < index->run_count; i++) {
-        const int32_t length = index->runs[i].first;
-        index->runs[i].first = index->picture_count;
+            index->gops[index->packets[i].gop].first++;
+    for (int32_t i = 0; i < index->gop_count; i++) {
+        const int32_t length = index->gops[i].first;
+        index->gops[i].first = index->picture_count;
         index->picture_count += length;
     }
 }
@@ -44,11 +44,11 @@ static int compare_times(const void *a, const void *b) {
  * files start their clock again. Says whether every picture has one. */
 static bool list_times(pel_index *index, AVRational time_base, bool presentation) {
     double *times = index->times;
-    for (int32_t run = 0; run < index->run_count; run++) {
+    for (int32_t gop = 0; gop < index->gop_count; gop++) {
         const int32_t end =
-            run + 1 < index->run_count ? index->runs[run + 1].packet : index->packet_count;
+            gop + 1 < index->gop_count ? index->gops[gop + 1].packet : index->packet_count;
         size_t count = 0;
-        for (int32_t i = index->runs[run].packet; i < end; i++) {
+        for (int32_t i = index->gops[gop].packet; i < end; i++) {
             const pel_packet *packet = &index->packets[i];
             const int64_t time = presentation ? packet->pts : packet->dts;
             if (packet->shown && time == AV_NOPTS_VALUE)
@@ -110,22 +110,22 @@ void pel_index_free(pel_index *index) {
         av_buffer_unref(&index->headers[i]);
     av_free(index->headers);
     av_free(index->packets);
-    av_free(index->runs);
+    av_free(index->gops);
     av_free(index->times);
     *index = (pel_index){0};
 }
 
-int32_t pel_index_find_run(const pel_index *index, int32_t picture) {
-    int32_t low = 0, high = index->run_count;
+int32_t pel_index_find_gop(const pel_index *index, int32_t picture) {
+    int32_t low = 0, high = index->gop_count;
     while (high - low > 1) {
         const int32_t middle = low + (high - low) / 2;
-        *(index->runs[middle].first <= picture ? &low : &high) = middle;
+        *(index->gops[middle].first <= picture ? &low : &high) = middle;
     }
     return low;
 }
 
-int32_t pel_index_run_end(const pel_index *index, int32_t run) {
-    return run + 1 < index->run_count ? index->runs[run + 1].first : index->picture_count;
+int32_t pel_index_gop_end(const pel_index *index, int32_t gop) {
+    return gop + 1 < index->gop_count ? index->gops[gop + 1].first : index->picture_count;
 }
 
 int32_t pel_index_find_time(const pel_index *index, double time) {

@@ -12,23 +12,23 @@ typedef struct pel_packet {
     int64_t position, pts, dts; /* as the demuxer gave them */
     int32_t size;
     int32_t order; /* of two nearby pictures, the one with the lower is shown first */
-    int32_t run;   /* -1 before the first keyframe */
+    int32_t gop;   /* -1 before the first keyframe */
     bool shown;    /* it starts a picture that is delivered */
 } pel_packet;
 
 /* The pictures from one keyframe up to the next, in display order. Those that follow a keyframe in
  * the file but are shown before it belong to the run before. */
-typedef struct pel_run {
+typedef struct pel_gop {
     int32_t packet;  /* the keyframe's */
     int32_t first;   /* the number of its first picture */
     int32_t headers; /* the parameter sets in force, or -1 */
-} pel_run;
+} pel_gop;
 
 typedef struct pel_index {
     pel_packet *packets;
-    pel_run *runs;
+    pel_gop *gops;
     AVBufferRef **headers;
-    int32_t packet_count, run_count, header_count;
+    int32_t packet_count, gop_count, header_count;
     bool truncated;
 
     int32_t picture_count;
@@ -49,10 +49,10 @@ pel_status pel_index_finish(pel_index *index, int32_t first_decoded, AVRational 
 
 void pel_index_free(pel_index *index);
 
-int32_t pel_index_find_run(const pel_index *index, int32_t picture);
+int32_t pel_index_find_gop(const pel_index *index, int32_t picture);
 
 /* The number of the first picture after this run. */
-int32_t pel_index_run_end(const pel_index *index, int32_t run);
+int32_t pel_index_gop_end(const pel_index *index, int32_t gop);
 
 /* The last picture that is shown at or before `time`, or else the first. */
 int32_t pel_index_find_time(const pel_index *index, double time);

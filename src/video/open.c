@@ -123,7 +123,7 @@ static pel_status prepare(pel_video *video) {
         clip->cuda_context = video->driver.context;
 
     pel_reader *reader;
-    PEL_TRY(pel_crew_reader(&video->crew, &reader));
+    PEL_TRY(pel_engine_pool_reader(&video->pool, &reader));
     PEL_TRY(pel_reader_build_index(reader, &clip->index));
     PEL_TRY(describe_video(video, reader));
 
@@ -145,14 +145,14 @@ static pel_status open_video(pel_video **video, pel_queue *queue, const char *pa
     pel_video *self = av_mallocz(sizeof *self);
     if (!self)
         return pel_out_of_memory();
-    *self = (pel_video){.queue = queue, .process = getpid(), .clip.source = pel_source_wrap(file)};
-    self->crew = pel_crew_make(&self->clip, queue);
+    *self = (pel_video){.queue = queue, .process = getpid(), .clip.file = pel_video_file_wrap(file)};
+    self->pool = pel_engine_pool_make(&self->clip, queue);
     if (options)
         self->options = *options;
     pel_status status = PEL_OK;
     if (path) {
         self->path = av_strdup(path);
-        status = self->path ? pel_source_open(&self->clip.source, path) : pel_out_of_memory();
+        status = self->path ? pel_video_file_open(&self->clip.file, path) : pel_out_of_memory();
     }
     if (status >= 0)
         status = prepare(self);
@@ -183,13 +183,13 @@ pel_status pel_video_open_bytes(pel_video **video, pel_queue *queue, pel_bytes f
 pel_status pel_video_probe(const char *path) {
     if (!path)
         return pel_fail(PEL_ERROR_ARGUMENT, "path is NULL");
-    pel_source source;
+    pel_video_file file;
     pel_demuxer demuxer = {0};
-    pel_status status = pel_source_open(&source, path);
+    pel_status status = pel_video_file_open(&file, path);
     if (status >= 0)
-        status = pel_demuxer_open(&demuxer, &source);
+        status = pel_demuxer_open(&demuxer, &file);
     pel_demuxer_close(&demuxer);
-    pel_source_close(&source);
+    pel_video_file_close(&file);
     return pel_video_name_file(path, status);
 }
 
@@ -201,9 +201,9 @@ void pel_video_close(pel_video **video) {
     /* A forked child has none of the threads, and their locks may be held. */
     if (self->process != getpid())
         return;
-    pel_crew_free(&self->crew);
+    pel_engine_pool_free(&self->pool);
     pel_index_free(&self->clip.index);
-    pel_source_close(&self->clip.source);
+    pel_video_file_close(&self->clip.file);
     pel_driver_close(&self->driver);
     av_free(self->path);
     av_free(self);

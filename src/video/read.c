@@ -8,7 +8,7 @@ static int64_t frame_at(const pel_video *video, int64_t position) {
 
 /* The next read starts the engines again, at the wanted frame. */
 static void stop(pel_video *video) {
-    pel_crew_stop(&video->crew);
+    pel_engine_pool_stop(&video->pool);
     video->running = false;
 }
 
@@ -19,25 +19,25 @@ static int wanted_engines(const pel_video *video) {
     /* A software decoder has all the threads already. */
     if (first->route != PEL_ROUTE_GPU)
         return 1;
-    /* Where H.264's keyframes are not IDR pictures, each segment would need a new session. */
+    /* Where H.264's keyframes are not IDR pictures, each part would need a new session. */
     const pel_index *index = &video->clip.index;
-    if (index->packets[index->runs[index->run_count - 1].packet].order != 0 &&
+    if (index->packets[index->gops[index->gop_count - 1].packet].order != 0 &&
         strcmp(video->info.codec, "h264") == 0)
         return 1;
     /* Frames that a step passes over are decoded too, as far back as a keyframe. */
-    const int64_t each = PEL_MIN(video->selection.step, index->picture_count / index->run_count);
+    const int64_t each = PEL_MIN(video->selection.step, index->picture_count / index->gop_count);
     const int worthwhile = pel_nvdec_worthwhile_sessions(video->selection.count * PEL_MAX(each, 1),
                                                          (int64_t)first->width * first->height);
     return worthwhile > 1 ? FFMIN(worthwhile, pel_nvdec_engines(video->queue)) : 1;
 }
 
-/* No more engines than there are segments. */
+/* No more engines than there are parts. */
 static int useful_engines(const pel_video *video) {
     pel_selection selection = video->selection;
     selection.engines = wanted_engines(video);
     int engines = 0;
     for (int64_t start = 0; start < selection.count && engines < selection.engines; engines++)
-        start = pel_segment_end(&video->clip, &selection, start);
+        start = pel_part_end(&video->clip, &selection, start);
     return PEL_MAX(engines, 1);
 }
 
@@ -49,11 +49,11 @@ static pel_status start(pel_video *video) {
     selection->memory = video->options.lookahead_memory / selection->engines;
     video->wanted = video->taken = 0;
     video->running = true;
-    return pel_crew_start(&video->crew, selection);
+    return pel_engine_pool_start(&video->pool, selection);
 }
 
 static void pass_frame(pel_video *video, const pel_slot *slot) {
-    pel_crew_release(&video->crew, slot);
+    pel_engine_pool_release(&video->pool, slot);
     video->taken++;
 }
 
@@ -61,7 +61,7 @@ static pel_status peek_wanted(pel_video *video, pel_slot **slot) {
     if (!video->running)
         PEL_TRY(start(video));
     for (;;) {
-        PEL_TRY(pel_crew_wait(&video->crew, video->taken, slot));
+        PEL_TRY(pel_engine_pool_wait(&video->pool, video->taken, slot));
         if (video->taken == video->wanted)
             return PEL_OK;
         pass_frame(video, *slot);
@@ -142,9 +142,9 @@ pel_status pel_video_select(pel_video *video, int64_t first, int64_t end, int64_
                         frames - 1);
     end = PEL_CLAMP(end, -1, frames);
     step = PEL_CLAMP(step, -frames, frames);
-    const int64_t span = PEL_MAX(step > 0 ? end - first : first - end, 0);
+    const int64_t distance = PEL_MAX(step > 0 ? end - first : first - end, 0);
     const pel_selection next = {
-        .first = first, .step = step, .count = PEL_CEIL_DIV(span, llabs(step))};
+        .first = first, .step = step, .count = PEL_CEIL_DIV(distance, llabs(step))};
     if (is_just_ahead(video, &next)) {
         video->wanted = video->selection.count - next.count;
         return PEL_OK;

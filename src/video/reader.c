@@ -96,7 +96,7 @@ pel_status pel_reader_open(pel_reader *reader, const pel_clip *clip, void *strea
     if (!reader->current.frame || !reader->ahead.frame)
         return pel_out_of_memory();
     forget_position(reader);
-    PEL_TRY(pel_demuxer_open(&reader->demuxer, &clip->source));
+    PEL_TRY(pel_demuxer_open(&reader->demuxer, &clip->file));
     if (clip->cuda_context && pel_nvdec_find_decoder(reader->demuxer.stream->codecpar->codec_id))
         reader->device = pel_nvdec_create_device(clip->cuda_context, stream);
     return PEL_OK;
@@ -111,26 +111,26 @@ void pel_reader_close(pel_reader *reader) {
 
 /* Flushing H.264 makes libavcodec tear down its NVDEC session, which takes as long as many frames.
  * An IDR picture, whose order is 0, resets the decoder just as well. */
-static bool needs_flush(const pel_reader *reader, int32_t run) {
+static bool needs_flush(const pel_reader *reader, int32_t gop) {
     const pel_index *index = &reader->clip->index;
     const bool idr = reader->codec->codec_id == AV_CODEC_ID_H264 &&
-                     index->packets[index->runs[run].packet].order == 0;
+                     index->packets[index->gops[gop].packet].order == 0;
     return reader->fed && (reader->draining || !reader->device || !idr);
 }
 
-static pel_status jump(pel_reader *reader, int32_t run) {
+static pel_status jump(pel_reader *reader, int32_t gop) {
     const pel_index *index = &reader->clip->index;
     forget_position(reader);
     if (!reader->codec)
         PEL_TRY(open_decoder(reader));
-    if (needs_flush(reader, run)) {
+    if (needs_flush(reader, gop)) {
         avcodec_flush_buffers(reader->codec);
         reader->fed = reader->draining = false;
     }
-    PEL_TRY(pel_demuxer_seek(&reader->demuxer, index, run));
+    PEL_TRY(pel_demuxer_seek(&reader->demuxer, index, gop));
     reader->jumps = reader->jumps % INT16_MAX + 1;
-    reader->run = run;
-    reader->lowest = reader->number = index->runs[run].first;
+    reader->gop = gop;
+    reader->lowest = reader->number = index->gops[gop].first;
     return PEL_OK;
 }
 
@@ -186,12 +186,12 @@ static pel_status decode(pel_reader *reader, int32_t *packet) {
 static void count(pel_reader *reader, int32_t packet) {
     const pel_index *index = &reader->clip->index;
     const pel_packet *source = &index->packets[packet];
-    if (source->run > reader->run) {
-        reader->run = source->run;
-        reader->number = index->runs[source->run].first;
+    if (source->gop > reader->gop) {
+        reader->gop = source->gop;
+        reader->number = index->gops[source->gop].first;
     }
-    if (source->shown && source->run == reader->run &&
-        reader->number < pel_index_run_end(index, reader->run))
+    if (source->shown && source->gop == reader->gop &&
+        reader->number < pel_index_gop_end(index, reader->gop))
         reader->ahead.number = reader->number++;
     else
         drop(&reader->ahead);
@@ -200,9 +200,9 @@ static void count(pel_reader *reader, int32_t packet) {
 /* Makes `current` the wanted picture, or the last before it if that never comes. */
 static pel_status advance(pel_reader *reader, int32_t picture) {
     const pel_index *index = &reader->clip->index;
-    const int32_t run = pel_index_find_run(index, picture);
-    if (picture < reader->lowest || index->runs[run].packet > reader->demuxer.next)
-        PEL_TRY(jump(reader, run));
+    const int32_t gop = pel_index_find_gop(index, picture);
+    if (picture < reader->lowest || index->gops[gop].packet > reader->demuxer.next)
+        PEL_TRY(jump(reader, gop));
     while (reader->current.number < picture && reader->ahead.number <= picture) {
         if (reader->ahead.number >= 0) {
             drop(&reader->current);

@@ -8,7 +8,7 @@
 
 /* What the readers of one video share. Constant while they work. */
 typedef struct pel_clip {
-    pel_source source;
+    pel_video_file file;
     pel_index index;
     uint64_t max_pixels;
     void *cuda_context; /* NULL where NVDEC is not to be tried */
@@ -34,7 +34,7 @@ typedef struct pel_reader {
 
     int32_t jumps;       /* packets are tagged with this, which tells stale pictures apart */
     int32_t lowest;      /* the first picture that can be reached without a jump */
-    int32_t run, number; /* of the next picture that the decoder gives */
+    int32_t gop, number; /* of the next picture that the decoder gives */
     pel_decoded current, ahead;
 } pel_reader;
 

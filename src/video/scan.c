@@ -165,9 +165,9 @@ static picture_kind parse_picture(scanner *scan, const AVPacket *packet) {
     return kind;
 }
 
-static pel_status start_run(pel_index *index, int32_t packet, int32_t headers) {
-    const pel_run run = {.packet = packet, .headers = headers};
-    return append(&index->runs, &index->run_count, &run, sizeof run);
+static pel_status start_gop(pel_index *index, int32_t packet, int32_t headers) {
+    const pel_gop gop = {.packet = packet, .headers = headers};
+    return append(&index->gops, &index->gop_count, &gop, sizeof gop);
 }
 
 static pel_status add_packet(scanner *scan, AVPacket *packet) {
@@ -183,16 +183,16 @@ static pel_status add_packet(scanner *scan, AVPacket *packet) {
                         .order = kind.order,
                         .shown = kind.present && !(packet->flags & AV_PKT_FLAG_DISCARD)};
     /* Any keyframe will do for the start, where the decoder says what can be shown. */
-    if (kind.intra_key || (index->run_count == 0 && packet->flags & AV_PKT_FLAG_KEY)) {
+    if (kind.intra_key || (index->gop_count == 0 && packet->flags & AV_PKT_FLAG_KEY)) {
         PEL_TRY(follow_stream(scan, packet));
-        PEL_TRY(start_run(index, index->packet_count, index->header_count - 1));
-        scan->leading = index->run_count > 1;
-        entry.run = index->run_count - 1;
+        PEL_TRY(start_gop(index, index->packet_count, index->header_count - 1));
+        scan->leading = index->gop_count > 1;
+        entry.gop = index->gop_count - 1;
     } else {
         if (scan->leading && kind.present)
             scan->leading =
-                kind.order < index->packets[index->runs[index->run_count - 1].packet].order;
-        entry.run = index->run_count - 1 - scan->leading;
+                kind.order < index->packets[index->gops[index->gop_count - 1].packet].order;
+        entry.gop = index->gop_count - 1 - scan->leading;
     }
     return append(&index->packets, &index->packet_count, &entry, sizeof entry);
 }
@@ -213,12 +213,12 @@ static pel_status add_packets(scanner *scan, pel_demuxer *demuxer) {
     if (index->packet_count == 0)
         return pel_fail(PEL_ERROR_DATA, "the video has no frames%s",
                         index->truncated ? ": the file is truncated before the first ends" : "");
-    if (index->run_count)
+    if (index->gop_count)
         return PEL_OK;
     /* No packet is marked as a keyframe, so let the decoder try from the first. */
     for (int32_t i = 0; i < index->packet_count; i++)
-        index->packets[i].run = 0;
-    return start_run(index, 0, index->header_count ? 0 : -1);
+        index->packets[i].gop = 0;
+    return start_gop(index, 0, index->header_count ? 0 : -1);
 }
 
 pel_status pel_index_scan(pel_index *index, pel_demuxer *demuxer, uint64_t max_pixels) {

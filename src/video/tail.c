@@ -13,10 +13,10 @@ static bool gives_intact_picture(AVCodecContext *codec, const AVPacket *packet, 
 
 /* Decodes the run of packet `last`, or only its keyframe and the packets from `last` on. */
 static pel_status decode_tail(pel_demuxer *demuxer, const pel_index *index, AVCodecContext *codec,
-                              int32_t last, bool whole_run, bool *intact) {
-    const int32_t run = index->packets[last].run;
+                              int32_t last, bool whole_gop, bool *intact) {
+    const int32_t gop = index->packets[last].gop;
     avcodec_flush_buffers(codec);
-    PEL_TRY(pel_demuxer_seek(demuxer, index, run));
+    PEL_TRY(pel_demuxer_seek(demuxer, index, gop));
     AVFrame *frame = av_frame_alloc();
     if (!frame)
         return pel_out_of_memory();
@@ -24,7 +24,7 @@ static pel_status decode_tail(pel_demuxer *demuxer, const pel_index *index, AVCo
     while ((status = pel_demuxer_read(demuxer)) == PEL_OK) {
         const int32_t number = demuxer->next - 1;
         demuxer->packet->pts = number;
-        if (whole_run || number >= last || number == index->runs[run].packet)
+        if (whole_gop || number >= last || number == index->gops[gop].packet)
             *intact |= gives_intact_picture(codec, demuxer->packet, frame, last);
     }
     *intact |= gives_intact_picture(codec, NULL, frame, last);
@@ -36,7 +36,7 @@ static pel_status check_tail(pel_demuxer *demuxer, pel_index *index, AVCodecCont
     int32_t last = index->packet_count - 1;
     while (last > 0 && !index->packets[last].shown)
         last--;
-    if (last <= index->runs[0].packet)
+    if (last <= index->gops[0].packet)
         return PEL_OK;
     /* A picture mostly parses without its references, but their absence can look like damage. */
     bool intact = false;

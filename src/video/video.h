@@ -16,7 +16,7 @@ struct pel_video {
     int32_t orientation; /* the one that is applied */
     pel_driver driver;
     pel_clip clip;
-    pel_crew crew;
+    pel_engine_pool pool;
 
     pel_selection selection;
     bool running;
