@@ -11,6 +11,7 @@ typedef struct video_module {
     pel_status (*probe)(const char *path);
     pel_status (*describe)(const char *path, record *out);
     pel_status (*convert)(pel_queue *queue, const job *work, const arguments *args);
+    pel_status (*check_nvdec)(void);
 } video_module;
 
 typedef struct view_module {

@@ -53,6 +53,12 @@ pel_status video_convert(pel_queue *queue, const job *work, const arguments *arg
     return video->convert(queue, work, args);
 }
 
+pel_status video_check_nvdec(void) {
+    const video_module *video;
+    PEL_TRY(load_video(&video));
+    return video->check_nvdec();
+}
+
 static int run_view(const arguments *args) {
     const void *found = NULL;
     if (load("view", "libglfw3-dev, libopengl-dev, libgl-dev, " FFMPEG_PACKAGES, &found) < 0) {

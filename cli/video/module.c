@@ -23,6 +23,7 @@ static void print_info(const pel_video_info *info, record *out) {
     record_real(out, "pixel_aspect", info->pixel_aspect);
     record_int(out, "orientation", info->orientation);
     record_bool(out, "truncated", info->truncated);
+    record_int(out, "holes", info->holes);
 }
 
 static pel_status describe(const char *path, record *out) {
@@ -41,4 +42,5 @@ static pel_status describe(const char *path, record *out) {
     return status;
 }
 
-PEL_API const video_module isopel_module = {pel_video_probe, describe, frames_convert};
+PEL_API const video_module isopel_module = {pel_video_probe, describe, frames_convert,
+                                            pel_video_check_nvdec};

@@ -58,14 +58,19 @@ typedef struct pel_video_info {
     int32_t orientation;  /* the rotation that the file asks for, as EXIF's 1 to 8 */
     bool truncated;       /* the container promises more than the file holds */
     pel_frame_info first; /* frame 0 */
-    uint64_t reserved[6];
+    int64_t holes;        /* damaged stretches of the file in which frames are lost */
+    uint64_t reserved[5];
 } pel_video_info;
 
 /* Whether a file starts like a video, at little cost. No GPU; thread-safe. */
 PEL_API pel_status pel_video_probe(const char *path);
 
+/* Whether NVDEC can be loaded: FFmpeg must be built with it, and the driver's libnvcuvid be there.
+ * PEL_ERROR_UNSUPPORTED says what is missing. It starts no GPU; thread-safe. */
+PEL_API pel_status pel_video_check_nvdec(void);
+
 /* Reads through a local file once to index it, and selects all frames. Nothing but that file is
- * ever opened. A truncated file opens with PEL_WARNING. */
+ * ever opened. A file that is truncated or has holes opens with PEL_WARNING. */
 PEL_API pel_status pel_video_open(pel_video **video, pel_queue *queue, const char *path,
                                   const pel_video_options *options);
 

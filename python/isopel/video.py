@@ -45,6 +45,7 @@ class VideoInfo(TypedDict):
     pixel_aspect: float
     orientation: int
     truncated: bool
+    holes: int
 
 
 class Frame(Image):

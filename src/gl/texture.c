@@ -137,6 +137,10 @@ pel_status pel_gl_write_texture(pel_gl *gl, const pel_image *image, uint32_t tex
     /* Taking a view checks the image, before the texture is touched. */
     pel_image whole = {0};
     PEL_TRY(pel_image_view(image, (pel_rect){0, 0, image->width, image->height}, &whole));
+    if ((size_t)whole.type >= PEL_COUNT(gl_types) || !gl_types[whole.type].element)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "image has type %s, which no texture holds: use u8, u16, s16, f16 or f32",
+                        pel_type_name(whole.type));
     const GLuint bound_texture = pel_gl_integer(GL_TEXTURE_BINDING_2D);
     const GLuint bound_buffer = pel_gl_integer(GL_PIXEL_UNPACK_BUFFER_BINDING);
     const pel_status status = write_texture(gl, &whole, texture);

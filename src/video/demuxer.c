@@ -1,5 +1,6 @@
 #include "video/demuxer.h"
 
+#include "video/bitstream.h"
 #include "video/index.h"
 
 #include <libavutil/avstring.h>
@@ -95,8 +96,13 @@ static AVStream *best_stream(AVFormatContext *format) {
 static pel_status choose_stream(pel_demuxer *demuxer) {
     AVFormatContext *format = demuxer->format;
     demuxer->stream = best_stream(format);
-    /* Looking into the streams decodes frames on the host, so it is left out where it can be. */
     const AVCodecParameters *known = demuxer->stream ? demuxer->stream->codecpar : NULL;
+    demuxer->tags = known ? (pel_color_tags){known->color_space, known->color_range,
+                                             known->color_trc, known->color_primaries}
+                          : (pel_color_tags){AVCOL_SPC_UNSPECIFIED, AVCOL_RANGE_UNSPECIFIED,
+                                             AVCOL_TRC_UNSPECIFIED, AVCOL_PRI_UNSPECIFIED};
+    demuxer->listed = known ? avformat_index_get_entries_count(demuxer->stream) : 0;
+    /* Looking into the streams decodes frames on the host, so it is left out where it can be. */
     if (!known || (!known->width && !pel_has_parameter_sets(known->codec_id)) ||
         format->ctx_flags & AVFMTCTX_NOHEADER) {
         PEL_TRY(system_status(demuxer, avformat_find_stream_info(format, NULL)));
@@ -122,7 +128,8 @@ pel_status pel_demuxer_open(pel_demuxer *demuxer, const pel_video_file *file) {
     if (!demuxer->io)
         av_free(buffer);
     demuxer->packet = av_packet_alloc();
-    if (!demuxer->io || !demuxer->packet)
+    demuxer->rest = av_packet_alloc();
+    if (!demuxer->io || !demuxer->packet || !demuxer->rest)
         return pel_out_of_memory();
     PEL_TRY(open_container(demuxer));
     return choose_stream(demuxer);
@@ -130,6 +137,7 @@ pel_status pel_demuxer_open(pel_demuxer *demuxer, const pel_video_file *file) {
 
 void pel_demuxer_close(pel_demuxer *demuxer) {
     av_packet_free(&demuxer->packet);
+    av_packet_free(&demuxer->rest);
     avformat_close_input(&demuxer->format);
     if (demuxer->io)
         av_freep(&demuxer->io->buffer);
@@ -137,23 +145,94 @@ void pel_demuxer_close(pel_demuxer *demuxer) {
     demuxer->stream = NULL;
 }
 
-pel_status pel_demuxer_read(pel_demuxer *demuxer) {
+/* Whether a wrong keyframe flag does no harm. */
+static bool flags_are_checked(enum AVCodecID codec) {
+    const AVCodecDescriptor *descriptor = avcodec_descriptor_get(codec);
+    return pel_codec_marks_keyframes(codec) ||
+           (descriptor && descriptor->props & AV_CODEC_PROP_INTRA_ONLY);
+}
+
+/* AVI's demuxer times and flags its packets by counting them, which a hole in the file upsets. The
+ * file's table of contents still knows them by position. Without that table, the demuxer takes
+ * every packet for a keyframe. */
+static void correct_avi_packet(const pel_demuxer *demuxer, AVPacket *packet) {
+    AVStream *stream = demuxer->stream;
+    enum { CHUNK_HEADER_SIZE = 8 };
+    const int64_t position = packet->pos - CHUNK_HEADER_SIZE;
+    int low = 0, high = demuxer->listed;
+    while (high - low > 1) {
+        const int middle = low + (high - low) / 2;
+        *(avformat_index_get_entry(stream, middle)->pos <= position ? &low : &high) = middle;
+    }
+    const AVIndexEntry *entry = avformat_index_get_entry(stream, low);
+    const bool listed = demuxer->listed && entry->pos == position;
+    if (!listed && !flags_are_checked(stream->codecpar->codec_id))
+        packet->flags &= ~AV_PKT_FLAG_KEY;
+    if (!listed || packet->dts == AV_NOPTS_VALUE || entry->timestamp <= packet->dts)
+        return;
+    if (packet->pts != AV_NOPTS_VALUE)
+        packet->pts += entry->timestamp - packet->dts;
+    packet->dts = entry->timestamp;
+    packet->flags &= ~AV_PKT_FLAG_KEY;
+    packet->flags |= entry->flags & AVINDEX_KEYFRAME ? AV_PKT_FLAG_KEY : 0;
+}
+
+static pel_status read_from_container(pel_demuxer *demuxer) {
     AVPacket *packet = demuxer->packet;
-    while (!demuxer->unread) {
+    do {
         av_packet_unref(packet);
         const int result = av_read_frame(demuxer->format, packet);
-        PEL_TRY(system_status(demuxer, result));
-        if (result < 0 && result != AVERROR(EAGAIN))
+        /* IVF's demuxer asks for as much memory as a damaged header says. */
+        const bool absurd = result == AVERROR(ENOMEM) && pel_demuxer_is(demuxer, "ivf");
+        PEL_TRY(system_status(demuxer, absurd ? 0 : result));
+        if (result < 0 && result != AVERROR(EAGAIN)) {
+            demuxer->gave_up_at = result == AVERROR_EOF ? 0 : avio_tell(demuxer->io);
             return PEL_END;
-        demuxer->unread = packet->size > 0 && packet->stream_index == demuxer->stream->index;
+        }
+    } while (packet->size <= 0 || packet->stream_index != demuxer->stream->index);
+    if (pel_demuxer_is(demuxer, "avi"))
+        correct_avi_packet(demuxer, packet);
+    return PEL_OK;
+}
+
+/* libavcodec would keep a second picture for later, and give it as the next packet's. */
+static pel_status split_packed_pictures(pel_demuxer *demuxer) {
+    AVPacket *packet = demuxer->packet, *rest = demuxer->rest;
+    const int size = pel_mpeg4_first_picture_size(packet);
+    if (size == packet->size)
+        return PEL_OK;
+    if (av_packet_ref(rest, packet) < 0)
+        return pel_out_of_memory();
+    av_packet_free_side_data(rest);
+    rest->flags &= ~AV_PKT_FLAG_KEY;
+    rest->data += size;
+    rest->size -= size;
+    packet->size = size;
+    return PEL_OK;
+}
+
+pel_status pel_demuxer_read(pel_demuxer *demuxer) {
+    if (!demuxer->unread) {
+        demuxer->unpacked = demuxer->rest->size > 0;
+        av_packet_unref(demuxer->packet);
+        av_packet_move_ref(demuxer->packet, demuxer->rest);
+        const pel_status status = demuxer->unpacked ? PEL_OK : read_from_container(demuxer);
+        if (status != PEL_OK)
+            return status;
+        if (demuxer->stream->codecpar->codec_id == AV_CODEC_ID_MPEG4)
+            PEL_TRY(split_packed_pictures(demuxer));
     }
     demuxer->unread = false;
     demuxer->next++;
     return PEL_OK;
 }
 
+bool pel_demuxer_is(const pel_demuxer *demuxer, const char *names) {
+    return av_match_list(demuxer->format->iformat->name, names, ',') > 0;
+}
+
 bool pel_demuxer_is_bare(const pel_demuxer *demuxer) {
-    return av_match_name(demuxer->format->iformat->name, BARE_STREAMS);
+    return pel_demuxer_is(demuxer, BARE_STREAMS);
 }
 
 /* Containers with a table of contents seek by time, and the others by position. Either is only
@@ -163,7 +242,8 @@ static bool seek_near(pel_demuxer *demuxer, const pel_packet *target) {
     const int stream = demuxer->stream->index;
     const int64_t time = target->pts != AV_NOPTS_VALUE ? target->pts : target->dts;
     demuxer->unread = false;
-    if (pel_demuxer_is_bare(demuxer) || av_match_name("ivf", format->iformat->name))
+    av_packet_unref(demuxer->rest);
+    if (pel_demuxer_is(demuxer, BARE_STREAMS ",ivf"))
         return av_seek_frame(format, stream, target->position, AVSEEK_FLAG_BYTE) >= 0;
     return time != AV_NOPTS_VALUE && av_seek_frame(format, stream, time, AVSEEK_FLAG_BACKWARD) >= 0;
 }
@@ -172,7 +252,7 @@ static bool seek_near(pel_demuxer *demuxer, const pel_packet *target) {
 static pel_status find_packet(pel_demuxer *demuxer, const pel_index *index, int32_t number) {
     const pel_packet *target = &index->packets[number];
     /* An edit list can show the same bytes twice. */
-    const bool timed = av_match_name("mp4", demuxer->format->iformat->name);
+    const bool timed = pel_demuxer_is(demuxer, "mp4");
     for (;;) {
         const pel_status status = pel_demuxer_read(demuxer);
         const AVPacket *packet = demuxer->packet;
@@ -189,7 +269,7 @@ static pel_status find_packet(pel_demuxer *demuxer, const pel_index *index, int3
     return PEL_OK;
 }
 
-/* Lands at or before the run's first packet, backing off until it knows where it is. */
+/* Lands at or before the group's first packet, backing off until it knows where it is. */
 static pel_status seek_before(pel_demuxer *demuxer, const pel_index *index, int32_t gop) {
     int32_t known = index->gops[gop].packet;
     while (known > 0 && index->packets[known].position < 0)
@@ -206,13 +286,13 @@ static pel_status seek_before(pel_demuxer *demuxer, const pel_index *index, int3
     return pel_demuxer_open(demuxer, demuxer->file);
 }
 
-/* The parameter sets in force here may have passed long before. */
-static pel_status attach_headers(pel_demuxer *demuxer, const AVBufferRef *headers) {
-    PEL_TRY(pel_demuxer_read(demuxer));
-    demuxer->unread = true;
-    demuxer->next--;
-    uint8_t *data =
-        av_packet_new_side_data(demuxer->packet, AV_PKT_DATA_NEW_EXTRADATA, headers->size);
+pel_status pel_demuxer_attach_headers(pel_demuxer *demuxer, const pel_index *index,
+                                      int32_t number) {
+    if (index->packets[number].headers < 0)
+        return PEL_OK;
+    const AVBufferRef *headers = index->headers[index->packets[number].headers];
+    uint8_t *data = av_packet_new_side_data(
+        demuxer->packet, pel_header_side_data(demuxer->stream->codecpar->codec_id), headers->size);
     if (!data)
         return pel_out_of_memory();
     memcpy(data, headers->data, headers->size);
@@ -229,31 +309,46 @@ pel_status pel_demuxer_seek(pel_demuxer *demuxer, const pel_index *index, int32_
             return pel_fail(PEL_ERROR_FILE, "the file has changed since it was opened");
         PEL_TRY(status);
     }
-    const int32_t headers = index->gops[gop].headers;
-    return headers < 0 ? PEL_OK : attach_headers(demuxer, index->headers[headers]);
+    PEL_TRY(pel_demuxer_read(demuxer));
+    demuxer->unread = true;
+    demuxer->next = target;
+    return pel_demuxer_attach_headers(demuxer, index, target);
 }
 
-/* Where the Matroska element at `offset` ends, or -1 if it does not say. Its name is 4 bytes long,
- * and the leading zeros of its size tell how many further bytes that has. */
-static int64_t element_end(const pel_video_file *file, int64_t offset) {
-    uint8_t bytes[8];
-    if (offset < 0 || pel_video_file_read(file, offset + 4, bytes, 8) != 8 || !bytes[0])
-        return -1;
-    const int length = 8 - av_log2(bytes[0]);
-    const uint64_t unknown = (UINT64_C(1) << 7 * length) - 1;
+int pel_demuxer_cell_size(const pel_demuxer *demuxer) {
+    int64_t size = 0;
+    av_opt_get_int(demuxer->format, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &size);
+    return (int)size;
+}
+
+/* The leading zeros tell how many further bytes there are. */
+int64_t pel_matroska_size(const uint8_t *bytes, int *length) {
+    *length = 8 - av_log2(bytes[0]);
+    const uint64_t open = (UINT64_C(1) << 7 * *length) - 1;
     uint64_t size = 0;
-    for (int i = 0; i < length; i++)
-        size = (size << 8 | bytes[i]) & unknown;
-    return size == unknown ? -1 : offset + 4 + length + (int64_t)size;
+    for (int i = 0; i < *length; i++)
+        size = (size << 8 | bytes[i]) & open;
+    return size == open ? -1 : (int64_t)size;
+}
+
+/* Where the top-level Matroska element at `offset` ends, or -1 if it does not say. */
+static int64_t element_end(const pel_video_file *file, int64_t offset) {
+    enum { NAME_SIZE = 4 };
+    uint8_t bytes[8];
+    if (offset < 0 || pel_video_file_read(file, offset + NAME_SIZE, bytes, 8) != 8 || !bytes[0])
+        return -1;
+    int length;
+    const int64_t size = pel_matroska_size(bytes, &length);
+    return size < 0 ? -1 : offset + NAME_SIZE + length + size;
 }
 
 bool pel_demuxer_truncated(const pel_demuxer *demuxer) {
     const pel_video_file *file = demuxer->file;
-    if (av_match_name("matroska", demuxer->format->iformat->name))
+    if (pel_demuxer_is(demuxer, "matroska"))
         return element_end(file, element_end(file, 0)) > file->size;
-    int64_t cell = 0;
-    if (av_opt_get_int(demuxer->format, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &cell) >= 0)
-        return cell > 0 && file->size % cell != 0;
+    const int cell = pel_demuxer_cell_size(demuxer);
+    if (cell > 0)
+        return file->size % cell != 0;
     const int entries = avformat_index_get_entries_count(demuxer->stream);
     const AVIndexEntry *last = avformat_index_get_entry(demuxer->stream, entries - 1);
     return last && last->pos > file->size - last->size;

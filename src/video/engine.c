@@ -1,6 +1,7 @@
 #include "video/engine.h"
 
 #include <stdio.h>
+#include <time.h>
 
 /* A decoder runs a few pictures past each part's end, which parts must be long enough to
  * repay. Shorter ones would need less memory. */
@@ -41,7 +42,8 @@ static pel_slot *pop(slot_list *list) {
     return slot;
 }
 
-int64_t pel_part_end(const pel_clip *clip, const pel_selection *selection, int64_t position) {
+int64_t pel_selection_part_end(const pel_clip *clip, const pel_selection *selection,
+                               int64_t position) {
     if (selection->engines == 1 || selection->step < 0 || position >= selection->count)
         return selection->count;
     const int64_t picture = (selection->first + position * selection->step) / clip->fields;
@@ -52,13 +54,13 @@ int64_t pel_part_end(const pel_clip *clip, const pel_selection *selection, int64
 
 pel_engine_pool pel_engine_pool_make(const pel_clip *clip, pel_queue *queue) {
     return (pel_engine_pool){.clip = clip,
-                      .queue = queue,
-                      .starting = PTHREAD_MUTEX_INITIALIZER,
-                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                      .progress = PTHREAD_COND_INITIALIZER};
+                             .queue = queue,
+                             .starting = PTHREAD_MUTEX_INITIALIZER,
+                             .lock = PTHREAD_MUTEX_INITIALIZER,
+                             .progress = PTHREAD_COND_INITIALIZER};
 }
 
-/* The first works on the queue's own stream. */
+/* Each has a stream of its own, since the caller may be capturing the queue's into a graph. */
 static pel_status create_engine(pel_engine_pool *pool, int number) {
     if (pool->engines[number])
         return PEL_OK;
@@ -70,8 +72,6 @@ static pel_status create_engine(pel_engine_pool *pool, int number) {
     const pel_queue_options options = {.backend = pel_queue_backend(pool->queue),
                                        .device = gpu ? pel_queue_device(pool->queue) : 0,
                                        .threads = 1,
-                                       .use_stream = gpu && number == 0,
-                                       .stream = number == 0 ? pel_queue_stream(pool->queue) : NULL,
                                        /* Slots keep their memory; only old sizes are freed. */
                                        .cache_memory = 32 << 20};
     const pel_status status = pel_queue_create(&self->queue, &options);
@@ -174,7 +174,8 @@ static pel_status decode_part(pel_engine *self) {
     pel_engine_pool *pool = self->pool;
     const pel_selection *selection = &pool->selection;
     self->position = pool->unclaimed;
-    const int64_t end = pool->unclaimed = pel_part_end(pool->clip, selection, self->position);
+    const int64_t end = pool->unclaimed =
+        pel_selection_part_end(pool->clip, selection, self->position);
     const size_t wanted =
         selection->engines == 1 ? PEL_LOOKAHEAD : PEL_MAX(end - self->position, PEL_LOOKAHEAD);
     for (; self->position < end; self->position++) {
@@ -204,6 +205,7 @@ static void warm_up(pel_engine *self) {
 static void *work(void *argument) {
     pel_engine *self = argument;
     pel_engine_pool *pool = self->pool;
+    pel_queue_adopt_thread(self->queue);
     if (!self->has_reader && self != pool->engines[0])
         warm_up(self);
     pel_status status = PEL_OK;
@@ -265,11 +267,26 @@ static pel_engine *find_engine(const pel_engine_pool *pool, int64_t position) {
     return NULL;
 }
 
+/* False after a time, so that the caller can be interrupted. The lock is held. */
+static bool wait_for_progress(pel_engine_pool *pool) {
+    enum { PATIENCE = 50000000, SECOND = 1000000000 };
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += (until.tv_nsec + PATIENCE) / SECOND;
+    until.tv_nsec = (until.tv_nsec + PATIENCE) % SECOND;
+    return pthread_cond_timedwait(&pool->progress, &pool->lock, &until) == 0;
+}
+
 pel_status pel_engine_pool_wait(pel_engine_pool *pool, int64_t position, pel_slot **slot) {
     const pel_engine *engine;
     pthread_mutex_lock(&pool->lock);
-    while (!(engine = find_engine(pool, position)))
-        pthread_cond_wait(&pool->progress, &pool->lock);
+    while (!(engine = find_engine(pool, position))) {
+        if (wait_for_progress(pool))
+            continue;
+        pthread_mutex_unlock(&pool->lock);
+        PEL_TRY(pel_queue_check_interrupt(pool->queue));
+        pthread_mutex_lock(&pool->lock);
+    }
     *slot = engine->ready.head;
     pthread_mutex_unlock(&pool->lock);
     return *slot ? PEL_OK : pel_fail(engine->failure.status, "%s", engine->failure.message);

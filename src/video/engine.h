@@ -18,7 +18,8 @@ typedef struct pel_selection {
 } pel_selection;
 
 /* The position at which the part that starts at `position` ends. */
-int64_t pel_part_end(const pel_clip *clip, const pel_selection *selection, int64_t position);
+int64_t pel_selection_part_end(const pel_clip *clip, const pel_selection *selection,
+                               int64_t position);
 
 typedef struct pel_slot {
     pel_picture picture;

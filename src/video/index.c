@@ -18,13 +18,13 @@ static void hide_undecodable(pel_index *index, int32_t first_decoded) {
         first.gop + 1 < index->gop_count ? index->gops[first.gop + 1].packet : index->packet_count;
     for (int32_t i = first_decoded + 1; i < end; i++) {
         pel_packet *packet = &index->packets[i];
-        if (packet->shown && packet->order >= first.order)
+        if (packet->shown && (packet->unreadable || packet->order >= first.order))
             break;
         packet->shown = false;
     }
 }
 
-static void number_pictures(pel_index *index) {
+static void count_pictures(pel_index *index) {
     for (int32_t i = 0; i < index->packet_count; i++)
         if (index->packets[i].shown)
             index->gops[index->packets[i].gop].first++;
@@ -92,10 +92,10 @@ static void time_pictures(pel_index *index, int32_t first_decoded, AVRational ti
     times[count] = last + (count > 1 ? last - times[count - 2] : period);
 }
 
-pel_status pel_index_finish(pel_index *index, int32_t first_decoded, AVRational time_base,
-                            double frame_rate) {
+pel_status pel_index_time_pictures(pel_index *index, int32_t first_decoded, AVRational time_base,
+                                   double frame_rate) {
     hide_undecodable(index, first_decoded);
-    number_pictures(index);
+    count_pictures(index);
     if (index->picture_count == 0)
         return pel_fail(PEL_ERROR_DATA, "the video has no frames to show");
     index->times = av_calloc(index->picture_count + 1, sizeof *index->times);
@@ -112,6 +112,7 @@ void pel_index_free(pel_index *index) {
     av_free(index->packets);
     av_free(index->gops);
     av_free(index->times);
+    av_free(index->expendable);
     *index = (pel_index){0};
 }
 

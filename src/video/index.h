@@ -1,27 +1,31 @@
-/* What one pass over a video's packets learns: where decoding can start, which picture comes out
- * first from there, and when each is shown. Constant once it is finished.
- *
- * Pictures are numbered by counting what the decoder gives within a run, so timestamps that are
- * missing, repeated or out of order cannot misplace them. */
+/* What one pass over a video's packets learns: where decoding can start, which picture each packet
+ * gives, when it is shown, and what is damaged. Constant once it is finished. */
 #ifndef PEL_VIDEO_INDEX_H
 #define PEL_VIDEO_INDEX_H
 
 #include "video/demuxer.h"
 
+#define PEL_UNKNOWN_ORDER INT32_MIN
+
 typedef struct pel_packet {
-    int64_t position, pts, dts; /* as the demuxer gave them */
+    int64_t position, pts, dts;
     int32_t size;
-    int32_t order; /* of two nearby pictures, the one with the lower is shown first */
-    int32_t gop;   /* -1 before the first keyframe */
-    bool shown;    /* it starts a picture that is delivered */
+    int32_t order;   /* of two nearby pictures, the one with the lower is shown first */
+    int32_t gop;     /* -1 before the first keyframe */
+    int32_t headers; /* the parameter sets or the palette in force, or -1 */
+    int32_t picture; /* its number, or -1 where only counting the decoder's pictures can tell */
+    bool shown;      /* it starts a picture that is delivered */
+    bool key;        /* the container or the codec says that decoding can start here */
+    bool filler;     /* it only keeps a packed picture's place, and is not for the decoder */
+    bool unreadable; /* its header is damaged */
+    bool spoiled;    /* it is damaged, or may refer to a picture that is */
 } pel_packet;
 
-/* The pictures from one keyframe up to the next, in display order. Those that follow a keyframe in
- * the file but are shown before it belong to the run before. */
+/* A group of pictures: those from one keyframe up to the next, in display order. Those that follow
+ * a keyframe in the file but are shown before it belong to the group before. */
 typedef struct pel_gop {
-    int32_t packet;  /* the keyframe's */
-    int32_t first;   /* the number of its first picture */
-    int32_t headers; /* the parameter sets in force, or -1 */
+    int32_t packet; /* the keyframe's */
+    int32_t first;  /* the number of its first picture */
 } pel_gop;
 
 typedef struct pel_index {
@@ -29,29 +33,42 @@ typedef struct pel_index {
     pel_gop *gops;
     AVBufferRef **headers;
     int32_t packet_count, gop_count, header_count;
+    bool tells_order;     /* the packets' `order` can be relied on */
+    bool has_reference_b; /* other pictures refer to some B pictures */
     bool truncated;
+    int64_t hole_count;
+    int64_t first_hole; /* its offset in the file */
 
     int32_t picture_count;
-    double *times; /* of each picture, then of the end; increasing */
+    double *times;    /* of each picture, then of the end; increasing */
+    bool *expendable; /* for each picture, whether it is known that no other refers to it */
 } pel_index;
 
-/* Reads all packets of a fresh demuxer. Free the index whatever the outcome. */
-pel_status pel_index_scan(pel_index *index, pel_demuxer *demuxer, uint64_t max_pixels);
+/* Reads all packets of a fresh demuxer, unless the queue is interrupted. Free the index whatever
+ * the outcome. */
+pel_status pel_index_scan(pel_index *index, pel_demuxer *demuxer, const pel_queue *queue,
+                          uint64_t max_pixels);
 
 /* Keeps only so many packets, because the file is truncated. */
 void pel_index_cut(pel_index *index, int32_t packet_count);
 
-/* Numbers and times the pictures. Only a decoder knows whether those at the very start can be
- * shown, so it tells which packet gave its first picture. `frame_rate` serves where timestamps do
- * not. */
-pel_status pel_index_finish(pel_index *index, int32_t first_decoded, AVRational time_base,
-                            double frame_rate);
+/* Counts and times the pictures. Only a decoder knows whether those at the very start can be shown,
+ * so it tells which packet gives the first picture. `frame_rate` serves where timestamps do not. */
+pel_status pel_index_time_pictures(pel_index *index, int32_t first_decoded, AVRational time_base,
+                                   double frame_rate);
+
+/* Next, finds the stretches of the file in which the demuxer has silently lost packets. */
+pel_status pel_index_find_holes(pel_index *index, const pel_demuxer *demuxer);
+
+/* Last, gives each packet its picture's number, and follows damage to the pictures that it spoils.
+ */
+pel_status pel_index_number_pictures(pel_index *index);
 
 void pel_index_free(pel_index *index);
 
 int32_t pel_index_find_gop(const pel_index *index, int32_t picture);
 
-/* The number of the first picture after this run. */
+/* The number of the first picture after this group. */
 int32_t pel_index_gop_end(const pel_index *index, int32_t gop);
 
 /* The last picture that is shown at or before `time`, or else the first. */

@@ -1,5 +1,6 @@
 #include "video/nvdec.h"
 
+#include <dlfcn.h>
 #include <math.h>
 
 /* These stand in for cuda.h, of which FFmpeg's header needs no more. */
@@ -24,6 +25,20 @@ const AVCodec *pel_nvdec_find_decoder(enum AVCodecID codec) {
     /* FFmpeg's own decoders bear the codec's name; others, such as libdav1d, may be its default. */
     const AVCodec *decoder = avcodec_find_decoder_by_name(avcodec_get_name(codec));
     return decoder && can_use_cuda(decoder) ? decoder : NULL;
+}
+
+pel_status pel_video_check_nvdec(void) {
+    if (!pel_nvdec_find_decoder(AV_CODEC_ID_H264))
+        return pel_fail(PEL_ERROR_UNSUPPORTED,
+                        "this FFmpeg was built without NVDEC: install one that has it");
+    void *library = dlopen("libnvcuvid.so.1", RTLD_LAZY);
+    if (!library)
+        return pel_fail(PEL_ERROR_UNSUPPORTED,
+                        "%s: install the driver's libnvcuvid1 or libnvidia-decode package, or in "
+                        "Docker set NVIDIA_DRIVER_CAPABILITIES=compute,utility,video",
+                        dlerror());
+    dlclose(library);
+    return PEL_OK;
 }
 
 /* av_hwdevice_ctx_create() would make a context of its own, or set the primary one's flags. */

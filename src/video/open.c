@@ -93,6 +93,7 @@ static pel_status describe_video(pel_video *video, pel_reader *reader) {
         .pixel_aspect = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1,
         .orientation = orientation_of(pel_display_matrix(stream)),
         .truncated = index->truncated,
+        .holes = index->hole_count,
     };
     video->orientation = video->options.ignore_orientation ? 1 : info->orientation;
     if (pel_swaps_axes(video->orientation))
@@ -110,9 +111,25 @@ static pel_status describe_video(pel_video *video, pel_reader *reader) {
     return PEL_OK;
 }
 
+static pel_status report_loss(const pel_video *video) {
+    const pel_video_info *info = &video->info;
+    const pel_status status = video->options.strict ? PEL_ERROR_DATA : PEL_WARNING;
+    if (info->holes)
+        return pel_fail(status,
+                        "the file is damaged at byte %" PRId64 "%s%s, and frames are lost; %" PRId64
+                        " are there",
+                        video->clip.index.first_hole, info->holes > 1 ? " and further on" : "",
+                        info->truncated ? " and truncated" : "", info->frames);
+    if (info->truncated)
+        return pel_fail(status, "the file is truncated; %" PRId64 " frames are there",
+                        info->frames);
+    return PEL_OK;
+}
+
 static pel_status prepare(pel_video *video) {
     pel_video_options *options = &video->options;
     pel_clip *clip = &video->clip;
+    clip->queue = video->queue;
     clip->max_pixels = options->max_pixels ? options->max_pixels : PEL_DEFAULT_MAX_PIXELS;
     clip->threads = PEL_CEIL_DIV(pel_queue_threads(video->queue), PEL_MAX(options->engines, 1));
     /* Before FFmpeg 6.1, a decoder's threads can lose the news that a picture is damaged. */
@@ -130,10 +147,7 @@ static pel_status prepare(pel_video *video) {
     if (!options->lookahead_memory)
         options->lookahead_memory = DEFAULT_LOOKAHEAD_MEMORY;
     video->selection = (pel_selection){.step = 1, .count = video->info.frames};
-    if (video->info.truncated)
-        return pel_fail(options->strict ? PEL_ERROR_DATA : PEL_WARNING,
-                        "the file is truncated; %" PRId64 " frames are there", video->info.frames);
-    return PEL_OK;
+    return report_loss(video);
 }
 
 static pel_status open_video(pel_video **video, pel_queue *queue, const char *path, pel_bytes file,
@@ -145,7 +159,8 @@ static pel_status open_video(pel_video **video, pel_queue *queue, const char *pa
     pel_video *self = av_mallocz(sizeof *self);
     if (!self)
         return pel_out_of_memory();
-    *self = (pel_video){.queue = queue, .process = getpid(), .clip.file = pel_video_file_wrap(file)};
+    *self =
+        (pel_video){.queue = queue, .process = getpid(), .clip.file = pel_video_file_wrap(file)};
     self->pool = pel_engine_pool_make(&self->clip, queue);
     if (options)
         self->options = *options;

@@ -14,11 +14,37 @@ static const AVPixFmtDescriptor *format_of(const AVFrame *frame) {
 }
 
 static bool is_supported(const AVPixFmtDescriptor *format) {
-    const uint64_t refused = AV_PIX_FMT_FLAG_PAL | AV_PIX_FMT_FLAG_BAYER | AV_PIX_FMT_FLAG_FLOAT |
-                             AV_PIX_FMT_FLAG_HWACCEL;
-    const int depth = format->comp[0].depth;
-    return !(format->flags & refused) && depth >= 8 && depth <= 16 &&
-           (format->nb_components < 3 || format->comp[1].depth == depth);
+    const uint64_t refused =
+        AV_PIX_FMT_FLAG_BAYER | AV_PIX_FMT_FLAG_FLOAT | AV_PIX_FMT_FLAG_HWACCEL;
+    return !(format->flags & refused) && format->comp[0].depth <= 16;
+}
+
+static bool has_palette(const AVPixFmtDescriptor *format) {
+    return format->flags & AV_PIX_FMT_FLAG_PAL;
+}
+
+/* What the codec states, and the container for the rest. VP8, Theora and JPEG have no way to name a
+ * matrix, and most decoders report a limited range where none is stated. */
+static pel_color_tags find_tags(const pel_reader *reader, const AVFrame *frame) {
+    const enum AVCodecID codec = reader->codec->codec_id;
+    const bool assumed =
+        codec == AV_CODEC_ID_VP8 || codec == AV_CODEC_ID_THEORA || codec == AV_CODEC_ID_MJPEG;
+    pel_color_tags tags = reader->demuxer.tags;
+    const bool has_matrix = frame->colorspace != AVCOL_SPC_UNSPECIFIED &&
+                            frame->colorspace != AVCOL_SPC_RESERVED && !assumed;
+    if (has_matrix || tags.matrix == AVCOL_SPC_UNSPECIFIED)
+        tags.matrix = frame->colorspace;
+    /* MPEG-2's decoder keeps the container's matrix, and its range is always an assumption. */
+    const bool has_range = has_matrix && codec != AV_CODEC_ID_MPEG2VIDEO;
+    if (frame->color_range != AVCOL_RANGE_UNSPECIFIED &&
+        (has_range || tags.range != AVCOL_RANGE_JPEG))
+        tags.range = frame->color_range;
+    if (frame->color_trc != AVCOL_TRC_UNSPECIFIED && frame->color_trc != AVCOL_TRC_RESERVED0)
+        tags.transfer = frame->color_trc;
+    if (frame->color_primaries != AVCOL_PRI_UNSPECIFIED &&
+        frame->color_primaries != AVCOL_PRI_RESERVED0)
+        tags.primaries = frame->color_primaries;
+    return tags;
 }
 
 /* A stream that does not say is BT.601, as in FFmpeg and OpenCV. */
@@ -38,9 +64,11 @@ static bool find_matrix(enum AVColorSpace space, pel_yuv_matrix *matrix) {
     }
 }
 
-static bool is_full_range(const AVFrame *frame, const AVPixFmtDescriptor *format) {
-    if (frame->color_range != AVCOL_RANGE_UNSPECIFIED)
-        return frame->color_range == AVCOL_RANGE_JPEG;
+static bool is_full_range(enum AVColorRange range, const AVPixFmtDescriptor *format) {
+    if (format->flags & AV_PIX_FMT_FLAG_RGB || has_palette(format) || format->comp[0].depth < 8)
+        return true;
+    if (range != AVCOL_RANGE_UNSPECIFIED)
+        return range == AVCOL_RANGE_JPEG;
     return format->nb_components < 3 || strncmp(format->name, "yuvj", 4) == 0;
 }
 
@@ -49,9 +77,11 @@ pel_status pel_picture_describe(pel_picture *picture, const pel_reader *reader,
     const AVPixFmtDescriptor *format = format_of(frame);
     if (!is_supported(format))
         return pel_fail(PEL_ERROR_UNSUPPORTED,
-                        "the video's pixel format, %s, is not YUV, RGB or gray of 8 to 16 bits",
+                        "the video's pixel format, %s, is not YUV, RGB or gray of up to 16 bits",
                         format->name);
-    const bool rgb = format->flags & AV_PIX_FMT_FLAG_RGB, gray = format->nb_components < 3;
+    const bool rgb = format->flags & AV_PIX_FMT_FLAG_RGB || has_palette(format);
+    const bool gray = !rgb && format->nb_components < 3;
+    const pel_color_tags tags = find_tags(reader, frame);
     pel_frame_info *info = &picture->info;
     *info = (pel_frame_info){
         .width = frame->width - (int32_t)(frame->crop_left + frame->crop_right),
@@ -60,14 +90,14 @@ pel_status pel_picture_describe(pel_picture *picture, const pel_reader *reader,
         .keyframe = PEL_IS_KEYFRAME(frame),
         .interlaced = PEL_IS_INTERLACED(frame),
         .color_space = gray ? PEL_LAYOUT_GRAY : (rgb ? PEL_LAYOUT_RGB : PEL_LAYOUT_YUV),
-        .bits = format->comp[0].depth,
-        .range = rgb || is_full_range(frame, format) ? PEL_YUV_FULL : PEL_YUV_LIMITED,
+        .bits = PEL_MAX(format->comp[0].depth, 8),
+        .range = is_full_range(tags.range, format) ? PEL_YUV_FULL : PEL_YUV_LIMITED,
     };
     /* NVDEC's 16-bit surfaces hold 10 or 12. */
     if (on_gpu(frame) && info->bits == 16)
         info->bits = av_pix_fmt_desc_get(reader->codec->sw_pix_fmt)->comp[0].depth;
     picture->high_bits = on_gpu(frame) && info->bits > 8;
-    picture->known_matrix = find_matrix(frame->colorspace, &info->matrix) || gray;
+    picture->known_matrix = find_matrix(tags.matrix, &info->matrix) || gray;
     picture->plane_count = gray ? 1 : (on_gpu(frame) ? format->comp[2].plane + 1 : 3);
     return pel_check_frame_size(info->width, info->height, reader->clip->max_pixels);
 }
@@ -82,20 +112,37 @@ static pel_rect visible_part(const pel_picture *picture, const AVFrame *frame, i
                       PEL_CEIL_DIV(picture->info.height, 1 << y_shift)};
 }
 
-/* For packed, big-endian and bottom-up frames, which are rare. */
+/* Fewer than 8 bits are repeated to fill a byte, as in FFmpeg and OpenCV. */
+static uint8_t to_byte(const AVFrame *frame, int component, unsigned sample) {
+    const AVPixFmtDescriptor *format = format_of(frame);
+    if (has_palette(format))
+        return (uint8_t)(((const uint32_t *)frame->data[1])[sample] >> 8 * (2 - component));
+    const int depth = format->comp[component].depth;
+    unsigned byte = sample << (8 - depth);
+    for (int filled = depth; filled < 8; filled *= 2)
+        byte |= byte >> filled;
+    return (uint8_t)(frame->format == AV_PIX_FMT_MONOWHITE ? ~byte : byte);
+}
+
+/* For packed, big-endian, bottom-up and palette frames, which are rare. */
 static pel_status unpack(const AVFrame *frame, int component, pel_rect part, pel_image *plane) {
     plane->pitch = pel_image_row_size(plane);
     plane->data = av_malloc_array(part.height, plane->pitch);
     uint16_t *samples = av_malloc_array(part.width, sizeof *samples);
+    const AVPixFmtDescriptor *format = format_of(frame);
+    const int stored = has_palette(format) ? 0 : component;
+    uint8_t bytes[256];
+    for (int i = 0; plane->type == PEL_TYPE_U8 && i < 1 << format->comp[stored].depth; i++)
+        bytes[i] = to_byte(frame, component, i);
     for (int32_t y = 0; plane->data && samples && y < part.height; y++) {
         uint8_t *row = (uint8_t *)plane->data + y * plane->pitch;
-        av_read_image_line(samples, (const uint8_t **)frame->data, frame->linesize,
-                           format_of(frame), part.x, part.y + y, component, part.width, 0);
+        av_read_image_line(samples, (const uint8_t **)frame->data, frame->linesize, format, part.x,
+                           part.y + y, stored, part.width, 0);
         if (plane->type == PEL_TYPE_U16)
             memcpy(row, samples, plane->pitch);
         else
             for (int32_t x = 0; x < part.width; x++)
-                row[x] = (uint8_t)samples[x];
+                row[x] = bytes[samples[x]];
     }
     const bool complete = plane->data && samples;
     av_free(samples);
@@ -143,8 +190,10 @@ static pel_status store_plane(pel_picture *picture, pel_queue *queue, const AVFr
         .device = on_gpu(frame) ? pel_queue_device(queue) : 0,
     };
     const int pitch = frame->linesize[place->plane];
-    if (on_gpu(frame) || (place->step == (int)pel_type_size(source.type) && !place->shift &&
-                          pitch > 0 && !(format->flags & AV_PIX_FMT_FLAG_BE))) {
+    const bool plain = place->step == (int)pel_type_size(source.type) && !place->shift &&
+                       place->depth == picture->info.bits && pitch > 0 &&
+                       !(format->flags & (AV_PIX_FMT_FLAG_BE | AV_PIX_FMT_FLAG_PAL));
+    if (on_gpu(frame) || plain) {
         source.pitch = pitch;
         source.data = frame->data[place->plane] + part.y * source.pitch + part.x * place->step;
         return copy_plane(queue, &source, &picture->planes[component], parity);

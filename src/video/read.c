@@ -37,7 +37,7 @@ static int useful_engines(const pel_video *video) {
     selection.engines = wanted_engines(video);
     int engines = 0;
     for (int64_t start = 0; start < selection.count && engines < selection.engines; engines++)
-        start = pel_part_end(&video->clip, &selection, start);
+        start = pel_selection_part_end(&video->clip, &selection, start);
     return PEL_MAX(engines, 1);
 }
 

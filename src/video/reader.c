@@ -1,7 +1,10 @@
 #include "video/reader.h"
 
+#include "video/bitstream.h"
 #include "video/nvdec.h"
 #include "video/tail.h"
+
+#include <pthread.h>
 
 enum {
     HELD_FRAMES = 2,
@@ -26,6 +29,30 @@ static enum AVPixelFormat choose_nvdec(AVCodecContext *codec, const enum AVPixel
 /* libavcodec counts its padded buffer; the picture itself is measured later. */
 static int64_t max_buffer_pixels(const pel_clip *clip) {
     return 2 * (int64_t)PEL_MIN(clip->max_pixels, INT_MAX / 4) + (1 << 20);
+}
+
+typedef struct codec_start {
+    pel_reader *reader;
+    int result;
+} codec_start;
+
+static void *start_threaded_codec(void *argument) {
+    codec_start *start = argument;
+    pel_queue_adopt_thread(start->reader->clip->queue);
+    start->result = avcodec_open2(start->reader->codec, NULL, NULL);
+    return NULL;
+}
+
+/* A decoder's threads inherit the signals and the cores of the thread that starts it, which must
+ * therefore not be the caller's. */
+static int start_codec(pel_reader *reader) {
+    if (reader->codec->thread_count == 1)
+        return avcodec_open2(reader->codec, NULL, NULL);
+    pthread_t starter;
+    codec_start start = {reader, AVERROR(ENOMEM)};
+    if (pthread_create(&starter, NULL, start_threaded_codec, &start) == 0)
+        pthread_join(starter, NULL);
+    return start.result;
 }
 
 static pel_status open_decoder(pel_reader *reader) {
@@ -60,7 +87,7 @@ static pel_status open_decoder(pel_reader *reader) {
             return pel_out_of_memory();
     }
     reader->fed = reader->draining = false;
-    return pel_ffmpeg_status(avcodec_open2(codec, decoder, NULL), "start the decoder");
+    return pel_ffmpeg_status(start_codec(reader), "start the decoder");
 }
 
 static void drop(pel_decoded *picture) {
@@ -130,6 +157,7 @@ static pel_status jump(pel_reader *reader, int32_t gop) {
     PEL_TRY(pel_demuxer_seek(&reader->demuxer, index, gop));
     reader->jumps = reader->jumps % INT16_MAX + 1;
     reader->gop = gop;
+    reader->failed = reader->spoiled = false;
     reader->lowest = reader->number = index->gops[gop].first;
     return PEL_OK;
 }
@@ -138,6 +166,7 @@ static pel_status jump(pel_reader *reader, int32_t gop) {
 static pel_status note_result(pel_reader *reader, int result) {
     if (result >= 0 || result == AVERROR(EAGAIN) || result == AVERROR_EOF)
         return PEL_OK;
+    reader->failed = true;
     reader->refused |= reader->device != NULL;
     return result == AVERROR(ENOMEM) && !reader->device ? pel_out_of_memory() : PEL_OK;
 }
@@ -145,17 +174,22 @@ static pel_status note_result(pel_reader *reader, int result) {
 static pel_status feed(pel_reader *reader) {
     pel_demuxer *demuxer = &reader->demuxer;
     const int32_t number = demuxer->next;
-    const pel_status status =
-        number < reader->clip->index.packet_count ? pel_demuxer_read(demuxer) : PEL_END;
+    const pel_index *index = &reader->clip->index;
+    const pel_status status = number < index->packet_count ? pel_demuxer_read(demuxer) : PEL_END;
     PEL_TRY(status);
+    if (status == PEL_OK && index->packets[number].filler)
+        return PEL_OK;
+    /* After a seek, AVI's demuxer applies a change of palette to the wrong one. */
+    if (status == PEL_OK && av_packet_get_side_data(demuxer->packet, AV_PKT_DATA_PALETTE, NULL))
+        PEL_TRY(pel_demuxer_attach_headers(demuxer, index, number));
     reader->fed = true;
     reader->draining = status == PEL_END;
     AVPacket *packet = demuxer->packet;
     /* The decoder hands the timestamp on to the picture, so it can carry the packet's number. */
     packet->pts = (int64_t)reader->jumps << 32 | number;
-    packet->dts = AV_NOPTS_VALUE;
+    packet->dts = packet->pts;
     packet->flags &= ~AV_PKT_FLAG_DISCARD;
-    reader->sending_key = packet->flags & AV_PKT_FLAG_KEY;
+    reader->sending_key = status == PEL_OK && index->packets[number].key;
     return note_result(reader,
                        avcodec_send_packet(reader->codec, reader->draining ? NULL : packet));
 }
@@ -182,19 +216,45 @@ static pel_status decode(pel_reader *reader, int32_t *packet) {
     return PEL_END;
 }
 
+/* Simple codecs, such as those of screen recorders, give no picture where nothing has changed. */
+static bool repeats(const pel_reader *reader) {
+    return !reader->failed && reader->clip->index.tells_order &&
+           !pel_codec_marks_keyframes(reader->codec->codec_id);
+}
+
+/* MPEG-4 need not announce B pictures. Until it meets one, the decoder gives each picture at once,
+ * and so it gives the last of those twice. */
+static bool comes_again(const pel_reader *reader, int32_t number) {
+    const AVFrame *frame = reader->ahead.frame;
+    return reader->codec->codec_id == AV_CODEC_ID_MPEG4 && number > reader->number &&
+           frame->pict_type != AV_PICTURE_TYPE_B && frame->pkt_dts == frame->pts &&
+           reader->clip->index.expendable[number - 1];
+}
+
 /* Gives the picture in `ahead` its number, or drops it if it is not one to deliver. */
-static void count(pel_reader *reader, int32_t packet) {
+static void number_picture(pel_reader *reader, int32_t packet) {
     const pel_index *index = &reader->clip->index;
     const pel_packet *source = &index->packets[packet];
     if (source->gop > reader->gop) {
         reader->gop = source->gop;
         reader->number = index->gops[source->gop].first;
+        reader->spoiled = false;
     }
-    if (source->shown && source->gop == reader->gop &&
-        reader->number < pel_index_gop_end(index, reader->gop))
-        reader->ahead.number = reader->number++;
-    else
+    const int32_t number = source->picture >= 0 ? source->picture : reader->number;
+    if (!source->shown || source->gop != reader->gop || number < reader->number ||
+        number >= pel_index_gop_end(index, reader->gop) || comes_again(reader, number)) {
         drop(&reader->ahead);
+        return;
+    }
+    for (int32_t lost = reader->number; lost < number; lost++)
+        reader->spoiled |= !index->expendable[lost] && !repeats(reader);
+    reader->spoiled &= !source->key;
+    const AVFrame *frame = reader->ahead.frame;
+    const bool concealed = frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT;
+    reader->ahead.damaged = concealed || source->spoiled || reader->spoiled;
+    reader->spoiled |= concealed && !index->expendable[number];
+    reader->ahead.number = number;
+    reader->number = number + 1;
 }
 
 /* Makes `current` the wanted picture, or the last before it if that never comes. */
@@ -214,7 +274,7 @@ static pel_status advance(pel_reader *reader, int32_t picture) {
         const pel_status status = decode(reader, &packet);
         if (status != PEL_OK)
             return status;
-        count(reader, packet);
+        number_picture(reader, packet);
     }
     return PEL_OK;
 }
@@ -233,14 +293,38 @@ pel_status pel_reader_fetch(pel_reader *reader, int32_t picture, const AVFrame *
         return pel_fail(PEL_ERROR_DATA, "frame %" PRId64 " cannot be decoded",
                         (int64_t)picture * reader->clip->fields);
     *frame = found->frame;
-    const bool damaged = found->frame->decode_error_flags != 0 ||
-                         found->frame->flags & AV_FRAME_FLAG_CORRUPT || found->number != picture;
-    return damaged ? PEL_WARNING : PEL_OK;
+    const bool right = found->number == picture || (found->number < picture && repeats(reader));
+    return right && !found->damaged ? PEL_OK : PEL_WARNING;
+}
+
+/* Some decoders make up what the first pictures of a cut stream refer to. */
+static bool lacks_references(const pel_reader *reader, int32_t packet) {
+    const pel_index *index = &reader->clip->index;
+    return index->gop_count > 1 && packet < index->gops[1].packet &&
+           !index->packets[index->gops[0].packet].key &&
+           !pel_codec_marks_keyframes(reader->codec->codec_id) &&
+           reader->ahead.frame->pict_type > AV_PICTURE_TYPE_I;
 }
 
 static pel_status decode_first(pel_reader *reader, int32_t *packet) {
     PEL_TRY(jump(reader, 0));
-    return decode(reader, packet);
+    pel_status status;
+    while ((status = decode(reader, packet)) == PEL_OK && lacks_references(reader, *packet))
+        drop(&reader->ahead);
+    return status;
+}
+
+/* Whether it is damage, and no cut, that kept the packets before this one from being decoded. Only
+ * H.264 and HEVC may take some pictures to recover from where they start. */
+static bool opens_with_damage(const pel_reader *reader, int32_t first_decoded) {
+    const pel_packet *packets = reader->clip->index.packets;
+    const int32_t start = reader->clip->index.gops[0].packet;
+    for (int32_t i = start; i < first_decoded; i++)
+        if (packets[i].unreadable)
+            return !pel_demuxer_is_bare(&reader->demuxer);
+    return packets[start].key && packets[first_decoded].order > packets[start].order &&
+           !pel_has_parameter_sets(reader->codec->codec_id) &&
+           !pel_demuxer_is_bare(&reader->demuxer);
 }
 
 /* For the pictures that have no usable timestamp. A container's rate can be merely its clock's. */
@@ -254,7 +338,7 @@ static double nominal_frame_rate(const pel_reader *reader) {
 }
 
 pel_status pel_reader_build_index(pel_reader *reader, pel_index *index) {
-    PEL_TRY(pel_index_scan(index, &reader->demuxer, reader->clip->max_pixels));
+    PEL_TRY(pel_index_scan(index, &reader->demuxer, reader->clip->queue, reader->clip->max_pixels));
     PEL_TRY(pel_tail_drop_partial(index, &reader->demuxer, max_buffer_pixels(reader->clip)));
     int32_t packet = 0;
     pel_status status = decode_first(reader, &packet);
@@ -265,8 +349,11 @@ pel_status pel_reader_build_index(pel_reader *reader, pel_index *index) {
     PEL_TRY(status);
     if (status == PEL_END)
         return pel_fail(PEL_ERROR_DATA, "no frame of the video can be decoded");
-    PEL_TRY(pel_index_finish(index, packet, reader->demuxer.stream->time_base,
-                             nominal_frame_rate(reader)));
-    count(reader, packet);
+    const int32_t first = opens_with_damage(reader, packet) ? index->gops[0].packet : packet;
+    PEL_TRY(pel_index_time_pictures(index, first, reader->demuxer.stream->time_base,
+                                    nominal_frame_rate(reader)));
+    PEL_TRY(pel_index_find_holes(index, &reader->demuxer));
+    PEL_TRY(pel_index_number_pictures(index));
+    number_picture(reader, packet);
     return PEL_OK;
 }

@@ -8,6 +8,7 @@
 
 /* What the readers of one video share. Constant while they work. */
 typedef struct pel_clip {
+    const pel_queue *queue;
     pel_video_file file;
     pel_index index;
     uint64_t max_pixels;
@@ -19,6 +20,7 @@ typedef struct pel_clip {
 typedef struct pel_decoded {
     AVFrame *frame;
     int32_t number; /* -1 if there is none */
+    bool damaged;
 } pel_decoded;
 
 /* It must not move while it is open. */
@@ -31,6 +33,8 @@ typedef struct pel_reader {
     bool refused;        /* NVDEC cannot go on, so software must take over */
     bool fed, draining;  /* since the decoder was opened or flushed */
     bool sending_key;
+    bool failed;  /* the decoder has reported an error since the last jump */
+    bool spoiled; /* the pictures to come may refer to one that was lost or damaged */
 
     int32_t jumps;       /* packets are tagged with this, which tells stale pictures apart */
     int32_t lowest;      /* the first picture that can be reached without a jump */

@@ -1,18 +1,33 @@
 /* The pass over a video's packets that builds its index. It parses headers and decodes nothing. */
+#include "video/bitstream.h"
 #include "video/index.h"
 
 #include <libavcodec/bsf.h>
 
+/* The encoder's habits, from which the kind of an unreadable picture is guessed. */
+typedef struct habits {
+    int32_t most_b_count; /* B pictures in a row */
+    bool has_leading;     /* pictures that are shown before their keyframe */
+    bool has_packed;
+} habits;
+
 typedef struct scanner {
     pel_index *index;
+    pel_demuxer *demuxer;
     uint64_t max_pixels;
     enum AVCodecID codec;
     AVCodecParameters *parameters;
-    AVCodecContext *context;      /* the parser's; never opened */
-    AVCodecParserContext *parser; /* NULL if the codec has none */
-    AVBSFContext *extractor;      /* finds parameter sets among the pictures */
-    bool lone_field;              /* the last packet was a first field */
-    bool leading;                 /* nothing since the keyframe is shown after it */
+    pel_bitstream bitstream;
+    AVBSFContext *extractor; /* finds parameter sets among the pictures */
+
+    bool leading;     /* nothing since the keyframe is shown after it */
+    int32_t anchor;   /* the last packet with a picture other than a B, or -1 */
+    int32_t b_count;  /* B pictures in a row */
+    int32_t packed;   /* the packed picture whose filler is yet to come, or -1 */
+    bool lost_packed; /* a damaged packet may have held two pictures */
+    habits habits;
+    bool guessed;
+    int32_t unreadable_count;
 } scanner;
 
 /* `array` points to the array's pointer. A failure frees nothing. */
@@ -44,18 +59,6 @@ static pel_status remember_headers(pel_index *index, const uint8_t *data, size_t
     return status;
 }
 
-static pel_status start_parser(scanner *scan) {
-    av_parser_close(scan->parser);
-    scan->parser = av_parser_init(scan->codec);
-    if (scan->parser)
-        scan->parser->flags |= PARSER_FLAG_COMPLETE_FRAMES;
-    else if (pel_has_parameter_sets(scan->codec))
-        return pel_fail(PEL_ERROR_UNSUPPORTED, "FFmpeg gives no parser for %s",
-                        avcodec_get_name(scan->codec));
-    return pel_ffmpeg_status(avcodec_parameters_to_context(scan->context, scan->parameters),
-                             "parse the video");
-}
-
 static pel_status start_extractor(scanner *scan) {
     const AVCodecParameters *parameters = scan->parameters;
     const AVBitStreamFilter *filter = av_bsf_get_by_name("extract_extradata");
@@ -72,11 +75,9 @@ static pel_status start_extractor(scanner *scan) {
 
 static pel_status start_scanner(scanner *scan, const AVCodecParameters *parameters) {
     scan->parameters = avcodec_parameters_alloc();
-    scan->context = avcodec_alloc_context3(NULL);
-    if (!scan->parameters || !scan->context ||
-        avcodec_parameters_copy(scan->parameters, parameters) < 0)
+    if (!scan->parameters || avcodec_parameters_copy(scan->parameters, parameters) < 0)
         return pel_out_of_memory();
-    PEL_TRY(start_parser(scan));
+    PEL_TRY(pel_bitstream_open(&scan->bitstream, parameters));
     if (!pel_has_parameter_sets(scan->codec))
         return PEL_OK;
     PEL_TRY(remember_headers(scan->index, parameters->extradata, parameters->extradata_size));
@@ -85,15 +86,15 @@ static pel_status start_scanner(scanner *scan, const AVCodecParameters *paramete
 
 static void stop_scanner(scanner *scan) {
     av_bsf_free(&scan->extractor);
-    av_parser_close(scan->parser);
-    avcodec_free_context(&scan->context);
+    pel_bitstream_close(&scan->bitstream);
     avcodec_parameters_free(&scan->parameters);
 }
 
-/* Takes up the parameter sets that the container hands over beside a packet. */
+/* Takes up the parameter sets or the palette that the container hands over beside a packet. */
 static pel_status follow_container(scanner *scan, const AVPacket *packet) {
     size_t size = 0;
-    const uint8_t *data = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
+    const uint8_t *data = av_packet_get_side_data(packet, pel_header_side_data(scan->codec), &size);
+    PEL_TRY(remember_headers(scan->index, data, size));
     if (!data || !pel_has_parameter_sets(scan->codec))
         return PEL_OK;
     AVCodecParameters *parameters = scan->parameters;
@@ -103,8 +104,7 @@ static pel_status follow_container(scanner *scan, const AVPacket *packet) {
         return pel_out_of_memory();
     memcpy(parameters->extradata, data, size);
     parameters->extradata_size = (int)size;
-    PEL_TRY(remember_headers(scan->index, data, size));
-    return start_parser(scan);
+    return pel_bitstream_open(&scan->bitstream, parameters);
 }
 
 /* Takes up those inside a keyframe, which later keyframes need not repeat. Consumes the packet. */
@@ -117,96 +117,170 @@ static pel_status follow_stream(scanner *scan, AVPacket *packet) {
     return remember_headers(scan->index, data, size);
 }
 
-/* VP8 and VP9 can spend a packet on a reference picture that is not shown. */
-static bool is_invisible(enum AVCodecID codec, const AVPacket *packet) {
-    const uint8_t header = packet->data[0];
-    if (codec == AV_CODEC_ID_VP8)
-        return !(header & 0x10);
-    const bool superframe = (packet->data[packet->size - 1] & 0xe0) == 0xc0;
-    if (codec != AV_CODEC_ID_VP9 || superframe)
+/* Where a file was cut before a packed picture's filler, there is no frame left for the last B
+ * picture. FFmpeg leaves it out too. */
+static void abandon_packed(scanner *scan) {
+    const int32_t last = scan->index->packet_count - 1;
+    if (scan->packed >= 0 && last != scan->anchor)
+        scan->index->packets[last].shown = false;
+    scan->packed = -1;
+}
+
+/* DivX and Xvid pack the first B picture with the picture before it, and make up the number of
+ * packets with an empty picture after the last. The B picture takes that filler's timestamps. */
+static void follow_packing(scanner *scan, const AVPacket *packet, pel_coded_picture *picture,
+                           pel_packet *entry) {
+    /* FFmpeg goes by the first size. Few B pictures are as short as the second. */
+    const int longest_filler = picture->unreadable ? 8 : 19;
+    if (scan->demuxer->unpacked) {
+        if (picture->present)
+            scan->packed = scan->index->packet_count;
+        scan->habits.has_packed = true;
+        scan->lost_packed = false;
+    } else if (scan->packed >= 0 && packet->size <= longest_filler &&
+               !(picture->present && picture->bidirectional)) {
+        pel_packet *packed = &scan->index->packets[scan->packed];
+        packed->pts = entry->pts;
+        packed->dts = entry->dts;
+        packed->shown = !(packet->flags & AV_PKT_FLAG_DISCARD);
+        scan->packed = -1;
+        entry->filler = true;
+        *picture = (pel_coded_picture){0};
+    } else if (picture->unreadable) {
+        scan->lost_packed = scan->habits.has_packed && scan->packed < 0;
+    } else if (!picture->present && scan->lost_packed) {
+        /* The damaged packet held two pictures, so the filler stands for the second. */
+        scan->lost_packed = false;
+        entry->filler = true;
+        *picture = (pel_coded_picture){.present = true, .unreadable = true, .bidirectional = true};
+    } else if (picture->present && picture->entry) {
+        abandon_packed(scan);
+    }
+}
+
+/* An unreadable picture is taken for a B where the encoder would have put one. */
+static bool is_likely_b(const scanner *scan) {
+    const pel_index *index = scan->index;
+    if (index->gop_count == 0 || scan->lost_packed)
         return false;
-    /* After the marker and the profile: show_existing_frame, frame_type, show_frame. */
-    const unsigned flags = (header & 0x30) == 0x30 ? header : header >> 1;
-    return !(flags & 4) && !(flags & 1);
+    if (scan->packed >= 0)
+        return true;
+    const bool follows_keyframe =
+        index->gops[index->gop_count - 1].packet == index->packet_count - 1;
+    if (follows_keyframe && (index->gop_count == 1 || !scan->habits.has_leading))
+        return false;
+    return scan->b_count < scan->habits.most_b_count;
 }
 
-/* H.264's two fields may come as two packets, which give one picture. */
-static bool is_second_field(scanner *scan) {
-    const AVCodecParserContext *parser = scan->parser;
-    const bool field = scan->codec == AV_CODEC_ID_H264 &&
-                       (parser->picture_structure == AV_PICTURE_STRUCTURE_TOP_FIELD ||
-                        parser->picture_structure == AV_PICTURE_STRUCTURE_BOTTOM_FIELD);
-    const bool second = field && scan->lone_field && parser->field_order != AV_FIELD_UNKNOWN;
-    scan->lone_field = field && !second;
-    return second;
+/* Without picture order counts, a B picture is shown at once, and any other when the next that is
+ * no B arrives. */
+static int32_t find_order(scanner *scan, pel_coded_picture *picture) {
+    const int32_t number = scan->index->packet_count;
+    if (picture->unreadable && !picture->bidirectional)
+        picture->bidirectional = is_likely_b(scan);
+    scan->b_count = picture->bidirectional ? scan->b_count + 1 : 0;
+    if (!picture->unreadable)
+        scan->habits.most_b_count = PEL_MAX(scan->habits.most_b_count, scan->b_count);
+    if (pel_has_parameter_sets(scan->codec))
+        return picture->unreadable ? PEL_UNKNOWN_ORDER : picture->order;
+    if (picture->bidirectional)
+        return 2 * number;
+    if (scan->anchor >= 0)
+        scan->index->packets[scan->anchor].order = 2 * number - 1;
+    scan->anchor = number;
+    return INT32_MAX;
 }
 
-typedef struct picture_kind {
-    bool present;   /* the packet starts a picture */
-    bool intra_key; /* decoding from here gives exact pictures at once */
-    int32_t order;
-} picture_kind;
-
-static picture_kind parse_picture(scanner *scan, const AVPacket *packet) {
-    AVCodecParserContext *parser = scan->parser;
-    picture_kind kind = {.present = !is_invisible(scan->codec, packet),
-                         .intra_key = packet->flags & AV_PKT_FLAG_KEY};
-    if (!parser)
-        return kind;
-    uint8_t *data;
-    int size;
-    av_parser_parse2(parser, scan->context, &data, &size, packet->data, packet->size,
-                     AV_NOPTS_VALUE, AV_NOPTS_VALUE, -1);
-    kind.present &= !is_second_field(scan);
-    kind.intra_key &= kind.present && parser->key_frame && parser->pict_type == AV_PICTURE_TYPE_I;
-    /* The older codecs show a B picture before the last picture of any other type. */
-    kind.order = pel_has_parameter_sets(scan->codec) ? parser->output_picture_number
-                                                     : -(parser->pict_type == AV_PICTURE_TYPE_B);
-    return kind;
+/* Whether decoding from here gives exact pictures at once. In H.264 and HEVC that takes an IDR
+ * picture, whose order is 0, or else the container's word. */
+static bool is_keyframe(const scanner *scan, const pel_coded_picture *picture, bool flagged) {
+    return picture->present && picture->entry && picture->intra &&
+           (flagged || !pel_has_parameter_sets(scan->codec) || picture->order == 0);
 }
 
-static pel_status start_gop(pel_index *index, int32_t packet, int32_t headers) {
-    const pel_gop gop = {.packet = packet, .headers = headers};
+/* At the start anything is tried that may decode, and the decoder says what can be shown. Damage
+ * there is counted, unless the stream may simply have been cut. */
+static bool opens_video(const scanner *scan, const pel_coded_picture *picture, bool flagged) {
+    if (!picture->unreadable)
+        return picture->present &&
+               (flagged || picture->entry || !pel_codec_marks_keyframes(scan->codec));
+    return !pel_demuxer_is_bare(scan->demuxer) && (flagged || !picture->lacks_headers);
+}
+
+static bool precedes_keyframe(const scanner *scan, const pel_coded_picture *picture,
+                              const pel_packet *entry) {
+    const pel_index *index = scan->index;
+    const pel_packet *key = &index->packets[index->gops[index->gop_count - 1].packet];
+    const bool timed = entry->pts != AV_NOPTS_VALUE && key->pts != AV_NOPTS_VALUE;
+    if (picture->unreadable && timed && !scan->habits.has_packed)
+        return entry->pts < key->pts;
+    if (entry->order == PEL_UNKNOWN_ORDER)
+        return scan->habits.has_leading && picture->bidirectional;
+    return entry->order < key->order;
+}
+
+static pel_status start_gop(pel_index *index, int32_t packet) {
+    const pel_gop gop = {.packet = packet};
     return append(&index->gops, &index->gop_count, &gop, sizeof gop);
 }
 
 static pel_status add_packet(scanner *scan, AVPacket *packet) {
     pel_index *index = scan->index;
     PEL_TRY(follow_container(scan, packet));
-    const picture_kind kind = parse_picture(scan, packet);
-    if (scan->parser)
-        PEL_TRY(pel_check_frame_size(scan->parser->width, scan->parser->height, scan->max_pixels));
-    pel_packet entry = {.position = packet->pos,
-                        .pts = packet->pts,
-                        .dts = packet->dts,
-                        .size = packet->size,
-                        .order = kind.order,
-                        .shown = kind.present && !(packet->flags & AV_PKT_FLAG_DISCARD)};
-    /* Any keyframe will do for the start, where the decoder says what can be shown. */
-    if (kind.intra_key || (index->gop_count == 0 && packet->flags & AV_PKT_FLAG_KEY)) {
+    pel_coded_picture picture = pel_bitstream_parse(&scan->bitstream, packet);
+    const AVCodecParserContext *parser = scan->bitstream.parser;
+    if (parser)
+        PEL_TRY(pel_check_frame_size(parser->width, parser->height, scan->max_pixels));
+    pel_packet entry = {
+        .position = packet->pos, .pts = packet->pts, .dts = packet->dts, .size = packet->size};
+    if (scan->codec == AV_CODEC_ID_MPEG4)
+        follow_packing(scan, packet, &picture, &entry);
+    const bool flagged = packet->flags & AV_PKT_FLAG_KEY;
+    entry.key = picture.entry;
+    entry.shown = picture.present && !(packet->flags & AV_PKT_FLAG_DISCARD);
+    entry.unreadable = picture.unreadable;
+    entry.order = picture.present ? find_order(scan, &picture) : PEL_UNKNOWN_ORDER;
+    scan->unreadable_count += picture.unreadable;
+    scan->guessed |= picture.unreadable && index->gop_count;
+    index->has_reference_b |= picture.bidirectional && picture.reference;
+
+    if (index->gop_count ? is_keyframe(scan, &picture, flagged)
+                         : opens_video(scan, &picture, flagged)) {
         PEL_TRY(follow_stream(scan, packet));
-        PEL_TRY(start_gop(index, index->packet_count, index->header_count - 1));
+        PEL_TRY(start_gop(index, index->packet_count));
         scan->leading = index->gop_count > 1;
         entry.gop = index->gop_count - 1;
     } else {
-        if (scan->leading && kind.present)
-            scan->leading =
-                kind.order < index->packets[index->gops[index->gop_count - 1].packet].order;
+        if (scan->leading && picture.present)
+            scan->leading = precedes_keyframe(scan, &picture, &entry);
+        scan->habits.has_leading |= scan->leading && picture.present && !picture.unreadable;
         entry.gop = index->gop_count - 1 - scan->leading;
     }
+    entry.headers = index->header_count - 1;
     return append(&index->packets, &index->packet_count, &entry, sizeof entry);
 }
 
-static pel_status add_packets(scanner *scan, pel_demuxer *demuxer) {
+/* A parser that fails on most packets misreads the stream, which the decoder may not. */
+static void distrust_parser(pel_index *index) {
+    index->tells_order = false;
+    for (int32_t i = 0; i < index->packet_count; i++)
+        index->packets[i].unreadable = false;
+}
+
+static pel_status add_packets(scanner *scan, const pel_queue *queue) {
     pel_index *index = scan->index;
+    pel_demuxer *demuxer = scan->demuxer;
     bool last_is_partial = false;
     pel_status status;
     while ((status = pel_demuxer_read(demuxer)) == PEL_OK) {
-        const AVPacket *packet = demuxer->packet;
-        last_is_partial = packet->flags & AV_PKT_FLAG_CORRUPT;
+        PEL_TRY(pel_queue_check_interrupt(queue));
+        last_is_partial = demuxer->packet->flags & AV_PKT_FLAG_CORRUPT;
         PEL_TRY(add_packet(scan, demuxer->packet));
     }
     PEL_TRY(status);
+    abandon_packed(scan);
+    if (scan->unreadable_count > index->packet_count / 2)
+        distrust_parser(index);
     index->truncated = pel_demuxer_truncated(demuxer);
     if (last_is_partial)
         pel_index_cut(index, index->packet_count - 1);
@@ -218,17 +292,36 @@ static pel_status add_packets(scanner *scan, pel_demuxer *demuxer) {
     /* No packet is marked as a keyframe, so let the decoder try from the first. */
     for (int32_t i = 0; i < index->packet_count; i++)
         index->packets[i].gop = 0;
-    return start_gop(index, 0, index->header_count ? 0 : -1);
+    return start_gop(index, 0);
 }
 
-pel_status pel_index_scan(pel_index *index, pel_demuxer *demuxer, uint64_t max_pixels) {
-    const AVCodecParameters *parameters = demuxer->stream->codecpar;
-    *index = (pel_index){0};
-    PEL_TRY(pel_check_frame_size(parameters->width, parameters->height, max_pixels));
-    scanner scan = {.index = index, .max_pixels = max_pixels, .codec = parameters->codec_id};
-    pel_status status = start_scanner(&scan, parameters);
+static pel_status scan_file(scanner *scan, const pel_queue *queue) {
+    const AVCodecParameters *parameters = scan->demuxer->stream->codecpar;
+    *scan->index = (pel_index){.tells_order = pel_codec_tells_order(parameters->codec_id)};
+    PEL_TRY(pel_check_frame_size(parameters->width, parameters->height, scan->max_pixels));
+    pel_status status = start_scanner(scan, parameters);
     if (status >= 0)
-        status = add_packets(&scan, demuxer);
-    stop_scanner(&scan);
+        status = add_packets(scan, queue);
+    stop_scanner(scan);
     return status;
+}
+
+pel_status pel_index_scan(pel_index *index, pel_demuxer *demuxer, const pel_queue *queue,
+                          uint64_t max_pixels) {
+    scanner fresh = {.index = index,
+                     .demuxer = demuxer,
+                     .max_pixels = max_pixels,
+                     .codec = demuxer->stream->codecpar->codec_id,
+                     .anchor = -1,
+                     .packed = -1};
+    scanner scan = fresh;
+    PEL_TRY(scan_file(&scan, queue));
+    if (!scan.guessed || !scan.habits.most_b_count)
+        return PEL_OK;
+    /* The guesses are made again, now that the habits of the whole file are known. */
+    fresh.habits = scan.habits;
+    pel_index_free(index);
+    pel_demuxer_close(demuxer);
+    PEL_TRY(pel_demuxer_open(demuxer, demuxer->file));
+    return scan_file(&fresh, queue);
 }

@@ -11,7 +11,7 @@ static bool gives_intact_picture(AVCodecContext *codec, const AVPacket *packet, 
     return found;
 }
 
-/* Decodes the run of packet `last`, or only its keyframe and the packets from `last` on. */
+/* Decodes the group of packet `last`, or only its keyframe and the packets from `last` on. */
 static pel_status decode_tail(pel_demuxer *demuxer, const pel_index *index, AVCodecContext *codec,
                               int32_t last, bool whole_gop, bool *intact) {
     const int32_t gop = index->packets[last].gop;

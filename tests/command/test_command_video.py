@@ -1,6 +1,8 @@
 """Videos in convert and info."""
 
+import ctypes
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -90,3 +92,11 @@ def test_a_missing_module_says_what_to_install(run, command, tmp_path, name, pac
         shutil.copy(library, tmp_path)
     Path("clip").write_text("whatever it is, it is no image")
     assert package in run(name, "clip", status=1, env={"LD_LIBRARY_PATH": tmp_path}).stderr
+
+
+def test_devices_says_whether_nvdec_loads(run, frames):
+    record = json.loads(run("devices", "--json").stdout)[-1]
+    if record["nvdec"]:
+        assert ctypes.CDLL("libnvcuvid.so.1").cuvidCreateDecoder
+    elif record["device"] != "cpu":
+        assert re.search("NVIDIA_DRIVER_CAPABILITIES|without NVDEC", record["why_no_nvdec"])

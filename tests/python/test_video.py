@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -107,6 +108,21 @@ def test_exit_while_decoding(clip, device):
     script = f"import isopel; v = iter(isopel.Video({str(clip)!r}, device={device!r})); next(v)"
     process = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert process.stderr == b""
+
+
+def test_decoding_threads_take_no_signals(clip):
+    def threads():
+        return {
+            path.name: (path / "status").read_text() for path in Path("/proc/self/task").iterdir()
+        }
+
+    before = threads()
+    with isopel.Video(clip, device=isopel.Queue("cpu", threads=3)) as video:
+        next(iter(video))
+        started = [status for name, status in threads().items() if name not in before]
+    assert len(started) >= 4  # the engine, and the decoder's three
+    for status in started:
+        assert int(status.split("SigBlk:")[1].split()[0], 16) >> (signal.SIGINT - 1) & 1
 
 
 def test_kernel_example(clip, frames, real_gpu):

@@ -2,7 +2,6 @@
 
 import csv
 import hashlib
-import importlib.util
 import json
 import os
 import shutil
@@ -15,29 +14,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import assert_same, emulated
+from videos import CLIPS, ffmpeg, needs_ffmpeg, needs_video, plane_bytes
 
 import isopel
 
-pytestmark = pytest.mark.skipif(
-    not importlib.util.find_spec("isopel._video"), reason="built without video"
-)
-needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the ffmpeg program")
+pytestmark = needs_video
 
-CLIPS = Path(__file__).parent / "clips"
 DIGESTS = json.loads((CLIPS / "planes.json").read_text())
 ON_EVERY_NVDEC = {"h264.mp4", "late_start.ts", "interlaced.mp4", "hevc_10.mp4", "vp9.webm"}
 PLANAR = {"yuyv422": "yuv422p"}
 FRAMES = 30
-
-
-def ffmpeg(arguments):
-    return subprocess.check_output(f"ffmpeg -v error -nostdin -y {arguments}".split())
-
-
-def plane_bytes(video, index):
-    planes = video.planes(index)
-    order = (1, 2, 0) if video.info["pixel_format"] == "gbrp" else range(len(planes))
-    return b"".join(planes[plane].numpy().tobytes() for plane in order)
 
 
 def all_planes(video):

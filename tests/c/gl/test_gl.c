@@ -205,6 +205,14 @@ static void wrong_targets_are_named(void **state) {
     assert_fails(pel_gl_write_texture(gl, &part, textures[0]), PEL_ERROR_ARGUMENT, "67x41");
     assert_fails(pel_gl_write_texture(gl, &image, textures[1]), PEL_ERROR_ARGUMENT, "format");
     assert_fails(pel_gl_write_texture(gl, &image, 0), PEL_ERROR_ARGUMENT, "texture is 0");
+    const pel_image labels = {.data = image.data,
+                              .width = 4,
+                              .height = 4,
+                              .pitch = 16,
+                              .type = PEL_TYPE_S32,
+                              .layout = PEL_LAYOUT_GRAY,
+                              .memory = image.memory};
+    assert_fails(pel_gl_write_texture(gl, &labels, textures[0]), PEL_ERROR_ARGUMENT, "type s32");
     assert_fails(pel_gl_write_texture(gl, &image, 9999), PEL_ERROR_ARGUMENT, "texture is 9999");
     assert_fails(pel_gl_write_buffer(gl, &image, 0), PEL_ERROR_ARGUMENT, "buffer is 0");
     GLuint buffer = 0;

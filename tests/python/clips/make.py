@@ -32,6 +32,7 @@ RECIPES = {
     "vp9.webm": VP9,
     "vp9_10.webm": f"{VP9} -pix_fmt yuv420p10le",
     "vp9_odd.ivf": f"{VP9} -vf scale=159:145",
+    "packed_b_frames.avi": "-c:v libxvid -q:v 20 -g 9 -bf 2 -vf scale=96:64",
     "progressive.mpg": MPEG2,
     "interlaced.mpg": f"{MPEG2} -flags +ildct+ilme -vf crop=160:128",
     "interlaced_odd_rows.mpg": f"{MPEG2} -flags +ildct+ilme",
@@ -47,7 +48,7 @@ def main():
     digests = {}
     for name, recipe in RECIPES.items():
         ffmpeg(*SOURCE.split(), *recipe.split(), folder / name)
-        if name.endswith(".mpg"):  # whose rounding depends on the decoder
+        if name.endswith(".mpg") or "xvid" in recipe:  # whose rounding depends on the decoder
             continue
         planes = ffmpeg("-i", folder / name, "-fps_mode", "passthrough", "-f", "rawvideo", "-")
         digests[name] = hashlib.sha256(planes).hexdigest()

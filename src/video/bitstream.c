@@ -1,0 +1,208 @@
+#include "video/bitstream.h"
+
+#include <libavutil/intreadwrite.h>
+
+enum { START_CODE_SIZE = 4 };
+
+static bool is_mpeg(enum AVCodecID codec) {
+    return codec == AV_CODEC_ID_MPEG1VIDEO || codec == AV_CODEC_ID_MPEG2VIDEO ||
+           codec == AV_CODEC_ID_MPEG4;
+}
+
+bool pel_codec_marks_keyframes(enum AVCodecID codec) {
+    return pel_has_parameter_sets(codec) || is_mpeg(codec) || codec == AV_CODEC_ID_VP8 ||
+           codec == AV_CODEC_ID_VP9 || codec == AV_CODEC_ID_AV1;
+}
+
+bool pel_codec_tells_order(enum AVCodecID codec) {
+    const AVCodecDescriptor *descriptor = avcodec_descriptor_get(codec);
+    return pel_codec_marks_keyframes(codec) ||
+           (descriptor && !(descriptor->props & AV_CODEC_PROP_REORDER));
+}
+
+pel_status pel_bitstream_open(pel_bitstream *bitstream, const AVCodecParameters *parameters) {
+    pel_bitstream_close(bitstream);
+    bitstream->codec = parameters->codec_id;
+    bitstream->context = avcodec_alloc_context3(NULL);
+    if (!bitstream->context || avcodec_parameters_to_context(bitstream->context, parameters) < 0)
+        return pel_out_of_memory();
+    bitstream->parser = av_parser_init(bitstream->codec);
+    if (bitstream->parser)
+        bitstream->parser->flags |= PARSER_FLAG_COMPLETE_FRAMES;
+    else if (pel_codec_marks_keyframes(bitstream->codec))
+        return pel_fail(PEL_ERROR_UNSUPPORTED, "FFmpeg gives no parser for %s",
+                        avcodec_get_name(bitstream->codec));
+    return PEL_OK;
+}
+
+void pel_bitstream_close(pel_bitstream *bitstream) {
+    av_parser_close(bitstream->parser);
+    avcodec_free_context(&bitstream->context);
+    *bitstream = (pel_bitstream){0};
+}
+
+/* The offset just after the next MPEG-4 picture's start code, or 0. */
+static int find_mpeg4_picture(const AVPacket *packet, int from) {
+    const uint8_t *code = memmem(packet->data + from, packet->size - from, "\0\0\1\xb6", 4);
+    return code ? (int)(code - packet->data) + START_CODE_SIZE : 0;
+}
+
+int pel_mpeg4_first_picture_size(const AVPacket *packet) {
+    const int first = find_mpeg4_picture(packet, 0);
+    const int second = first ? find_mpeg4_picture(packet, first) : 0;
+    return second ? second - START_CODE_SIZE : packet->size;
+}
+
+/* After two bits of type come the seconds in unary, a marker, the fraction of a second, a marker,
+ * and whether anything is coded. An encoder codes nothing for a frame that it drops. */
+static bool is_mpeg4_coded(const uint8_t *header, int size, int ticks_per_second) {
+    enum { LONGEST_UNCODED = 8 };
+    if (size > LONGEST_UNCODED || ticks_per_second <= 0)
+        return true;
+    uint64_t bits = AV_RB64(header) << 2; /* packets are padded */
+    while (bits >> 63)
+        bits <<= 1;
+    bits <<= 2 + av_log2(ticks_per_second - 1) + 1;
+    return bits >> 62 != 2;
+}
+
+static void parse_mpeg4(const pel_bitstream *bitstream, const AVPacket *packet,
+                        pel_coded_picture *picture) {
+    enum { TYPE_I = 0, TYPE_B = 2 };
+    const int start = find_mpeg4_picture(packet, 0);
+    if (!start) {
+        /* DivX and Xvid write a single byte for each frame by which their encoder lags. */
+        picture->present = picture->unreadable = packet->size > 1;
+        return;
+    }
+    const uint8_t *header = packet->data + start;
+    picture->present =
+        is_mpeg4_coded(header, packet->size - start, bitstream->context->framerate.num);
+    picture->entry = picture->intra = header[0] >> 6 == TYPE_I;
+    picture->bidirectional = header[0] >> 6 == TYPE_B;
+}
+
+/* VP8 and VP9 can spend a packet on a reference picture that is not shown. */
+static void parse_vp8(const AVPacket *packet, pel_coded_picture *picture) {
+    const uint32_t header = AV_RL24(packet->data), first_partition = header >> 5;
+    picture->unreadable = first_partition == 0 || first_partition > (uint32_t)packet->size;
+    picture->present = picture->unreadable || header & 0x10;
+}
+
+static void parse_vp9(const AVPacket *packet, pel_coded_picture *picture) {
+    enum { FRAME_MARKER = 2 };
+    const uint8_t header = packet->data[0];
+    const bool superframe = (packet->data[packet->size - 1] & 0xe0) == 0xc0;
+    /* After the marker and the profile: show_existing_frame, frame_type, show_frame. */
+    const unsigned flags = (header & 0x30) == 0x30 ? header : header >> 1;
+    picture->unreadable = header >> 6 != FRAME_MARKER;
+    picture->present = picture->unreadable || superframe || flags & 4 || flags & 1;
+}
+
+/* AV1's parser turns down some packets that decode, so its word is not enough. */
+static bool is_av1_unit(uint8_t header) {
+    return header >> 3 > 0 && header >> 3 < 16;
+}
+
+static bool is_slice(const pel_bitstream *bitstream, uint8_t header) {
+    if (bitstream->codec == AV_CODEC_ID_HEVC)
+        return header >> 1 < 32;
+    return (header & 31) >= 1 && (header & 31) <= 5;
+}
+
+enum { ONLY_METADATA = -1, MALFORMED = -2 };
+
+/* The first byte of the first slice in an H.264 or HEVC packet. In MP4's style each unit follows
+ * its length, and a muxer may give a message or the end of a sequence a packet of its own. */
+static int find_slice(const pel_bitstream *bitstream, const AVPacket *packet) {
+    const AVCodecContext *context = bitstream->context;
+    const uint8_t *at = packet->data, *end = at + packet->size;
+    const int length_at = bitstream->codec == AV_CODEC_ID_HEVC ? 21 : 4;
+    if (context->extradata_size <= length_at || context->extradata[0] != 1) {
+        while ((at = memmem(at, end - at, "\0\0\1", 3)) && (at += 3) < end)
+            if (is_slice(bitstream, *at))
+                return *at;
+        return MALFORMED;
+    }
+    const int length_size = (context->extradata[length_at] & 3) + 1;
+    while (end - at > length_size) {
+        const uint32_t length = AV_RB32(at) >> 8 * (4 - length_size);
+        at += length_size;
+        if (length == 0 || length > end - at ||
+            (bitstream->codec == AV_CODEC_ID_H264 && (*at & 31) == 0))
+            return MALFORMED;
+        if (is_slice(bitstream, *at))
+            return *at;
+        at += length;
+    }
+    return at == end ? ONLY_METADATA : MALFORMED;
+}
+
+/* H.264's two fields may come as two packets, which give one picture. */
+static bool is_second_field(pel_bitstream *bitstream) {
+    const AVCodecParserContext *parser = bitstream->parser;
+    const bool field = bitstream->codec == AV_CODEC_ID_H264 &&
+                       (parser->picture_structure == AV_PICTURE_STRUCTURE_TOP_FIELD ||
+                        parser->picture_structure == AV_PICTURE_STRUCTURE_BOTTOM_FIELD);
+    const bool second = field && bitstream->lone_field && parser->field_order != AV_FIELD_UNKNOWN;
+    bitstream->lone_field = field && !second;
+    return second;
+}
+
+static void parse_slices(pel_bitstream *bitstream, const AVPacket *packet,
+                         pel_coded_picture *picture) {
+    picture->order = bitstream->parser->output_picture_number;
+    const int slice = find_slice(bitstream, packet);
+    if (picture->order != INT32_MIN) {
+        picture->present = !is_second_field(bitstream);
+        picture->reference =
+            slice >= 0 && slice & (bitstream->codec == AV_CODEC_ID_HEVC ? 2 : 0x60);
+    } else if (slice == ONLY_METADATA) {
+        picture->present = false;
+    } else {
+        picture->lacks_headers = slice >= 0;
+        picture->unreadable = true;
+        picture->present = !bitstream->lone_field;
+        bitstream->lone_field = false;
+    }
+}
+
+pel_coded_picture pel_bitstream_parse(pel_bitstream *bitstream, const AVPacket *packet) {
+    const bool flagged = packet->flags & AV_PKT_FLAG_KEY;
+    pel_coded_picture picture = {.present = true, .entry = flagged, .intra = flagged};
+    AVCodecParserContext *parser = bitstream->parser;
+    if (!parser)
+        return picture;
+    /* A parser reports no error, but leaves these as they are. */
+    parser->pict_type = AV_PICTURE_TYPE_NONE;
+    parser->output_picture_number = INT32_MIN;
+    uint8_t *data;
+    int size;
+    av_parser_parse2(parser, bitstream->context, &data, &size, packet->data, packet->size,
+                     AV_NOPTS_VALUE, AV_NOPTS_VALUE, -1);
+    const bool typed = parser->pict_type != AV_PICTURE_TYPE_NONE;
+    if (typed)
+        picture.intra = parser->pict_type == AV_PICTURE_TYPE_I;
+    picture.bidirectional = parser->pict_type == AV_PICTURE_TYPE_B;
+    if (!pel_codec_marks_keyframes(bitstream->codec)) {
+        picture.intra &= parser->key_frame != 0;
+        return picture;
+    }
+    picture.entry = is_mpeg(bitstream->codec) ? picture.intra : parser->key_frame == 1;
+
+    if (pel_has_parameter_sets(bitstream->codec))
+        parse_slices(bitstream, packet, &picture);
+    else if (bitstream->codec == AV_CODEC_ID_MPEG4)
+        parse_mpeg4(bitstream, packet, &picture);
+    else if (bitstream->codec == AV_CODEC_ID_VP8)
+        parse_vp8(packet, &picture);
+    else if (bitstream->codec == AV_CODEC_ID_VP9)
+        parse_vp9(packet, &picture);
+    else if (bitstream->codec == AV_CODEC_ID_AV1)
+        picture.unreadable = !typed && !is_av1_unit(packet->data[0]);
+    else
+        picture.unreadable = !typed;
+    if (picture.unreadable)
+        picture.entry = picture.intra = picture.bidirectional = false;
+    return picture;
+}

@@ -1,0 +1,100 @@
+"""The colours of video frames: tags, palettes, interlaced chroma and tone mapping."""
+
+import struct
+
+import cv2
+import numpy as np
+from helpers import assert_same
+from videos import CLIPS, encode, ffmpeg, needs_ffmpeg, needs_video, report
+
+import isopel
+
+pytestmark = needs_video
+
+
+def with_colr_box(file, primaries, transfer, matrix, full_range):
+    """Tags an MP4 whose index comes last."""
+    box = struct.pack(">I8s3HB", 19, b"colrnclx", primaries, transfer, matrix, full_range << 7)
+    file, at = bytearray(file), file.rindex(b"moov")
+    for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"hev1"):
+        at = file.index(name, at)
+        size = struct.unpack_from(">I", file, at - 4)[0]
+        struct.pack_into(">I", file, at - 4, size + len(box))
+    return bytes(file[: at - 4 + size] + box + file[at - 4 + size :])
+
+
+def test_tags_that_only_the_container_has(device):
+    file = (CLIPS / "hevc.mp4").read_bytes()
+    video = isopel.Video(with_colr_box(file, 1, 1, 1, False), device=device)
+    assert (video.info["matrix"], video.info["range"]) == ("bt709", "limited")
+    expected = isopel.convert_yuv(video.planes(0), matrix="bt709", below_black=True)
+    assert_same(video[0], expected)
+    assert isopel.Video(with_colr_box(file, 1, 1, 9, True), device=device).info["range"] == "full"
+
+
+@needs_ffmpeg
+def test_container_tags_serve_every_codec(tmp_path):
+    recipes = {
+        "h264.mkv": "-c:v libx264",
+        "vp8.webm": "-c:v libvpx",
+        "vp9.webm": "-c:v libvpx-vp9",
+        "mpeg2.mkv": "-c:v mpeg2video",
+        "mpeg4.mkv": "-c:v mpeg4",
+    }
+    encode(tmp_path, recipes, frames=1)
+    tags = "-c copy -colorspace bt709 -color_range pc"
+    inputs = " ".join(f"-i {tmp_path / name}" for name in recipes)
+    outputs = (f"-map {i} {tags} {tmp_path}/tagged_{name}" for i, name in enumerate(recipes))
+    ffmpeg(f"{inputs} {' '.join(outputs)}")
+    for name in recipes:
+        before, after = (isopel.Video(tmp_path / f"{x}{name}").info for x in ("", "tagged_"))
+        assert (name, before["matrix"], before["range"]) == (name, "bt601", "limited")
+        assert (name, after["matrix"], after["range"]) == (name, "bt709", "full")
+
+
+def opencv_frames(path):
+    capture, frames = cv2.VideoCapture(str(path)), []
+    while (frame := capture.read()[1]) is not None:
+        frames.append(frame)
+    return frames
+
+
+FEW_COLORS = {
+    "pal8.avi": "-c:v rawvideo -pix_fmt pal8",
+    "pal8.mov": "-c:v smc -g 2",
+    "gray.mov": "-c:v qtrle -pix_fmt gray -g 2",
+    "rgb555.avi": "-c:v rawvideo -pix_fmt rgb555le",
+    "rgb565.nut": "-c:v rawvideo -pix_fmt rgb565le",
+    "rgb555.mov": "-c:v qtrle -pix_fmt rgb555be -g 2",
+    "msvideo1.avi": "-c:v msvideo1",
+    "mono.avi": "-c:v rawvideo -pix_fmt monow",
+    "frames.gif": "",
+}
+
+
+@needs_ffmpeg
+def test_palettes_and_few_bits_give_opencvs_frames(tmp_path):
+    encode(tmp_path, FEW_COLORS, frames=4)
+    for name in FEW_COLORS:
+        video = isopel.Video(tmp_path / name, layout="bgr", strict=True)
+        expected = opencv_frames(tmp_path / name)
+        assert len(video) == 4
+        assert (name, np.abs(np.array(list(video[::-1]), int) - expected[::-1]).max()) == (name, 0)
+
+
+def test_the_reported_palette(device):
+    path = report("pal8.avi")
+    assert_same(
+        list(isopel.Video(path, device=device, layout="bgr")), np.array(opencv_frames(path))
+    )
+
+
+@needs_ffmpeg
+def test_a_changing_palette_is_right_after_a_seek(tmp_path, rng):
+    indices = rng.integers(0, 256, (4, 16, 32), np.uint8)
+    palettes = rng.integers(0, 256, (2, 256, 4), np.uint8).repeat(2, 0) | np.uint8([0, 0, 0, 255])
+    raw = b"".join(a.tobytes() + b.tobytes() for a, b in zip(indices, palettes, strict=True))
+    ffmpeg(f"-f rawvideo -pix_fmt pal8 -s 32x16 -i - -c:v rawvideo {tmp_path}/a.avi", raw)
+    video = isopel.Video(tmp_path / "a.avi", layout="bgr", engines=2)
+    for index in (3, 1, 2, 0, 3):
+        assert_same(video[index], palettes[index][indices[index], :3])

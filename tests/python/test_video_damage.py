@@ -1,0 +1,194 @@
+"""Frames keep their places, and nothing is lost in silence, in files that are odd or damaged."""
+
+import random
+import re
+import struct
+
+import pytest
+from videos import (
+    CLIPS,
+    avi_packets,
+    encode,
+    ffmpeg,
+    mp4_packets,
+    needs_ffmpeg,
+    needs_video,
+    read_all,
+    report,
+    zeroed,
+)
+
+import isopel
+
+pytestmark = needs_video
+
+H264 = "-c:v libx264 -preset veryfast -g 10"
+NOISY = "testsrc2=size=96x64,noise=alls=20:allf=t"
+CONTAINERS = {
+    "vp8.webm": "-c:v libvpx -deadline realtime -g 10 -b:v 400k",
+    "h264.mkv": f"{H264} -crf 14",
+    "h264.flv": f"{H264} -crf 14",
+    "wmv2.asf": "-c:v wmv2 -g 10 -q:v 4",
+    "theora.ogv": "-c:v libtheora -g 10 -q:v 8",
+    "msmpeg4.avi": "-c:v msmpeg4 -g 10 -q:v 4",
+    "h264.ts": f"{H264} -crf 14",
+    "mpeg2.mpg": "-c:v mpeg2video -g 10 -q:v 4",
+    "mpeg2.mxf": "-c:v mpeg2video -g 10 -q:v 4",
+}
+
+
+@pytest.fixture(scope="module")
+def containers(tmp_path_factory):
+    return encode(tmp_path_factory.mktemp("containers"), CONTAINERS, NOISY)
+
+
+def check_like_ffmpeg(path):
+    reading = read_all(path)
+    assert (reading.opening, reading.damaged) == ("", [])
+    assert b"".join(reading.frames) == ffmpeg(f"-i {path} -fps_mode passthrough -f rawvideo -")
+    return len(reading.frames)
+
+
+def test_packed_b_frames_are_sought_exactly(device):
+    reading = read_all(CLIPS / "packed_b_frames.avi", device)
+    assert (reading.opening, reading.damaged, len(set(reading.frames))) == ("", [], 28)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("name", ["copy.avi", "copy.mp4", "copy.mkv"])
+def test_packed_b_frames_are_ffmpegs(name, tmp_path):
+    ffmpeg(f"-fflags +genpts -i {CLIPS}/packed_b_frames.avi -c copy {tmp_path / name}")
+    assert check_like_ffmpeg(tmp_path / name) == 28
+
+
+@needs_ffmpeg
+def test_a_cut_between_packed_b_frames(tmp_path):
+    ffmpeg(f"-i {CLIPS}/packed_b_frames.avi -c copy -frames:v 12 {tmp_path}/cut.avi")
+    check_like_ffmpeg(tmp_path / "cut.avi")
+
+
+@needs_ffmpeg
+def test_unchanged_frames_of_a_screen_recording_repeat(tmp_path):
+    encode(tmp_path, {"still.mov": "-c:v qtrle"}, "testsrc2=size=96x64:rate=5,fps=25", 20)
+    reading = read_all(tmp_path / "still.mov")
+    assert (reading.opening, reading.damaged) == ("", [])
+    assert [reading.frames.index(frame) for frame in reading.frames] == sorted([0, 5, 10, 15] * 5)
+
+
+@pytest.mark.parametrize(
+    ("name", "packets"),
+    [
+        ("h264.mp4", mp4_packets),
+        ("hevc.mp4", mp4_packets),
+        ("h264.avi", avi_packets),
+        ("packed_b_frames.avi", avi_packets),
+    ],
+)
+def test_a_lost_picture_moves_no_other(name, packets, device):
+    file = (CLIPS / name).read_bytes()
+    whole = read_all(file).frames
+    losses = []
+    for number in (0, 1, 2, 3, 10):
+        reading = read_all(zeroed(file, packets(file)[number]), device)
+        assert len(reading.frames) == len(whole)
+        wrong = {index for index, frame in enumerate(whole) if reading.frames[index] != frame}
+        assert wrong <= set(reading.damaged)
+        losses.append(len(reading.damaged))
+    assert 1 in losses  # a B picture, which spoils no other
+    assert max(losses) <= 22
+
+
+def test_a_lost_vp9_picture_moves_no_other(device):
+    file = (CLIPS / "vp9.webm").read_bytes()
+    whole = read_all(file).frames
+    header = file.index(b"\x81\x00\xa0\x00")  # of the block at 160 ms
+    reading = read_all(zeroed(file, slice(header + 4, header + 24)), device)
+    assert reading.damaged == list(range(4, 10))
+    assert reading.frames[:4] + reading.frames[10:] == whole[:4] + whole[10:]
+
+
+def test_the_reported_files():
+    packed = read_all(report("xvid_packed.avi"))
+    assert (packed.opening, packed.damaged, len(set(packed.frames))) == ("", [], 58)
+    lost = read_all(report("lost_picture.mp4"))
+    assert (lost.damaged, len(set(lost.frames))) == ([22], 59)
+    assert "frames are lost; 73 are there" in read_all(report("hole.webm")).opening
+
+
+def check_hole(file, hole, device="cpu", words="damaged at byte"):
+    whole = read_all(file)
+    assert (whole.opening, whole.damaged) == ("", [])
+    reading = read_all(hole, device)
+    assert re.search(words, reading.opening)
+    sound = [frame for index, frame in enumerate(reading.frames) if index not in reading.damaged]
+    assert len(sound) >= 5
+    assert set(sound) <= set(whole.frames)
+    with pytest.raises(isopel.DataError, match=words):
+        isopel.Video(hole, strict=True)
+
+
+@pytest.mark.parametrize("name", ["vp9.webm", "h264.mkv", "h264.avi", "late_start.ts"])
+def test_a_hole_on_either_route(name, device):
+    file = (CLIPS / name).read_bytes()
+    middle = len(file) // 2
+    check_hole(file, zeroed(file, slice(middle, middle + 4096)), device)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_a_hole_is_reported(name, containers):
+    file = (containers / name).read_bytes()
+    middle = len(file) // 2 + 77
+    check_hole(file, zeroed(file, slice(middle, middle + 8192)))
+    check_hole(file, file[:middle] + random.Random(1).randbytes(8192) + file[middle + 8192 :])
+    unfinished_download = zeroed(file, slice(middle, len(file)))
+    check_hole(file, unfinished_download, words="damaged at byte|truncated")
+
+
+@needs_ffmpeg
+def test_a_lost_fragment_of_an_mp4(tmp_path):
+    encode(tmp_path, {"live.mp4": f"{H264} -movflags frag_keyframe+empty_moov"})
+    file = (tmp_path / "live.mp4").read_bytes()
+    third = file.index(b"moof", file.index(b"moof", file.index(b"moof") + 1) + 1)
+    check_hole(file, zeroed(file, slice(third - 4, third + 200)))
+
+
+@needs_ffmpeg
+def test_gaps_in_time_are_no_holes(tmp_path):
+    gaps = "-vf select=not(between(n\\,8\\,20)) -fps_mode passthrough -ar 48000"
+    recipes = {name: f"{recipe} {gaps}" for name, recipe in CONTAINERS.items() if "mxf" not in name}
+    recipes["h264.flv"] += " -ar 44100"
+    encode(tmp_path, recipes, "testsrc2=size=96x64 -f lavfi -i sine=duration=1.5", 20)
+    for name in recipes:
+        for trailer in (b"", b"TAG" + bytes(185)):
+            video = isopel.Video((tmp_path / name).read_bytes() + trailer, strict=True)
+            assert (len(video), video.info["holes"]) == (20, 0)
+
+
+def without_first_flag(name, file):
+    file = bytearray(file)
+    if name.endswith(".mp4"):
+        struct.pack_into(">I", file, file.index(b"stss") + 12, 11)
+    elif name.endswith(".avi"):
+        struct.pack_into("<I", file, file.rindex(b"idx1") + 12, 0)
+    else:
+        file[file.index(b"\x81\x00\x00\x80", file.index(b"\x1f\x43\xb6\x75")) + 3] = 0
+    return bytes(file)
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "hevc.mp4", "h264.avi", "hevc_444.mkv", "vp9.webm"])
+def test_an_unflagged_first_keyframe(name, device):
+    file = (CLIPS / name).read_bytes()
+    assert read_all(without_first_flag(name, file), device) == read_all(file)
+
+
+@needs_ffmpeg
+def test_an_unflagged_start_is_kept_only_if_it_decodes(containers, tmp_path):
+    """This codec has no parser, so only its decoder can tell."""
+    file = (containers / "msmpeg4.avi").read_bytes()
+    whole = read_all(file)
+    assert read_all(without_first_flag(".avi", file)) == whole
+    ffmpeg(
+        f"-i {containers}/msmpeg4.avi -c copy -bsf noise=drop=lt(n\\,3) -copyinkf {tmp_path}/a.avi"
+    )
+    assert read_all(tmp_path / "a.avi") == whole._replace(frames=whole.frames[10:])
