@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageCms, PngImagePlugin
 
 RANDOM = np.random.default_rng(1)
 
@@ -67,6 +67,21 @@ def jpeg() -> Iterator[bytes]:
         yield stream.getvalue() + RANDOM.bytes(1)  # the last byte chooses the options
 
 
+def metadata() -> Iterator[bytes]:
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    xmp, text = b'<x tiff:Orientation="6"/>', PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", xmp.decode(), zip=True)
+    text.add_text("Raw profile type exif", "\nexif\n9\n" + next(exif()).hex())
+    text.add(b"gAMA", (100000).to_bytes(4))
+    image = Image.frombytes("RGB", (5, 3), RANDOM.bytes(45))
+    options = {"icc_profile": profile, "xmp": xmp, "pnginfo": text, "dpi": (9, 9), "comment": "a"}
+    for kind, tags in itertools.product(("JPEG", "MPO", "PNG"), (b"", b"Exif\0\0" + next(exif()))):
+        stream, more = io.BytesIO(), [] if kind == "JPEG" else [image.rotate(180)]
+        image.save(stream, kind, exif=tags, save_all=bool(more), append_images=more, **options)
+        yield stream.getvalue()
+    yield from (file * 2 for file in (*list(pnm())[2::18], next(npy())))
+
+
 def arguments() -> Iterator[bytes]:
     lines = """
         in.jpg --resize 12x5:area --blur 3 -o out/ --to png --device cuda:0 -v
@@ -78,6 +93,7 @@ def arguments() -> Iterator[bytes]:
         --border reflect --gaussian 11 --blur 15 --border replicate --median 5
         --gradient sobel:x --compare ge:-32.5 --gradient scharr:magnitude --gradient prewitt:y
         --frames -10:200:3 --diff --compare ne:0 --format=native --strict -- -name
+        --background #f80 --in-place --background 1,2,3 --keep-metadata --background white
         --quality 80 --subsampling 444 --optimize --restart-interval 4 --threads 2
         --max-pixels 9223372036854775807 --max-scans 10 --max-metadata 1 --batch-memory 64
     """
@@ -85,7 +101,7 @@ def arguments() -> Iterator[bytes]:
         yield line.strip().encode()
 
 
-GENERATORS: list[Callable[[], Iterator[bytes]]] = [pnm, npy, png, exif, jpeg, arguments]
+GENERATORS: list[Callable[[], Iterator[bytes]]] = [pnm, npy, png, exif, jpeg, metadata, arguments]
 
 
 def main() -> None:

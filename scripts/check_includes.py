@@ -18,7 +18,7 @@ FRONT_ENDS["src/video"] = FRONT_ENDS["src/gl"] = {"src/driver"}
 
 # The layer that a public header belongs to. Those not named here hold the core's types.
 PUBLIC = {
-    "src/ops": "border color filter operation ops pixel resize tensor",
+    "src/ops": "alpha border color filter operation ops pixel resize tensor",
     "src/codecs": "io jpeg metadata",
     "src/recipe": "recipe",
     "src/loader": "isopel loader",

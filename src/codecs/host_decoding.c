@@ -3,24 +3,21 @@
 #include "codecs/arrange.h"
 #include "core/result.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { FILES_PER_THREAD = 16 };
 
 typedef struct pel_host_pixels {
     pel_raster stored, arranged[PEL_MAX_PLANES];
+    atomic_bool ready; /* decoded, and not yet delivered */
 } pel_host_pixels;
 
-static void decode_task(void *context, size_t index, int worker) {
-    (void)worker;
-    const pel_host_decoding *work = context;
-    const pel_host_group *group = &work->running;
-    const pel_decode_item *item = group->items[index];
-    pel_host_pixels *pixels = &group->pixels[index];
-    pel_status status = pel_queue_check_interrupt(work->queue);
+static void decode(const pel_queue *queue, const pel_decode_item *item, pel_host_pixels *pixels) {
+    const pel_codec *codec = pel_codec_of(item->header.info.format);
+    pel_status status = pel_queue_check_interrupt(queue);
     if (status == PEL_OK)
-        status = pel_codec_of(item->header.info.format)
-                     ->read_pixels(*item->file, &item->options, &pixels->stored);
+        status = codec->read_pixels(*item->file, &item->options, &pixels->stored);
     if (status == PEL_WARNING && item->options.strict)
         status = PEL_ERROR_DATA;
     pel_result_set(item->result, status, PEL_ROUTE_CPU);
@@ -49,10 +46,13 @@ static pel_status copy_planes(pel_queue *queue, const pel_raster *planes, pel_im
     return status;
 }
 
-static void deliver(pel_queue *queue, const pel_host_group *group) {
+static void deliver_ready(pel_queue *queue, const pel_host_group *group) {
     for (size_t i = 0; i < group->count; i++) {
         const pel_decode_item *item = group->items[i];
         pel_host_pixels *pixels = &group->pixels[i];
+        if (!atomic_load(&pixels->ready))
+            continue;
+        atomic_store(&pixels->ready, false);
         if (item->result->status >= 0) {
             const pel_status status = copy_planes(queue, pixels->arranged, item->images);
             if (status < 0)
@@ -62,7 +62,17 @@ static void deliver(pel_queue *queue, const pel_host_group *group) {
         for (int plane = 0; plane < PEL_MAX_PLANES; plane++)
             pel_raster_free(&pixels->arranged[plane]);
     }
-    free(group->pixels);
+}
+
+/* Only the queue's own thread may fill destinations. It does so between its files, so that the
+ * copies overlap the others' decoding and the rasters' memory is reused while it is warm. */
+static void decode_task(void *context, size_t index, int worker) {
+    const pel_host_decoding *work = context;
+    const pel_host_group *group = &work->running;
+    decode(work->queue, group->items[index], &group->pixels[index]);
+    atomic_store(&group->pixels[index].ready, true);
+    if (worker == 0)
+        deliver_ready(work->queue, group);
 }
 
 /* At most four channels, both as stored and as arranged. */
@@ -72,8 +82,8 @@ static size_t memory_for(const pel_decode_item *item) {
            PEL_MAX_PLANES;
 }
 
-/* Takes as many files as fit the batch's memory, and at least one. */
-static void take_group(pel_host_decoding *work) {
+/* Starts as many files as fit the batch's memory, and at least one. */
+static void start_group(pel_host_decoding *work, bool has_other_work) {
     const size_t most = PEL_MIN((size_t)(work->end - work->waiting),
                                 FILES_PER_THREAD * (size_t)work->queue->threads);
     pel_host_group *group = &work->running;
@@ -92,6 +102,10 @@ static void take_group(pel_host_decoding *work) {
             pel_result_set((*work->waiting)->result, status, PEL_ROUTE_NONE);
     }
     work->waiting += group->count;
+    if (group->count == 1 && !has_other_work)
+        decode_task(work, 0, 0); /* spares waking a thread */
+    else
+        pel_background_start(work->queue, group->count, decode_task, work);
 }
 
 static int larger_first(const void *a, const void *b) {
@@ -101,23 +115,17 @@ static int larger_first(const void *a, const void *b) {
 }
 
 void pel_host_decoding_start(pel_host_decoding *work, pel_queue *queue, pel_decode_item **items,
-                             size_t count, bool in_background) {
-    *work = (pel_host_decoding){
-        .queue = queue, .in_background = in_background, .waiting = items, .end = items + count};
+                             size_t count, bool has_other_work) {
+    *work = (pel_host_decoding){.queue = queue, .waiting = items, .end = items + count};
     /* With the quickest files last, the threads finish together. */
     qsort(items, count, sizeof *items, larger_first);
-    take_group(work);
-    if (in_background)
-        pel_background_start(queue, work->running.count, decode_task, work);
+    start_group(work, has_other_work);
 }
 
 void pel_host_decoding_finish(pel_host_decoding *work) {
-    for (bool started = work->in_background; work->running.count > 0; started = false) {
-        if (started)
-            pel_background_finish(work->queue);
-        else
-            pel_parallel_for(work->queue, work->running.count, decode_task, work);
-        deliver(work->queue, &work->running);
-        take_group(work);
+    for (; work->running.count > 0; start_group(work, false)) {
+        pel_background_finish(work->queue);
+        deliver_ready(work->queue, &work->running);
+        free(work->running.pixels);
     }
 }

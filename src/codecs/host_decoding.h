@@ -4,7 +4,7 @@
 
 #include "codecs/codec.h"
 
-/* Files that the threads decode before their pixels go to the destinations. */
+/* Files that are under way together. */
 typedef struct pel_host_group {
     pel_decode_item **items;
     size_t count;
@@ -13,15 +13,13 @@ typedef struct pel_host_group {
 
 typedef struct pel_host_decoding {
     pel_queue *queue;
-    bool in_background;
     pel_host_group running;
     pel_decode_item **waiting, **end;
 } pel_host_decoding;
 
-/* Sorts the items. With `in_background` the other threads begin, while the caller does other work.
- */
+/* Sorts the items, and starts the other threads on them. */
 void pel_host_decoding_start(pel_host_decoding *work, pel_queue *queue, pel_decode_item **items,
-                             size_t count, bool in_background);
+                             size_t count, bool has_other_work);
 
 /* Joins the threads, until every result is final. */
 void pel_host_decoding_finish(pel_host_decoding *work);

@@ -97,7 +97,7 @@ pel_status pel_load_inputs(pel_queue *queue, const pel_input *inputs, size_t cou
         return pel_results_fail(results, count, status);
 
     job.loaded = calloc(count, sizeof *job.loaded);
-    job.failures = reallocarray(NULL, count, sizeof *job.failures);
+    job.failures = job.loaded ? malloc(count * sizeof *job.failures) : NULL;
     job.files = calloc(count, sizeof *job.files);
     pel_result *outcomes = results ? results : calloc(count, sizeof *outcomes);
     if (job.loaded && job.failures && job.files && outcomes) {

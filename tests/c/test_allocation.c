@@ -68,6 +68,7 @@ static bool refuse_one_request(const job *chosen, const samples *in, uint64_t ex
 static void each_request_of_each_job_can_fail(void **state) {
     samples *in = samples_create(*state, false);
     uint64_t *expected = reference_digests(in);
+    assert_ok(pel_queue_trim(*state)); /* or a refused queue would take back its cache */
     const long files = open_files();
     const bool both_ways = long_run() || !on_gpu(*state);
     long total = 0;

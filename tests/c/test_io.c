@@ -159,6 +159,47 @@ static void a_batch_mixes_formats_and_failures(void **state) {
     assert_int_equal(remove_files(), KINDS - 1);
 }
 
+/* Every format that can be read back, so a new row of the table is tested with no line here. The
+ * batch memory is so small that the files are read, and decoded, in several parts. */
+static void each_file_of_a_mixed_batch_has_its_own_region(void **state) {
+    enum { COUNT = 24 };
+    pel_queue *queue = create_queue(&(pel_queue_options){.threads = 3, .batch_memory = 1 << 14});
+    uint64_t seed = 4;
+    char names[COUNT][16];
+    pel_input inputs[COUNT];
+    pel_buffer files[COUNT];
+    pel_rect regions[COUNT] = {{0}};
+    pel_image images[COUNT] = {0};
+    pel_format format = PEL_FORMAT_DEFAULT;
+    for (int i = 0; i < COUNT; i++) {
+        do
+            format = pel_get_format_info(format + 1) ? format + 1 : PEL_FORMAT_DEFAULT + 1;
+        while (!pel_get_format_info(format)->extension);
+        pel_image image = random_image(*state, &seed, 9 + i, 30, PEL_TYPE_U8, PEL_LAYOUT_RGB);
+        files[i] = encode_as(*state, &image, format);
+        pel_image_free(&image);
+        snprintf(names[i], sizeof names[i], "%d", i);
+        assert_ok(pel_write_file(names[i], bytes_of(&files[i])));
+        inputs[i] =
+            i % 5 ? (pel_input){.path = names[i]} : (pel_input){.contents = bytes_of(&files[i])};
+        if (i % 7)
+            regions[i] = (pel_rect){i, i / 2, 8, 1 + i % 9};
+    }
+    assert_ok(pel_load_inputs(queue, inputs, COUNT, images, NULL,
+                              &(pel_decode_options){.regions = regions}));
+    for (int i = 0; i < COUNT; i++) {
+        pel_image alone = {0};
+        assert_ok(pel_decode(queue, bytes_of(&files[i]), &alone,
+                             &(pel_decode_options){.region = regions[i]}));
+        assert_same_pixels(queue, &alone, &images[i]);
+        pel_image_free(&alone);
+        pel_image_free(&images[i]);
+        pel_buffer_free(&files[i]);
+    }
+    pel_queue_destroy(&queue);
+    assert_int_equal(remove_files(), COUNT);
+}
+
 static void one_image_that_cannot_be_encoded_costs_no_other(void **state) {
     pel_queue *queue = *state;
     uint64_t seed = 3;
@@ -229,6 +270,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(regions_planes_and_depth_are_honoured),
         cmocka_unit_test(options_that_cannot_be_met_are_named),
         cmocka_unit_test(a_batch_mixes_formats_and_failures),
+        cmocka_unit_test(each_file_of_a_mixed_batch_has_its_own_region),
         cmocka_unit_test(one_image_that_cannot_be_encoded_costs_no_other),
         cmocka_unit_test(a_file_changes_only_on_commit),
         cmocka_unit_test(the_npy_header_holds_the_largest_shape),

@@ -101,6 +101,23 @@ JOB(encode_jpegs) {
     return pel_encode_batch(queue, in->rgb, 2, out->files, NULL, NULL);
 }
 
+JOB(carry_metadata) {
+    pel_metadata metadata = {0};
+    pel_status status = pel_get_metadata(in->files[SAMPLE_BASELINE], &metadata);
+    for (int i = 0; i < 2 && status >= 0; i++) {
+        const pel_encode_options options = {.format = i ? PEL_FORMAT_JPEG : PEL_FORMAT_PNG};
+        metadata.xmp = metadata.icc_profile;
+        status = pel_encode(queue, in->rgb, &out->files[i], &options);
+        if (status >= 0)
+            status = pel_add_metadata(&out->files[i], &metadata);
+        metadata.xmp = (pel_buffer){0};
+    }
+    if (status >= 0)
+        status = pel_get_metadata((pel_bytes){out->files->data, out->files->size}, &metadata);
+    pel_metadata_free(&metadata);
+    return status;
+}
+
 JOB(encode_optimized) {
     return pel_jpeg_encode(queue, in->rgb, 1, out->files, NULL,
                            &(pel_encode_options){.optimize = true, .restart_interval = 1});
@@ -261,7 +278,7 @@ const job jobs[] = {
     BATCH(decode_jpegs), BATCH(decode_all_formats), BATCH(decode_in_phases),
     ONE(load_one), BATCH(load_batch), BATCH(run_loader),
 
-    BATCH(encode_jpegs), ONE(encode_optimized),
+    BATCH(encode_jpegs), ONE(encode_optimized), ONE(carry_metadata),
     ONE(save_jpeg), ONE(save_png), ONE(save_pnm), ONE(save_npy),
 
     ONE(resize_linear), ONE(resize_area), BATCH(resize_batch), BATCH(to_tensor),
