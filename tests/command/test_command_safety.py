@@ -173,6 +173,13 @@ def test_what_cannot_be_written_is_reported(command, run, rng):
         assert (process.returncode, words in process.stderr) == (1, True), process.stderr
     assert (read_folder("locked"), read_folder("open")) == ({}, {"a.npy": b"protected"})
 
+    write_folder("closed", {"a.npy": bytes(9999)})
+    Path("closed").chmod(0o555)
+    subprocess.run(
+        [*prefix, command, "convert", "a.npy", "--device=cpu", "-o", "closed/"], check=True
+    )
+    assert read_folder("closed") == {"a.npy": Path("a.npy").read_bytes()}
+
 
 def test_a_closed_pipe_ends_the_work_with_one_message(run, rng):
     write_folder("in", {f"{index}.ppm": pnm_file(photo(rng)) for index in range(50)})

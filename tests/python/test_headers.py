@@ -160,8 +160,6 @@ def test_huge_files_are_never_read_whole(rng, tmp_path):
     no_quarantine = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0:detect_leaks=0"}
     # A child's peak starts at its parent's, so a small process stands in between.
     line = ["sh", "-c", '"$@" && true', "sh", sys.executable, "-c", CALLS, *paths]
-    *outcomes, mebibytes = subprocess.check_output(
-        line, text=True, env=no_quarantine
-    ).split()
+    *outcomes, mebibytes = subprocess.check_output(line, text=True, env=no_quarantine).split()
     assert outcomes == [pair[call] for call in (0, 1) for pair in starts.values()]
     assert int(mebibytes) < 200
