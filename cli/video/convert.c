@@ -1,7 +1,6 @@
 /* A video through the steps, into one NPY file, a file for each frame, or standard output. */
 #include "frames.h"
 
-#include "fitting.h"
 #include "report.h"
 
 #include <inttypes.h>
@@ -14,7 +13,7 @@ typedef struct conversion {
     pel_queue *queue;
     const job *work;
     const arguments *args;
-    pel_video *video;
+    frame_source frames;
     pipeline steps;
     int64_t total, done, damaged;
 
@@ -43,12 +42,12 @@ static pel_status select_frames(conversion *self, int64_t frames) {
     const int64_t first =
         slice_end(slice->has_first, slice->first, back ? frames - 1 : 0, frames, back);
     const int64_t end = slice_end(slice->has_end, slice->end, back ? -1 : frames, frames, back);
-    const int64_t span = back ? first - end : end - first;
-    if (span <= 0)
+    const int64_t distance = back ? first - end : end - first;
+    if (distance <= 0)
         return pel_fail(PEL_ERROR_ARGUMENT, "--frames selects none of its %" PRId64 " frames",
                         frames);
-    self->total = PEL_CEIL_DIV(span, llabs(stride));
-    return pel_video_select(self->video, first, end, stride);
+    self->total = PEL_CEIL_DIV(distance, llabs(stride));
+    return pel_video_select(self->frames.video, first, end, stride);
 }
 
 static pel_status prepare_output(conversion *self) {
@@ -142,9 +141,9 @@ static pel_status note_damage(conversion *self, pel_status status) {
 static pel_status add_frame(conversion *self) {
     pel_image *image = &self->images[self->count];
     pel_frame_info info;
-    PEL_TRY(note_damage(self, frames_read(self->video, self->queue, self->args, image, &info)));
+    PEL_TRY(note_damage(self, frames_read(&self->frames, image, &info)));
     PEL_TRY(pipeline_apply(&self->steps, image));
-    PEL_TRY(fit_type(self->queue, image, self->work->output_format));
+    PEL_TRY(frames_fit_for_output(&self->frames, image));
     if (self->stack)
         PEL_TRY(fit_to_stack(self, image, info.index));
     self->indexes[self->count++] = info.index;
@@ -160,7 +159,7 @@ static bool writes_planes(const conversion *self) {
 
 static pel_status add_planes(conversion *self) {
     pel_image *planes = &self->images[self->count];
-    PEL_TRY(note_damage(self, pel_video_read_planes(self->video, planes, NULL)));
+    PEL_TRY(note_damage(self, pel_video_read_planes(self->frames.video, planes, NULL)));
     for (int i = 0; i < PEL_VIDEO_PLANES && planes[i].data; i++) {
         self->count++;
         self->bytes += planes[i].pitch * planes[i].height;
@@ -169,10 +168,8 @@ static pel_status add_planes(conversion *self) {
 }
 
 static pel_status convert(conversion *self) {
-    pel_video_info info;
-    PEL_TRY(frames_open(&self->video, &info, self->queue, self->work->input, self->args,
-                        PEL_VIDEO_ALL_ENGINES));
-    PEL_TRY(select_frames(self, info.frames));
+    PEL_TRY(frames_open(&self->frames, PEL_VIDEO_ALL_ENGINES));
+    PEL_TRY(select_frames(self, self->frames.info.frames));
     PEL_TRY(prepare_output(self));
     for (; self->done < self->total; self->done++) {
         if (interrupted())
@@ -194,6 +191,7 @@ pel_status frames_convert(pel_queue *queue, const job *work, const arguments *ar
     conversion self = {.queue = queue,
                        .work = work,
                        .args = args,
+                       .frames = {.queue = queue, .args = args, .work = work},
                        .steps = {.steps = &args->steps, .queue = queue}};
     const pel_status status = convert(&self);
     for (size_t i = 0; i < BATCH_IMAGES; i++) {
@@ -202,6 +200,6 @@ pel_status frames_convert(pel_queue *queue, const job *work, const arguments *ar
     }
     pel_writer_destroy(&self.stack);
     pipeline_reset(&self.steps);
-    pel_video_close(&self.video);
+    pel_video_close(&self.frames.video);
     return status;
 }

@@ -1,22 +1,25 @@
 #include "frames.h"
 
+#include "fitting.h"
 #include "report.h"
 
-pel_status frames_open(pel_video **video, pel_video_info *info, pel_queue *queue, const char *path,
-                       const arguments *args, int engines) {
-    const pel_decode_options *decode = &args->decode;
+pel_status frames_open(frame_source *frames, int engines) {
+    const pel_decode_options decode = decoding_for(frames->args, frames->work);
     const pel_video_options options = {
-        .layout = decode->layout == PEL_LAYOUT_NATIVE ? PEL_LAYOUT_DEFAULT : decode->layout,
+        .layout = decode.layout == PEL_LAYOUT_NATIVE ? PEL_LAYOUT_DEFAULT : decode.layout,
         .engines = engines,
-        .field_rate = args->field_rate,
-        .ignore_orientation = decode->ignore_orientation,
-        .strict = decode->strict,
-        .max_pixels = decode->max_pixels,
+        .field_rate = frames->args->field_rate,
+        .ignore_orientation = decode.ignore_orientation,
+        .strict = decode.strict,
+        .max_pixels = decode.max_pixels,
+        .keep_alpha = decode.keep_alpha || decode.layout == PEL_LAYOUT_RGBA ||
+                      decode.layout == PEL_LAYOUT_BGRA,
     };
-    const pel_status status = pel_video_open(video, queue, path, &options);
+    const char *path = frames->work->input;
+    const pel_status status = pel_video_open(&frames->video, frames->queue, path, &options);
     PEL_TRY(status);
     report_status(path, status, pel_last_error());
-    return pel_video_get_info(*video, info);
+    return pel_video_get_info(frames->video, &frames->info);
 }
 
 /* The length at which a whole number of pixels shares each chroma sample. */
@@ -48,15 +51,26 @@ static pel_status interleave(pel_queue *queue, const pel_image *planes, pel_layo
     return status;
 }
 
-pel_status frames_read(pel_video *video, pel_queue *queue, const arguments *args, pel_image *image,
-                       pel_frame_info *info) {
-    if (args->decode.layout != PEL_LAYOUT_NATIVE)
-        return pel_video_read(video, image, info);
+static pel_status read_native(const frame_source *frames, pel_image *image, pel_frame_info *info) {
     pel_image planes[PEL_VIDEO_PLANES] = {{0}};
-    const pel_status read = pel_video_read_planes(video, planes, info);
+    const pel_status read = pel_video_read_planes(frames->video, planes, info);
     const pel_status joined =
-        planes[0].data ? interleave(queue, planes, info->color_space, image) : PEL_OK;
+        planes[0].data ? interleave(frames->queue, planes, info->color_space, image) : PEL_OK;
     for (int i = 0; i < PEL_VIDEO_PLANES; i++)
         pel_image_free(&planes[i]);
     return joined < 0 ? joined : read;
+}
+
+pel_status frames_read(const frame_source *frames, pel_image *image, pel_frame_info *info) {
+    const pel_status read = decoding_for(frames->args, frames->work).layout == PEL_LAYOUT_NATIVE
+                                ? read_native(frames, image, info)
+                                : pel_video_read(frames->video, image, info);
+    PEL_TRY(read);
+    PEL_TRY(fit_for_steps(frames->queue, image, frames->args, frames->work));
+    return read;
+}
+
+pel_status frames_fit_for_output(const frame_source *frames, pel_image *image) {
+    return fit_for_output(frames->queue, image, frames->args, frames->work,
+                          &(pel_file_info){.type = PEL_TYPE_U8});
 }

@@ -20,22 +20,22 @@ typedef struct viewer {
     size_t file;
     int turn; /* 1 or -1 when a key asks for the next or the previous file */
 
-    pel_video *video; /* NULL for an image */
-    pel_video_info info;
+    job work;            /* the file on show, as if it went to a format that holds no alpha */
+    frame_source frames; /* has no video for an image */
     int64_t shown, wanted;
     bool playing, warned;
     double clock_offset; /* the video's time less GLFW's, while it plays */
 } viewer;
 
 static double time_of(const viewer *self, int64_t index) {
-    double time = self->info.first.time + self->info.duration;
-    if (index < self->info.frames)
-        pel_video_get_time(self->video, index, &time);
+    double time = self->frames.info.first.time + self->frames.info.duration;
+    if (index < self->frames.info.frames)
+        pel_video_get_time(self->frames.video, index, &time);
     return time;
 }
 
 static void go_to(viewer *self, int64_t index, bool playing) {
-    self->wanted = PEL_CLAMP(index, 0, self->info.frames - 1);
+    self->wanted = PEL_CLAMP(index, 0, self->frames.info.frames - 1);
     self->playing = playing;
     self->clock_offset = time_of(self, self->wanted) - glfwGetTime();
     self->window.stale = true;
@@ -49,10 +49,11 @@ static void on_key(void *context, int key) {
         self->turn = 1;
     else if (key == GLFW_KEY_LEFT || key == GLFW_KEY_PAGE_UP)
         self->turn = -1;
-    else if (!self->video)
+    else if (!self->frames.video)
         return;
     else if (key == GLFW_KEY_SPACE)
-        go_to(self, !self->playing && self->wanted == self->info.frames - 1 ? 0 : self->wanted,
+        go_to(self,
+              !self->playing && self->wanted == self->frames.info.frames - 1 ? 0 : self->wanted,
               !self->playing);
     else if (key == GLFW_KEY_PERIOD || key == GLFW_KEY_COMMA)
         go_to(self, self->wanted + (key == GLFW_KEY_PERIOD ? 1 : -1), false);
@@ -71,7 +72,7 @@ static pel_status present(viewer *self, pel_image *image, pel_status status, dou
     if (status >= 0)
         status = pipeline_apply(&self->steps, image);
     if (status >= 0)
-        status = fit_type(self->queue, image, PEL_FORMAT_PNG);
+        status = frames_fit_for_output(&self->frames, image);
     if (status >= 0)
         status = window_show(&self->window, image, pixel_aspect);
     pel_image_free(image);
@@ -82,25 +83,30 @@ static pel_status show_wanted_frame(viewer *self) {
     pel_image image = {0};
     pel_frame_info info;
     self->shown = self->wanted;
-    PEL_TRY(pel_video_seek(self->video, self->wanted));
-    const pel_status status = frames_read(self->video, self->queue, self->args, &image, &info);
-    return present(self, &image, status, self->info.pixel_aspect);
+    PEL_TRY(pel_video_seek(self->frames.video, self->wanted));
+    const pel_status status = frames_read(&self->frames, &image, &info);
+    return present(self, &image, status, self->frames.info.pixel_aspect);
 }
 
 static pel_status open_file(viewer *self) {
-    pel_video_close(&self->video);
+    pel_video_close(&self->frames.video);
     pipeline_reset(&self->steps);
     window_fit(&self->window);
     self->playing = self->warned = false;
     self->wanted = self->shown = 0;
-    if (self->files.items[self->file].kind == INPUT_IMAGE) {
+    self->work = self->files.items[self->file];
+    self->work.output_format = PEL_FORMAT_JPEG;
+    self->frames = (frame_source){.queue = self->queue, .args = self->args, .work = &self->work};
+    if (self->work.kind == INPUT_IMAGE) {
         pel_image image = {0};
-        pel_decode_options options = self->args->decode;
-        options.eight_bit = true;
+        pel_decode_options options = decoding_for(self->args, &self->work);
+        options.eight_bit = options.full_range = true;
         const pel_status status = pel_load(self->queue, path_of(self), &image, &options);
+        if (status >= 0)
+            PEL_TRY(fit_for_steps(self->queue, &image, self->args, &self->work));
         return present(self, &image, status, 1);
     }
-    PEL_TRY(frames_open(&self->video, &self->info, self->queue, path_of(self), self->args, 1));
+    PEL_TRY(frames_open(&self->frames, 1));
     PEL_TRY(show_wanted_frame(self));
     go_to(self, 0, true);
     return PEL_OK;
@@ -128,8 +134,8 @@ static bool turn_page(viewer *self) {
 /* The clock picks the frame, so that playback leaves frames out when it cannot keep up. */
 static void follow_clock(viewer *self) {
     if (self->playing) {
-        pel_video_get_index(self->video, glfwGetTime() + self->clock_offset, &self->wanted);
-        self->playing = self->wanted < self->info.frames - 1;
+        pel_video_get_index(self->frames.video, glfwGetTime() + self->clock_offset, &self->wanted);
+        self->playing = self->wanted < self->frames.info.frames - 1;
     }
     if (self->wanted != self->shown && !succeeded(self, show_wanted_frame(self)))
         self->playing = false;
@@ -137,9 +143,9 @@ static void follow_clock(viewer *self) {
 
 static void draw(viewer *self) {
     char title[448], frame[96] = "";
-    if (self->video)
+    if (self->frames.video)
         snprintf(frame, sizeof frame, ", frame %" PRId64 " of %" PRId64 "%s", self->shown,
-                 self->info.frames, self->playing ? "" : ", paused");
+                 self->frames.info.frames, self->playing ? "" : ", paused");
     snprintf(title, sizeof title, "%.300s (%zu of %zu)%s", path_of(self), self->file + 1,
              self->files.count, frame);
     window_draw(&self->window, title);
@@ -175,7 +181,7 @@ static int run(const arguments *args) {
     viewer self = {.args = args, .steps.steps = &args->steps};
     const pel_status status = view(&self);
     self.failed |= !report_status(NULL, status, pel_last_error());
-    pel_video_close(&self.video);
+    pel_video_close(&self.frames.video);
     pipeline_reset(&self.steps);
     window_close(&self.window);
     pel_queue_destroy(&self.queue);

@@ -30,7 +30,11 @@ typedef struct pel_video_options {
     bool strict;             /* a warning becomes PEL_ERROR_DATA */
     uint64_t max_pixels;     /* of a frame; default PEL_DEFAULT_MAX_PIXELS */
     size_t lookahead_memory; /* bytes of frames that wait to be read; default 2 GiB */
-    uint64_t reserved[6];
+    /* A frame of a GIF, or of other 8-bit RGB video, keeps its transparency if it has any: an empty
+     * destination then becomes RGBA, or BGRA for those layouts that start with blue. */
+    bool keep_alpha;
+    bool code_values; /* HDR video is not tone-mapped, but keeps its own transfer and primaries */
+    uint64_t reserved[5];
 } pel_video_options;
 
 /* Times are in seconds on the file's own clock, which need not start at 0. */

@@ -14,6 +14,8 @@ class Reader:
         software: bool,
         field_rate: bool,
         ignore_orientation: bool,
+        keep_alpha: bool,
+        code_values: bool,
         strict: bool,
         max_pixels: int,
         lookahead_memory: int,

@@ -68,8 +68,10 @@ class Video:
     layout is 'gray', 'rgb', 'bgr', 'rgba' or 'bgra'; by default gray stays gray and the rest is
     RGB. engines decoders work at once while iterating, and hold at most lookahead_memory bytes of
     frames (2 GiB by default); 'all' takes as many NVDEC engines as help. software keeps off NVDEC.
-    field_rate gives a frame for each field of interlaced video. A truncated file or a damaged
-    frame issues a DataWarning, or with strict raises DataError.
+    field_rate gives a frame for each field of interlaced video. keep_alpha makes a frame of a GIF
+    RGBA (or BGRA) if it has transparency. HDR video is tone-mapped to sRGB, unless code_values asks
+    for its own signal. A truncated file, a hole in the file or a damaged frame issues a
+    DataWarning, or with strict raises DataError.
     """
 
     info: VideoInfo
@@ -85,6 +87,8 @@ class Video:
         software: bool = False,
         field_rate: bool = False,
         ignore_orientation: bool = False,
+        keep_alpha: bool = False,
+        code_values: bool = False,
         strict: bool = False,
         max_pixels: int = 0,
         lookahead_memory: int = 0,
@@ -98,6 +102,8 @@ class Video:
             software,
             field_rate,
             ignore_orientation,
+            keep_alpha,
+            code_values,
             strict,
             max_pixels,
             lookahead_memory,

@@ -136,6 +136,7 @@ static pel_status prepare(pel_video *video) {
     if (options->strict && LIBAVCODEC_VERSION_INT < AV_VERSION_INT(60, 31, 100))
         clip->threads = 1;
     clip->fields = 1;
+    clip->keep_alpha = options->keep_alpha;
     if (!options->software && pel_driver_open(&video->driver, video->queue))
         clip->cuda_context = video->driver.context;
 

@@ -31,7 +31,11 @@ static pel_status merge_rgb(const pel_picture *picture, pel_queue *queue, pel_im
     const pel_type_options narrow = {.type = PEL_TYPE_U8,
                                      .scale = 255.0 / ((1 << picture->info.bits) - 1)};
     pel_image merged = {0}, bytes = {0};
-    pel_status status = pel_merge(queue, picture->planes, 3, &merged, PEL_LAYOUT_RGB);
+    const pel_image planes[] = {picture->planes[0], picture->planes[1], picture->planes[2],
+                                picture->alpha};
+    const bool alpha = picture->alpha.data;
+    pel_status status =
+        pel_merge(queue, planes, 3 + alpha, &merged, alpha ? PEL_LAYOUT_RGBA : PEL_LAYOUT_RGB);
     if (status >= 0 && picture->info.bits > 8)
         status = pel_convert_type(queue, &merged, &bytes, &narrow);
     if (status >= 0)
@@ -63,6 +67,9 @@ pel_status pel_picture_to_image(const pel_picture *picture, pel_queue *queue, pe
                                 pel_layout layout, int32_t orientation) {
     if (layout == PEL_LAYOUT_DEFAULT && image->data)
         layout = image->layout;
+    if (picture->alpha.data && !image->data)
+        layout = layout == PEL_LAYOUT_BGR || layout == PEL_LAYOUT_BGRA ? PEL_LAYOUT_BGRA
+                                                                       : PEL_LAYOUT_RGBA;
     if (layout == PEL_LAYOUT_DEFAULT)
         layout = picture->plane_count == 1 ? PEL_LAYOUT_GRAY : PEL_LAYOUT_RGB;
     if (orientation == UPRIGHT && is_writable(queue, image))

@@ -205,6 +205,35 @@ static pel_status store_plane(pel_picture *picture, pel_queue *queue, const AVFr
     return status;
 }
 
+/* Many encoders of 32-bit RGB leave the fourth byte zero throughout. */
+static bool has_transparency(const pel_image *alpha) {
+    const uint8_t *samples = alpha->data;
+    const size_t count = alpha->pitch * alpha->height;
+    return (samples[0] != 0 && samples[0] != UINT8_MAX) ||
+           memcmp(samples, samples + 1, count - 1) != 0;
+}
+
+static pel_status store_alpha(pel_picture *picture, pel_queue *queue, const AVFrame *frame,
+                              int parity) {
+    enum { ALPHA = 3 };
+    const AVPixFmtDescriptor *format = format_of(frame);
+    pel_image_free(&picture->alpha);
+    if (!(format->flags & AV_PIX_FMT_FLAG_RGB) || format->nb_components <= ALPHA ||
+        picture->info.bits != 8)
+        return PEL_OK;
+    const pel_rect part = visible_part(picture, frame, 0);
+    pel_image source = {.width = part.width,
+                        .height = part.height,
+                        .type = PEL_TYPE_U8,
+                        .layout = PEL_LAYOUT_GRAY,
+                        .memory = PEL_MEMORY_HOST};
+    pel_status status = unpack(frame, ALPHA, part, &source);
+    if (status >= 0 && has_transparency(&source))
+        status = copy_plane(queue, &source, &picture->alpha, parity);
+    av_free(source.data);
+    return status;
+}
+
 pel_status pel_picture_store(pel_picture *picture, pel_queue *queue, const pel_reader *reader,
                              const AVFrame *frame, int field) {
     PEL_TRY(pel_picture_describe(picture, reader, frame));
@@ -216,19 +245,22 @@ pel_status pel_picture_store(pel_picture *picture, pel_queue *queue, const pel_r
     pel_status status = PEL_OK;
     for (int i = 0; status >= 0 && i < picture->plane_count; i++)
         status = store_plane(picture, queue, frame, i, parity);
+    if (status >= 0 && reader->clip->keep_alpha)
+        status = store_alpha(picture, queue, frame, parity);
     /* Giving a surface back to NVDEC is not ordered with the stream. */
     PEL_TRY(pel_queue_wait(queue));
     return status;
 }
 
 size_t pel_picture_size(const pel_picture *picture) {
-    size_t size = 0;
+    size_t size = picture->alpha.pitch * picture->alpha.height;
     for (int i = 0; i < picture->plane_count; i++)
         size += picture->planes[i].pitch * picture->planes[i].height;
     return size;
 }
 
 void pel_picture_free(pel_picture *picture) {
+    pel_image_free(&picture->alpha);
     for (int i = 0; i < PEL_VIDEO_PLANES; i++)
         pel_image_free(&picture->planes[i]);
 }

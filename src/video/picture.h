@@ -7,6 +7,7 @@
 typedef struct pel_picture {
     pel_image planes[PEL_VIDEO_PLANES]; /* as the decoder has them, so U and V may share one */
     int plane_count;
+    pel_image alpha;     /* empty unless it is wanted and the picture has transparency */
     bool high_bits;      /* samples fill a u16 from the top */
     bool known_matrix;   /* else only the planes can be had */
     pel_frame_info info; /* the size is as stored; the index and the times are not set */

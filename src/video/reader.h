@@ -14,7 +14,8 @@ typedef struct pel_clip {
     uint64_t max_pixels;
     void *cuda_context; /* NULL where NVDEC is not to be tried */
     int threads;        /* of a software decoder */
-    int fields;         /* frames for each picture: 1, or 2 at field rate */
+    bool keep_alpha;
+    int fields; /* frames for each picture: 1, or 2 at field rate */
 } pel_clip;
 
 typedef struct pel_decoded {

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 
 @pytest.fixture
@@ -100,3 +101,24 @@ def test_devices_says_whether_nvdec_loads(run, frames):
         assert ctypes.CDLL("libnvcuvid.so.1").cuvidCreateDecoder
     elif record["device"] != "cpu":
         assert re.search("NVIDIA_DRIVER_CAPABILITIES|without NVDEC", record["why_no_nvdec"])
+
+
+def test_a_gif_is_a_video_that_keeps_its_transparency(isopel, convert, frames, rng):
+    colors = rng.integers(0, 256, (4, 3), np.uint8)
+    indices = rng.integers(1, 4, (3, 12, 16), np.uint8)
+    indices[:, :4] = 0
+    pictures = [Image.fromarray(frame) for frame in indices]
+    for picture in pictures:
+        picture.putpalette(colors.tobytes())
+    pictures[0].save("opaque.gif", save_all=True, append_images=pictures[1:])
+    assert_array_equal(convert("opaque.gif"), colors[indices])
+    isopel("convert", "opaque.gif", "--frames", "1:2", "-o", "opaque.png")
+    assert_array_equal(Image.open("opaque.png"), colors[indices[1]])
+
+    pictures[0].save("clear.gif", transparency=0)
+    isopel("convert", "clear.gif", "-o", "clear.png")
+    written = np.array(Image.open("clear.png"))
+    assert_array_equal(written[..., 3], (indices[0] > 0) * 255)
+    assert_array_equal(written[4:, :, :3], colors[indices[0, 4:]])
+    isopel("convert", "clear.gif", "--background", "black", "-o", "clear.ppm")
+    assert_array_equal(Image.open("clear.ppm"), colors[indices[0]] * (indices[0, ..., None] > 0))

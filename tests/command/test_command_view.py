@@ -101,6 +101,14 @@ def test_a_folder_with_steps_zoom_and_fit(command, screen, device, rng, tmp_path
         screen.wait_for(shown)
 
 
+def test_transparency_is_shown_on_white(command, screen, tmp_path):
+    ink = np.zeros((64, 96, 4), np.uint8)
+    ink[8:20, 8:40, 3] = 255
+    cv2.imwrite(str(tmp_path / "ink.png"), ink)
+    with viewer(command, screen, tmp_path / "ink.png", "--device", "cpu"):
+        screen.wait_for(np.dstack([255 - ink[..., 3]] * 3))
+
+
 def test_a_video_plays_pauses_and_steps(run, command, screen):
     clip = subprocess.check_output([Path(command).parent / "tests" / "write_clip"])
     Path("clip.h264").write_bytes(clip)

@@ -16,12 +16,12 @@ static const char *const matrix_names[] = {
 static PyObject *reader_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(kwargs)) {
     PyObject *source, *device;
     const char *layout;
-    int software, field_rate, ignore_orientation, strict;
+    int software, field_rate, ignore_orientation, keep_alpha, code_values, strict;
     Py_ssize_t max_pixels, lookahead_memory;
     pel_video_options options = {0};
-    if (!PyArg_ParseTuple(args, "OzippppnnO:Video", &source, &layout, &options.engines, &software,
-                          &field_rate, &ignore_orientation, &strict, &max_pixels, &lookahead_memory,
-                          &device))
+    if (!PyArg_ParseTuple(args, "OzippppppnnO:Video", &source, &layout, &options.engines, &software,
+                          &field_rate, &ignore_orientation, &keep_alpha, &code_values, &strict,
+                          &max_pixels, &lookahead_memory, &device))
         return NULL;
     py_call call;
     py_call_begin(&call, device);
@@ -31,6 +31,8 @@ static PyObject *reader_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
     options.software = software;
     options.field_rate = field_rate;
     options.ignore_orientation = ignore_orientation;
+    options.keep_alpha = keep_alpha;
+    options.code_values = code_values;
     options.strict = strict;
     options.max_pixels = max_pixels;
     options.lookahead_memory = lookahead_memory;
