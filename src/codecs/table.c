@@ -114,7 +114,7 @@ static const char *foreign_name(pel_bytes file) {
         {0, PEL_SIGNATURE("II*\0"), "TIFF"},
         {0, PEL_SIGNATURE("MM\0*"), "TIFF"},
         {0, PEL_SIGNATURE("BM"), "BMP"},
-        {4, PEL_SIGNATURE("ftypheic"), "HEIC"},
+        {4, PEL_SIGNATURE("ftyphei"), "HEIC"},
         {4, PEL_SIGNATURE("ftypmif1"), "HEIF"},
         {4, PEL_SIGNATURE("ftypavif"), "AVIF"},
         {4, PEL_SIGNATURE("jP  "), "JPEG 2000"},
