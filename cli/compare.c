@@ -10,9 +10,9 @@
 typedef struct comparison {
     pel_queue *queue;
     pel_image images[2];
-    pel_image widened[2]; /* as f32, where their own type cannot hold every difference */
-    pel_image picture;    /* |a - b| */
-    pel_format format;    /* of its file */
+    pel_image converted[2]; /* flattened, or as f32 where their type cannot hold every difference */
+    pel_image picture;      /* |a - b| */
+    pel_format format;      /* of its file */
 } comparison;
 
 typedef struct verdict {
@@ -39,10 +39,11 @@ static pel_status measure(comparison *self, verdict *result) {
     PEL_TRY(pel_absdiff(self->queue, a, &self->images[1], &self->picture));
     if (a->type == PEL_TYPE_S16 || a->type == PEL_TYPE_F16) {
         for (int i = 0; i < 2; i++)
-            PEL_TRY(pel_convert_type(self->queue, &self->images[i], &self->widened[i],
+            PEL_TRY(pel_convert_type(self->queue, &self->images[i], &self->converted[i],
                                      &(pel_type_options){.type = PEL_TYPE_F32}));
-        PEL_TRY(pel_absdiff(self->queue, &self->widened[0], &self->widened[1], &self->widened[0]));
-        difference = &self->widened[0];
+        PEL_TRY(pel_absdiff(self->queue, &self->converted[0], &self->converted[1],
+                            &self->converted[0]));
+        difference = &self->converted[0];
     }
     pel_statistics found;
     PEL_TRY(pel_get_statistics(self->queue, difference, &found));
@@ -84,6 +85,16 @@ static void print_verdict(const verdict *result, pel_type type) {
     printf("PSNR:               %.2f dB\n", 10 * log10(peak * peak / result->mean_square));
 }
 
+/* A difference of alphas would make the picture invisible, so it shows that of what one sees. */
+static pel_status subtract_flattened(comparison *self, const arguments *args) {
+    for (int i = 0; i < 2; i++) {
+        pel_image_free(&self->converted[i]);
+        PEL_TRY(pel_flatten(self->queue, &self->images[i], &self->converted[i], &args->flatten));
+    }
+    pel_image_free(&self->picture);
+    return pel_absdiff(self->queue, &self->converted[0], &self->converted[1], &self->picture);
+}
+
 static pel_status compare(comparison *self, const arguments *args, verdict *result) {
     PEL_TRY(check_alike(&self->images[0], &self->images[1], args->inputs));
     PEL_TRY(measure(self, result));
@@ -92,6 +103,10 @@ static pel_status compare(comparison *self, const arguments *args, verdict *resu
     print_verdict(result, self->picture.type);
     if (!args->output)
         return PEL_OK;
+    const pel_image *picture = &self->picture;
+    if (heeds_alpha(args, self->format) && pel_layout_channels(picture->layout) % 2 == 0 &&
+        picture->type <= PEL_TYPE_U16)
+        PEL_TRY(subtract_flattened(self, args));
     PEL_TRY(fit_type(self->queue, &self->picture, self->format));
     return pel_save(self->queue, args->output, &self->picture, NULL);
 }
@@ -125,7 +140,7 @@ static int run_compare(const arguments *args) {
     }
     for (int i = 0; i < 2; i++) {
         pel_image_free(&self.images[i]);
-        pel_image_free(&self.widened[i]);
+        pel_image_free(&self.converted[i]);
     }
     pel_image_free(&self.picture);
     pel_queue_destroy(&self.queue);

@@ -237,6 +237,13 @@ def test_an_output_that_is_an_input_needs_in_place(cpu, rng, line):
     assert read_folder(".") == before
 
 
+def test_a_difference_of_transparent_pictures_is_visible(run, rng):
+    files = {name: png_file(noise(rng, 9, 7, 4), kind=6) for name in ("a.png", "b.png")}
+    write_folder(".", files)
+    run("compare", "--device=cpu", *files, "-o", "c.png", status=1)
+    assert_same(pixels_of("c.png"), cv2.absdiff(*(over(file, "white") for file in files.values())))
+
+
 def test_a_difference_never_replaces_an_input(run, rng):
     Path("a.png").write_bytes(png_file(photo(rng)))
     assert (
