@@ -1,9 +1,8 @@
-/* What the encoder's two back ends share. Each encodes the images whose result is still PEL_OK,
- * and reports through the results alone. */
+/* What the encoder's two back ends share. Their options have the defaults filled in. */
 #ifndef PEL_CODECS_JPEG_ENCODE_ENCODE_H
 #define PEL_CODECS_JPEG_ENCODE_ENCODE_H
 
-#include "core/queue.h"
+#include "codecs/parts.h"
 
 #include <isopel/jpeg.h>
 
@@ -11,14 +10,6 @@ struct jpeg_compress_struct;
 
 /* An ICC profile travels in up to 255 numbered APP2 segments. */
 enum { PEL_ICC_PIECE_SIZE = 65519, PEL_MAX_ICC_PIECES = 255 };
-
-typedef struct pel_encode_request {
-    const pel_image *images;
-    pel_buffer *files;
-    pel_result *results;
-    size_t count;
-    pel_encode_options options; /* checked, with the defaults filled in */
-} pel_encode_request;
 
 /* Luma blocks across and down an MCU. */
 typedef struct pel_sampling {

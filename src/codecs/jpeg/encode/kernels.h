@@ -8,7 +8,7 @@
 #define PEL_CODECS_JPEG_ENCODE_KERNELS_H
 
 #include "codecs/jpeg/format.h"
-#include "core/queue.h"
+#include "codecs/parts.h"
 
 PEL_BEGIN_DECLS
 
@@ -37,7 +37,7 @@ typedef struct pel_encode_source {
     uint16_t channels;
     bool blue_first;
     uint32_t mcus_across, mcus;
-    uint32_t first_tile, first_piece, first_block; /* within the part */
+    uint32_t first_piece, first_block; /* within the part */
 } pel_encode_source;
 
 typedef struct pel_piece {
@@ -50,12 +50,13 @@ typedef struct pel_piece {
 /* Images that share launches: all gray, or all in colour. */
 typedef struct pel_encode_part {
     const pel_encode_source *sources;
+    const uint32_t *tile_ends;     /* of each source, for pel_find_job() */
     const pel_code_tables *tables; /* for each source if `own_tables`, else one for all */
     pel_symbol_counts *counts;     /* for each source */
     uint32_t *slots;
     pel_piece *pieces;
     uint64_t *bit_offsets, *byte_offsets; /* of each piece, and of the end */
-    uint64_t *file_offsets;               /* pinned: of each source's bytes, and of the end */
+    pel_body *bodies;
     uint32_t source_count, tile_count, piece_count;
     uint32_t interval; /* in MCUs; more than any image has if there are no restarts */
     int32_t horizontal, vertical, blocks_in_mcu;
@@ -75,7 +76,7 @@ pel_status pel_launch_count_symbols(const pel_queue *queue, const pel_encode_par
 /* Fills `slots` and `pieces`, and leaves the pieces' lengths in `bit_offsets`. */
 pel_status pel_launch_code_tiles(const pel_queue *queue, const pel_encode_part *part);
 
-/* Fills the three kinds of offset. */
+/* Fills the offsets and `bodies`. */
 pel_status pel_launch_place_pieces(const pel_queue *queue, const pel_encode_part *part);
 
 /* Writes each file's bytes from the end of its header to EOI. */

@@ -89,9 +89,12 @@ static __global__ void __launch_bounds__(SUM_THREADS) sum_bits(const pel_encode_
 
 static __global__ void __launch_bounds__(SUM_THREADS) sum_bytes(const pel_encode_part part) {
     sizes_to_offsets(part.byte_offsets, part.piece_count);
-    for (uint32_t i = threadIdx.x; i <= part.source_count; i += blockDim.x)
-        part.file_offsets[i] = part.byte_offsets[i < part.source_count ? part.sources[i].first_piece
-                                                                       : part.piece_count];
+    for (uint32_t i = threadIdx.x; i < part.source_count; i += blockDim.x) {
+        const uint32_t end =
+            i + 1 < part.source_count ? part.sources[i + 1].first_piece : part.piece_count;
+        const uint64_t offset = part.byte_offsets[part.sources[i].first_piece];
+        part.bodies[i] = {offset, part.byte_offsets[end] - offset};
+    }
 }
 
 static __global__ void measure_pieces(const pel_encode_part part) {

@@ -1,6 +1,7 @@
 /* Takes tiles from pixels to Huffman codes without leaving shared memory. A thread has one block
  * and a warp the same block of 32 MCUs, so luma and chroma never wait for each other in a warp. */
 #include "codecs/jpeg/encode/transform.cuh"
+#include "core/jobs.cuh"
 #include "core/warp.cuh"
 
 enum { MAX_BLOCKS_IN_MCU = 6, END_OF_BLOCK = 0x00, SIXTEEN_ZEROS = 0xf0 };
@@ -98,18 +99,6 @@ static __device__ __forceinline__ void put_block(Sink &sink, const uint32_t *blo
         sink.put(END_OF_BLOCK, 0);
 }
 
-static __device__ __forceinline__ uint32_t source_of_tile(const pel_encode_part &part) {
-    uint32_t low = 0, high = part.source_count;
-    while (high - low > 1) {
-        const uint32_t middle = (low + high) / 2;
-        if (__ldg(&part.sources[middle].first_tile) <= blockIdx.x)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static __device__ __forceinline__ uint32_t *tile_blocks(tile_header *tile) {
     return (uint32_t *)(tile + 1);
 }
@@ -117,12 +106,13 @@ static __device__ __forceinline__ uint32_t *tile_blocks(tile_header *tile) {
 static __device__ __forceinline__ tile_place find_place(const pel_encode_part &part,
                                                         tile_header *tile) {
     tile_place place;
-    place.source = source_of_tile(part);
+    const pel_job_place found = pel_find_job(part.tile_ends, part.source_count, blockIdx.x);
+    place.source = found.job;
     const pel_encode_source &source = part.sources[place.source];
     place.lane = (int)threadIdx.x % 32;
     place.position = (int)threadIdx.x / 32;
     place.index = place.lane * part.blocks_in_mcu + place.position;
-    place.first_mcu = (blockIdx.x - source.first_tile) * PEL_TILE_MCUS;
+    place.first_mcu = found.block * PEL_TILE_MCUS;
     const uint32_t mcu = place.first_mcu + place.lane - 1;
     place.coded = place.lane > 0 && mcu < source.mcus;
     place.mcu = min(mcu, source.mcus - 1);

@@ -1,0 +1,207 @@
+#include "codecs/parts.h"
+
+#include "core/result.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { WANTED_PARTS = 8, DELIVERY_SLICE = 128 << 10 };
+
+/* Goes through the batch twice, the second time for the images that are kept apart. */
+typedef struct planner {
+    const pel_part_encoder *encoder;
+    const pel_encode_request *batch;
+    size_t next;
+    pel_encode_cost limit;
+} planner;
+
+static planner plan_parts(const pel_queue *queue, const pel_encode_request *batch,
+                          const pel_part_encoder *encoder) {
+    size_t work = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->results[i].status == PEL_OK)
+            work += encoder->cost(&batch->images[i], &batch->options).work;
+    return (planner){
+        encoder,
+        batch,
+        0,
+        {.work = PEL_CLAMP(work / WANTED_PARTS, encoder->least_work, encoder->most_work),
+         .memory = queue->batch_memory / PEL_LANES}};
+}
+
+/* Gives the part its images, if any are left. Returns whether one alone needs too much memory. */
+static bool fill_part(planner *plan, pel_part *part) {
+    const pel_encode_request *batch = plan->batch;
+    pel_encode_cost total = {0};
+    for (; plan->next < 2 * batch->count; plan->next++) {
+        const bool apart = plan->next >= batch->count;
+        const size_t item = plan->next - (apart ? batch->count : 0);
+        if (part->count == PEL_MAX_PART_IMAGES || (part->count && item == 0))
+            break;
+        if (batch->results[item].status < 0)
+            continue;
+        const pel_encode_cost cost = plan->encoder->cost(&batch->images[item], &batch->options);
+        if (cost.apart != apart)
+            continue;
+        if (part->count && (total.work + cost.work > plan->limit.work ||
+                            total.memory + cost.memory > plan->limit.memory))
+            break;
+        total.work += cost.work;
+        total.memory += cost.memory;
+        part->items[part->count++] = item;
+    }
+    return total.memory > plan->limit.memory;
+}
+
+pel_status pel_part_reserve_host(pel_part *part, size_t size) {
+    const size_t bodies = pel_append_array(&size, part->count, sizeof(pel_body));
+    if (!part->host || size > part->host_size) {
+        pel_scratch_release(&part->host);
+        part->host_size = size;
+        PEL_TRY(pel_scratch_acquire(part->lane, PEL_MEMORY_PINNED, size, &part->host));
+    }
+    part->bodies = pel_block_at(part->host, bodies);
+    return PEL_OK;
+}
+
+/* Empties the part. An error becomes the result of all its images. */
+static void end_part(pel_part *part, pel_status status) {
+    if (status < 0) {
+        for (size_t i = 0; i < part->count; i++)
+            pel_result_set(&part->batch->results[part->items[i]], status, PEL_ROUTE_NONE);
+        /* The caller may free the images as soon as the call returns. */
+        if (part->lane)
+            (void)pel_queue_wait(part->lane);
+    }
+    pel_scratch_release(&part->device);
+    pel_scratch_release(&part->output);
+    pel_scratch_release(&part->staging);
+    part->count = 0;
+}
+
+/* Stream 0 is the queue's own, so a small batch needs no other. */
+static pel_status code(const pel_part_encoder *encoder, pel_part *part, int stream) {
+    part->lane = stream ? NULL : part->queue;
+    PEL_TRY(pel_queue_check_interrupt(part->queue));
+    if (stream)
+        PEL_TRY(pel_queue_lane(part->queue, stream - 1, &part->lane));
+    return encoder->code(part);
+}
+
+static size_t output_size(const pel_part *part) {
+    return part->bodies[part->count - 1].offset + part->bodies[part->count - 1].size;
+}
+
+static pel_status download(const pel_part_encoder *encoder, pel_part *part) {
+    if (!part->count)
+        return PEL_OK;
+    pel_queue *lane = part->lane;
+    PEL_TRY(pel_queue_wait(lane));
+    const size_t size = output_size(part);
+    PEL_TRY(pel_scratch_acquire(lane, PEL_MEMORY_DEVICE, size, &part->output));
+    PEL_TRY(pel_scratch_acquire(lane, PEL_MEMORY_PINNED, size, &part->staging));
+    PEL_TRY(encoder->write(part, part->output->data, size));
+    return pel_queue_copy_bytes(lane, part->output->data, part->staging->data, size);
+}
+
+/* Slices ignore where files end, so that one large file also keeps all threads busy. */
+static void deliver_slice(void *context, size_t slice, int worker) {
+    (void)worker;
+    const pel_part *part = context;
+    const size_t begin = slice * DELIVERY_SLICE, end = begin + DELIVERY_SLICE;
+    for (size_t i = 0; i < part->count && part->bodies[i].offset < end; i++) {
+        const pel_buffer *file = &part->batch->files[part->items[i]];
+        const size_t body_end = part->bodies[i].offset + part->bodies[i].size;
+        if (body_end <= begin || !file->size)
+            continue;
+        const size_t from = PEL_MAX(begin, part->bodies[i].offset), to = PEL_MIN(end, body_end);
+        memcpy(file->data + file->size - (body_end - from), pel_block_at(part->staging, from),
+               to - from);
+    }
+}
+
+static void deliver(const pel_part_encoder *encoder, pel_part *part) {
+    if (!part->count)
+        return;
+    for (size_t i = 0; i < part->count; i++) {
+        pel_buffer *file = &part->batch->files[part->items[i]];
+        const pel_status status = encoder->begin_file(part, i, file);
+        file->size = status == PEL_OK ? file->size + part->bodies[i].size : 0;
+        pel_result_set(&part->batch->results[part->items[i]], status, PEL_ROUTE_GPU);
+    }
+    const pel_status status = pel_queue_wait(part->lane);
+    if (status == PEL_OK)
+        pel_parallel_for(part->queue, PEL_CEIL_DIV(output_size(part), DELIVERY_SLICE),
+                         deliver_slice, part);
+    end_part(part, status);
+}
+
+static void end_if_failed(pel_part *part, pel_status status) {
+    if (status < 0)
+        end_part(part, status);
+}
+
+static void run_parts(planner plan, pel_part *parts) {
+    const pel_part_encoder *encoder = plan.encoder;
+    for (int turn = 0;; turn = (turn + 1) % PEL_PARTS_UNDER_WAY) {
+        pel_part *part = &parts[turn], *older = &parts[(turn + 1) % PEL_PARTS_UNDER_WAY];
+        pel_part *newer = &parts[(turn + 2) % PEL_PARTS_UNDER_WAY];
+        const bool runs_alone = fill_part(&plan, part);
+        if (!part->count && !newer->count && !older->count)
+            return;
+        if (part->count && !runs_alone)
+            end_if_failed(part, code(encoder, part, turn));
+        end_if_failed(newer, download(encoder, newer));
+        deliver(encoder, older);
+        if (runs_alone) {
+            deliver(encoder, newer);
+            end_if_failed(part, code(encoder, part, 0));
+            end_if_failed(part, download(encoder, part));
+            deliver(encoder, part);
+        }
+    }
+}
+
+static void destroy_parts(void *state) {
+    pel_part *parts = state;
+    for (int i = 0; i < PEL_PARTS_UNDER_WAY; i++)
+        pel_scratch_release(&parts[i].host);
+    free(parts);
+}
+
+static pel_status get_parts(pel_queue *queue, pel_part **parts) {
+    pel_attachment *attachment = &queue->attachments[PEL_ATTACHMENT_ENCODER_PARTS];
+    if (!attachment->state) {
+        void *state = calloc(PEL_PARTS_UNDER_WAY, sizeof(pel_part));
+        if (!state)
+            return pel_fail(PEL_ERROR_MEMORY, "out of host memory for the encoder");
+        *attachment = (pel_attachment){state, destroy_parts};
+    }
+    *parts = attachment->state;
+    return PEL_OK;
+}
+
+void pel_encode_in_parts(pel_queue *queue, const pel_encode_request *batch,
+                         const pel_part_encoder *encoder, void *states, size_t state_size) {
+    pel_part *parts = NULL;
+    pel_status status = get_parts(queue, &parts);
+    /* The other streams must not start before the pixels are there. */
+    if (status == PEL_OK && batch->count > 1)
+        status = pel_queue_wait(queue);
+    if (status < 0) {
+        pel_fail_remaining(batch, status);
+        return;
+    }
+    for (int i = 0; i < PEL_PARTS_UNDER_WAY; i++) {
+        parts[i].batch = batch;
+        parts[i].queue = queue;
+        parts[i].state = (uint8_t *)states + i * state_size;
+    }
+    run_parts(plan_parts(queue, batch, encoder), parts);
+}
+
+void pel_fail_remaining(const pel_encode_request *batch, pel_status status) {
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->results[i].status == PEL_OK)
+            pel_result_set(&batch->results[i], status, PEL_ROUTE_NONE);
+}
