@@ -1,5 +1,6 @@
 # With clang and "fuzzer-no-link" in ISOPEL_SANITIZE, the targets are libFuzzer programs; fuzz/run
 # builds and runs them so. In every other build replay.c drives them, and takes the same arguments.
+find_package(PNG REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
 add_test(NAME fuzz_seeds COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/seeds.py ${seeds})
@@ -32,3 +33,6 @@ isopel_fuzzer(exif 20000 exif.c)
 isopel_fuzzer(metadata 10000 metadata.c)
 isopel_fuzzer(jpeg 3000 jpeg.c ../tests/c/support/jpeg_samples.c)
 target_include_directories(fuzz_jpeg PRIVATE ../tests/c)
+isopel_fuzzer(png_encoder 40 png_encoder.c ../tests/c/support/png_writing.c)
+target_include_directories(fuzz_png_encoder PRIVATE ../tests/c)
+target_link_libraries(fuzz_png_encoder PRIVATE PNG::PNG)

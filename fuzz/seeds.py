@@ -82,6 +82,13 @@ def metadata() -> Iterator[bytes]:
     yield from (file * 2 for file in (*list(pnm())[2::18], next(npy())))
 
 
+def png_encoder() -> Iterator[bytes]:
+    """Scripts for pictures: four bytes of header, and four for each step."""
+    for steps in (0, 1, 2, 4, 8, 16, 32):
+        for _ in range(3):
+            yield RANDOM.bytes(4 + 4 * steps)
+
+
 def arguments() -> Iterator[bytes]:
     lines = """
         in.jpg --resize 12x5:area --blur 3 -o out/ --to png --device cuda:0 -v
@@ -101,7 +108,16 @@ def arguments() -> Iterator[bytes]:
         yield line.strip().encode()
 
 
-GENERATORS: list[Callable[[], Iterator[bytes]]] = [pnm, npy, png, exif, jpeg, metadata, arguments]
+GENERATORS: list[Callable[[], Iterator[bytes]]] = [
+    pnm,
+    npy,
+    png,
+    png_encoder,
+    exif,
+    jpeg,
+    metadata,
+    arguments,
+]
 
 
 def main() -> None:

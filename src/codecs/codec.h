@@ -94,9 +94,9 @@ typedef struct pel_codec {
      * the types in `info`, and appends to an empty file. */
     pel_status (*write_pixels)(const pel_image *image, const pel_encode_options *options,
                                pel_buffer *file);
-    /* Takes images that are where the queue computes. If there is write_pixels, it is called on a
-     * GPU queue only, the images have been checked, and one whose result it leaves as PEL_OK with
-     * PEL_ROUTE_NONE goes to write_pixels. What it returns is ignored. */
+    /* Takes images that are where the queue computes. If there is write_pixels, the images have
+     * been checked, and one whose result it leaves as PEL_OK with PEL_ROUTE_NONE goes to
+     * write_pixels. What it returns is ignored. */
     pel_status (*encode_batch)(pel_queue *queue, const pel_image *images, size_t count,
                                pel_buffer *files, pel_result *results,
                                const pel_encode_options *options);

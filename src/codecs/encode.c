@@ -133,7 +133,7 @@ static void encode_batches(const batch *work) {
 
 static void add_profile(const batch *work, size_t index) {
     const pel_metadata metadata = {
-        .icc_profile = {(uint8_t *)work->profile.data, work->profile.size}};
+        .icc_profile = {.data = (uint8_t *)work->profile.data, .size = work->profile.size}};
     const pel_status status = pel_add_metadata(&work->files[index], &metadata);
     if (status != PEL_OK)
         pel_result_set(&work->results[index], status, work->results[index].route);
@@ -149,7 +149,7 @@ static void encode_all(const batch *work) {
             pel_result_set(&work->results[i],
                            encode_packed(work, &work->images[i], &work->files[i]), PEL_ROUTE_CPU);
     }
-    if (codec->encode_batch && (work->queue->on_gpu || !codec->write_pixels))
+    if (codec->encode_batch)
         encode_batches(work);
     if (codec->write_pixels)
         encode_on_host(work);

@@ -14,6 +14,11 @@ template <typename T> static __device__ __forceinline__ T warp_sum_through(T val
     return value;
 }
 
+/* The sum of all lanes' values. */
+template <typename T> static __device__ __forceinline__ T warp_sum(T value) {
+    return __shfl_sync(PEL_FULL_WARP, warp_sum_through(value), 31);
+}
+
 template <typename T> struct block_sum {
     T before, total; /* of the threads before this one, and of all */
 };

@@ -47,11 +47,18 @@ static inline unsigned __ballot_sync(unsigned mask, int predicate) {
     return votes & meeting->present;
 }
 
-template <typename T, typename U> static inline T atomicAdd(T *address, U operand) {
-    const T old = *address;
-    *address = old + (T)operand;
-    return old;
-}
+/* Stores `result`, of the values `old` and `operand`. */
+#define EMU_ATOMIC(name, result)                                                                   \
+    template <typename T, typename U> static inline T name(T *address, U given) {                  \
+        const T old = *address, operand = (T)given;                                                \
+        *address = (result);                                                                       \
+        return old;                                                                                \
+    }
+EMU_ATOMIC(atomicAdd, old + operand)
+EMU_ATOMIC(atomicOr, old | operand)
+EMU_ATOMIC(atomicXor, old ^ operand)
+EMU_ATOMIC(atomicMin, min(old, operand))
+EMU_ATOMIC(atomicMax, max(old, operand))
 
 template <typename T> static inline T __ldg(const T *address) {
     return *address;

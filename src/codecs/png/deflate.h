@@ -60,6 +60,12 @@ PEL_INLINE uint32_t pel_adler_from_sums(uint64_t sum, uint64_t weighted_sum, uin
                       (sum + 1) % PEL_ADLER_MODULUS);
 }
 
+/* PNG and zlib put the highest byte first. */
+PEL_INLINE void pel_png_store_u32(uint8_t *bytes, uint32_t value) {
+    for (int i = 0; i < 4; i++)
+        bytes[i] = (uint8_t)(value >> (24 - 8 * i));
+}
+
 enum { PEL_PNG_NONE, PEL_PNG_SUB, PEL_PNG_UP, PEL_PNG_AVERAGE, PEL_PNG_PAETH, PEL_PNG_FILTERS };
 
 /* Whichever neighbour is nearest to left + above - corner, with ties settled in that order. The

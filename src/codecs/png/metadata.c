@@ -1,6 +1,7 @@
 #include "codecs/png/metadata.h"
 
 #include "codecs/metadata.h"
+#include "codecs/png/deflate.h"
 #include "codecs/png/header.h"
 #include "core/buffer.h"
 
@@ -166,11 +167,6 @@ pel_status pel_png_read_metadata(pel_bytes file, pel_metadata *metadata) {
     return PEL_OK;
 }
 
-static void put_u32(uint8_t *bytes, size_t value) {
-    for (int i = 0; i < 4; i++)
-        bytes[i] = (uint8_t)(value >> (24 - 8 * i));
-}
-
 /* Takes the value, unless it is empty. `start` is the chunk's type, and what precedes the value. */
 static pel_status put_chunk(pel_buffer *chunks, pel_bytes start, pel_buffer *value, bool packed) {
     if (value->size == 0 || value->size > MAX_UNPACKED_SIZE)
@@ -184,8 +180,8 @@ static pel_status put_chunk(pel_buffer *chunks, pel_bytes start, pel_buffer *val
     else if (compress(type + start.size, &size, value->data, value->size) != Z_OK)
         return fail_memory();
     size += start.size;
-    put_u32(type - 4, size - 4);
-    put_u32(type + size, crc32_z(0, type, size));
+    pel_png_store_u32(type - 4, size - 4);
+    pel_png_store_u32(type + size, crc32_z(0, type, size));
     chunks->size += size + 8;
     value->size = 0;
     return PEL_OK;

@@ -90,5 +90,6 @@ const pel_codec pel_png_codec = {
     .skim = skim,
     .read_pixels = pel_png_read_pixels,
     .write_pixels = pel_png_write_pixels,
+    .encode_batch = pel_png_encode_batch,
     .add_metadata = pel_png_add_metadata,
 };
