@@ -28,6 +28,7 @@ class Bench:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.folder, self.small = arguments.folder, arguments.small
         self.ours_only, self.verbose = arguments.ours_only, arguments.verbose
+        self.quick_peer = arguments.quick_peer
         self.threads = min(isopel.Queue.default("cpu").threads, MAX_THREADS)
         self.queue = isopel.Queue(arguments.device, threads=self.threads)
         self.web = [path.read_bytes() for path in photos(self.folder)[: self.count(256)]]
@@ -104,6 +105,9 @@ def main(description: str | None, cases: Sequence[Case]) -> None:
     parser.add_argument("cases", nargs="*", help=f"starts of names; by default all of {names}")
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     parser.add_argument("--ours-only", action="store_true", help="time no peer")
+    parser.add_argument(
+        "--quick-peer", action="store_true", help="try only DALI's likeliest set-up"
+    )
     parser.add_argument("--verbose", action="store_true", help="print each set-up's time")
     arguments = parser.parse_intermixed_args()
     for start in arguments.cases:

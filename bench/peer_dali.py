@@ -8,6 +8,8 @@ from cases import Bench, Timing, check_close
 from nvidia import dali
 from results import median_us
 
+import isopel
+
 
 class Setup(NamedTuple):
     threads: int
@@ -63,14 +65,17 @@ def search(bench: Bench, files: list[bytes], expected: Any, singly: bool) -> Ite
     file's pixels. With `singly` the time is for one file, waited for."""
     best = Setup(threads=1, prefetch=1) if singly else Setup(bench.threads, prefetch=2)
     changes: list[dict[str, Any]] = [{}]
-    if any(file.startswith(b"\xff\xd8") for file in files):
-        changes += [{"hw_decoder_load": load} for load in (1.0, 0.65, 0.0)]
+    # These two settings apply to sequential JPEG alone, and the hardware takes long to set up.
+    if any(isopel.info(file).get("process") in ("baseline", "extended") for file in files):
+        changes += [{"hw_decoder_load": load} for load in (1.0, 0.65)]
         changes += [{"hybrid_huffman_threshold": 0}]
+    else:
+        best = best._replace(hw_decoder_load=0)
     if not singly:
-        changes += [{"threads": max(bench.threads // 2, 1)}, {"threads": 2 * bench.threads}]
+        changes += [{"threads": max(bench.threads * 3 // 4, 1)}, {"threads": 2 * bench.threads}]
         changes += [{"affine": True}, {"prefetch": 3}]
     best_us = float("inf")
-    for change in changes:
+    for change in changes[: 1 if bench.quick_peer else None]:
         setup = best._replace(**change)
         us = time_setup(bench, files, expected, setup, singly)
         if us < best_us:
@@ -80,4 +85,5 @@ def search(bench: Bench, files: list[bytes], expected: Any, singly: bool) -> Ite
             for name, value in setup._asdict().items()
             if value != Setup._field_defaults.get(name)
         ]
-        yield Timing(us, ", ".join([f"DALI {dali.__version__}", *settings]))
+        name = ", ".join([f"DALI {dali.__version__}", *settings])
+        yield Timing(us, name + " (not searched)" * bench.quick_peer)
