@@ -24,6 +24,9 @@ bool py_queue_lock(py_queue *self) {
                                             "interrupts: give it another Queue");
         return false;
     }
+    /* One function may make thousands of short calls, as to upload the images of a list. */
+    if (PyErr_CheckSignals() < 0)
+        return false;
     PyThreadState *thread = PyEval_SaveThread();
     while (PyThread_acquire_lock_timed(self->lock, SIGNAL_CHECK_MILLISECONDS * 1000LL, 0) !=
            PY_LOCK_ACQUIRED) {

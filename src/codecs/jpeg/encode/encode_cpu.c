@@ -100,20 +100,28 @@ static pel_status compress(compression *work, const pel_image *image,
     return PEL_OK;
 }
 
+typedef struct cpu_batch {
+    const pel_queue *queue;
+    const pel_encode_request *request;
+} cpu_batch;
+
 static void encode_one(void *context, size_t index, int worker) {
     (void)worker;
-    const pel_encode_request *batch = context;
+    const cpu_batch *job = context;
+    const pel_encode_request *batch = job->request;
     if (batch->results[index].status < 0)
         return;
     compression work = {.destination = {.init_destination = start_file,
                                         .empty_output_buffer = grow_file,
                                         .term_destination = end_file},
                         .file = &batch->files[index]};
-    const pel_status status = compress(&work, &batch->images[index], &batch->options);
+    pel_status status = pel_queue_check_interrupt(job->queue);
+    if (status == PEL_OK)
+        status = compress(&work, &batch->images[index], &batch->options);
     jpeg_destroy_compress(&work.compressor);
     pel_result_set(&batch->results[index], status, PEL_ROUTE_CPU);
 }
 
 void pel_jpeg_encode_cpu(pel_queue *queue, const pel_encode_request *batch) {
-    pel_parallel_for(queue, batch->count, encode_one, (void *)batch);
+    pel_parallel_for(queue, batch->count, encode_one, &(cpu_batch){queue, batch});
 }
