@@ -16,5 +16,14 @@ typedef struct pel_flatten_options {
 PEL_API pel_status pel_flatten(pel_queue *queue, const pel_image *source, pel_image *destination,
                                const pel_flatten_options *options);
 
+typedef struct pel_premultiply_options {
+    bool undo; /* divide instead, except where alpha is zero */
+    uint64_t reserved[4];
+} pel_premultiply_options;
+
+/* Multiplies the colours of a GRAY_ALPHA, RGBA or BGRA image by their alpha. Works in place. */
+PEL_API pel_status pel_premultiply(pel_queue *queue, const pel_image *source,
+                                   pel_image *destination, const pel_premultiply_options *options);
+
 PEL_END_DECLS
 #endif

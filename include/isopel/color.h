@@ -8,9 +8,10 @@
 PEL_BEGIN_DECLS
 
 typedef struct pel_color_options {
-    pel_layout layout; /* of the result; default: a filled destination's, else RGB */
-    bool linear;       /* to and from Lab: RGB is linear light, not sRGB */
-    uint64_t reserved[6];
+    pel_layout layout;        /* of the result; default: a filled destination's, else RGB */
+    bool linear;              /* to and from Lab: RGB is linear light, not sRGB */
+    pel_layout source_layout; /* what the source's channels are taken for; default: its own */
+    uint64_t reserved[5];
 } pel_color_options;
 
 /* Converts from the source's layout to another, keeping size and type.

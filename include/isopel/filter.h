@@ -81,6 +81,13 @@ typedef enum pel_norm {
     PEL_NORM_L1,     /* |x| + |y| */
 } pel_norm;
 
+typedef enum pel_gradient_output {
+    PEL_GRADIENT_X = 1,
+    PEL_GRADIENT_Y,
+    PEL_GRADIENT_MAGNITUDE,
+    PEL_GRADIENT_ANGLE,
+} pel_gradient_output;
+
 typedef struct pel_gradient_options {
     pel_gradient_kernel kernel;
     pel_norm norm; /* of the magnitude */
@@ -88,7 +95,9 @@ typedef struct pel_gradient_options {
      * one's, else s16 for a u8 source and f32 for the others. */
     pel_type type;
     pel_border border;
-    uint64_t reserved[4];
+    /* For pel_apply(): the result in each of an item's destinations. Default: x and y. */
+    pel_gradient_output outputs[4];
+    uint64_t reserved[2];
 } pel_gradient_options;
 
 /* Writes, in one pass, each destination that is not NULL: `x` is right minus left, `y` is lower

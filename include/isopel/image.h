@@ -95,6 +95,9 @@ PEL_API size_t pel_type_size(pel_type type);
 PEL_API const char *pel_layout_name(pel_layout layout);
 PEL_API const char *pel_type_name(pel_type type);
 
+/* "opencv", "pillow-12" or "pillow-13". NULL past the last value. */
+PEL_API const char *pel_like_name(pel_like like);
+
 /* Bytes of one row's pixels: the smallest valid pitch. */
 PEL_API size_t pel_image_row_size(const pel_image *image);
 

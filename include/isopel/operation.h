@@ -54,11 +54,13 @@ typedef struct pel_parameter {
     size_t offset;
     double minimum, maximum;    /* of a number; both 0 for any */
     const char *advice;         /* on a wrong value, such as "use 3 or 5"; NULL to give the range */
-    const char *const *choices; /* by value, with NULL in the gaps; NULL for all of the kind's */
+    const char *const *choices; /* of PEL_PARAMETER_CHOICE: by value, with NULL in the gaps */
     size_t choice_count;
-    bool positional; /* Python takes it without its name too */
-    bool listed;     /* Python takes a list with a value for each image */
-    bool takes_zero; /* a zero that is given is a value, and not the default */
+    uint32_t allowed;  /* of types or layouts: a bit for each; 0 for all */
+    bool positional;   /* Python takes it without its name too */
+    bool listed;       /* Python takes a list with a value for each image */
+    bool takes_zero;   /* a zero that is given is a value, and not the default */
+    bool refuses_zero; /* a zero that is given is wrong, as it also is below the minimum */
 } pel_parameter;
 
 /* What an item's destinations hold. */
@@ -104,8 +106,8 @@ PEL_API const pel_operation *pel_operation_find(const char *name);
  * for stay as they are. `options` is an array of `options_count` structs: one for all items, one
  * for each, or none for the defaults.
  *
- * A bad item costs no other, and its message starts with "image N: ". No item's destination may
- * overlap another item's images. `results` may be NULL. */
+ * A bad item costs no other, and among several the thread's message starts with "image N: ". No
+ * item's destination may overlap another item's images. `results` may be NULL. */
 PEL_API pel_status pel_apply(pel_queue *queue, const pel_operation *operation,
                              const pel_image *sources, size_t count, pel_image *destinations,
                              pel_result *results, const void *options, size_t options_count);

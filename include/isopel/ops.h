@@ -5,6 +5,7 @@
 #include "border.h"
 #include "color.h"
 #include "filter.h"
+#include "operation.h"
 #include "pixel.h"
 #include "resize.h"
 #include "tensor.h"

@@ -1,5 +1,6 @@
 /* Operations that compute, move or summarise single pixels, with OpenCV's results. They take every
- * type and layout, and treat channels alike. A wrong image or option is PEL_ERROR_ARGUMENT.
+ * layout, and treat channels alike; docs/reference.md has their types. A wrong image or option is
+ * PEL_ERROR_ARGUMENT.
  *
  * The first five work in place where the result has the source's type. The others' destinations may
  * not overlap a source. */
@@ -18,6 +19,13 @@ typedef enum pel_comparison {
     PEL_COMPARE_GT,
     PEL_COMPARE_GE,
 } pel_comparison;
+
+/* For pel_apply(), as are the other structs here that no call takes. */
+typedef struct pel_compare_options {
+    pel_comparison comparison;
+    double value; /* for compare_value */
+    uint64_t reserved[2];
+} pel_compare_options;
 
 /* A u8 mask with a's layout: 255 where `a comparison b` holds, else 0. Only NE holds for a NaN. */
 PEL_API pel_status pel_compare(pel_queue *queue, const pel_image *a, const pel_image *b,
@@ -62,7 +70,7 @@ typedef struct pel_type_options {
 } pel_type_options;
 
 /* x * scale + offset, as one fused operation in f32. An integer result is rounded half to even and
- * saturated, and NaN becomes 0. */
+ * saturated, and NaN becomes 0. From s32 to s32 it is computed in f64. */
 PEL_API pel_status pel_convert_type(pel_queue *queue, const pel_image *source,
                                     pel_image *destination, const pel_type_options *options);
 
@@ -75,6 +83,11 @@ typedef struct pel_pad_options {
 PEL_API pel_status pel_pad(pel_queue *queue, const pel_image *source, pel_image *destination,
                            const pel_pad_options *options);
 
+typedef struct pel_crop_options {
+    pel_rect rect;
+    uint64_t reserved[2];
+} pel_crop_options;
+
 /* Copies `rect`, which lies inside the source. pel_image_view() crops without copying. */
 PEL_API pel_status pel_crop(pel_queue *queue, const pel_image *source, pel_image *destination,
                             pel_rect rect);
@@ -86,12 +99,27 @@ typedef enum pel_flip_direction {
     PEL_FLIP_BOTH,
 } pel_flip_direction;
 
+typedef struct pel_flip_options {
+    pel_flip_direction direction;
+    uint64_t reserved[2];
+} pel_flip_options;
+
 PEL_API pel_status pel_flip(pel_queue *queue, const pel_image *source, pel_image *destination,
                             pel_flip_direction direction);
+
+typedef struct pel_rotate_options {
+    int32_t degrees;
+    uint64_t reserved[2];
+} pel_rotate_options;
 
 /* Clockwise, by any multiple of 90 degrees. */
 PEL_API pel_status pel_rotate(pel_queue *queue, const pel_image *source, pel_image *destination,
                               int32_t degrees);
+
+typedef struct pel_orient_options {
+    int32_t orientation;
+    uint64_t reserved[2];
+} pel_orient_options;
 
 /* Turns upright an image that is stored with EXIF's `orientation`, 1 to 8: a rotation and a flip in
  * one pass. 5 transposes. */
@@ -101,6 +129,11 @@ PEL_API pel_status pel_orient(pel_queue *queue, const pel_image *source, pel_ima
 /* Writes a gray image for each channel; `count` is the number of channels. */
 PEL_API pel_status pel_split(pel_queue *queue, const pel_image *source, pel_image *planes,
                              size_t count);
+
+typedef struct pel_merge_options {
+    pel_layout layout;
+    uint64_t reserved[2];
+} pel_merge_options;
 
 /* The reverse. The default layout is a filled destination's, else GRAY, GRAY_ALPHA, RGB or RGBA. */
 PEL_API pel_status pel_merge(pel_queue *queue, const pel_image *planes, size_t count,

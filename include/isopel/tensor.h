@@ -21,7 +21,7 @@ typedef enum pel_tensor_order {
 typedef struct pel_tensor {
     void *data;
     int32_t count, channels, height, width;
-    pel_type type; /* F32, F16 or U8 */
+    pel_type type; /* F32, F16, BF16 or U8 */
     pel_tensor_order order;
     pel_memory memory;
     int32_t device;
@@ -57,14 +57,16 @@ typedef struct pel_tensor_options {
     float fill[4];    /* where the picture does not reach: a source value for each channel */
     float full_scale; /* default: 255 for u8, 65535 for u16, 32767 for s16, 1 for f32 */
     float mean[4];
-    float std[4]; /* default: 1 */
-    uint64_t reserved[6];
+    float std[4];  /* default: 1 */
+    pel_rect crop; /* these three as in pel_tensor_item, for images that have no item */
+    bool flip_horizontal, flip_vertical;
+    uint64_t reserved[3];
 } pel_tensor_options;
 
-/* The images share one type and layout, those of the first valid one. `items` and `results` have
- * `count` entries or are NULL. A bad image, an empty one too, gets an error in `results` and zeros
- * in the tensor, which then holds the others although the call returns that error. When the call
- * itself is wrong, or no image is valid, an empty tensor stays empty. */
+/* The images share the layout of the first valid one, and may differ in type. `items` and `results`
+ * have `count` entries or are NULL. A bad image, an empty one too, gets an error in `results` and
+ * zeros in the tensor, which then holds the others although the call returns that error. When the
+ * call itself is wrong, or no image is valid, an empty tensor stays empty. */
 PEL_API pel_status pel_to_tensor(pel_queue *queue, const pel_image *sources,
                                  const pel_tensor_item *items, size_t count, pel_tensor *tensor,
                                  pel_result *results, const pel_tensor_options *options);

@@ -111,7 +111,8 @@ pel_status pel_copy(pel_queue *queue, const pel_image *source, pel_image *destin
         PEL_TRY(
             pel_image_acquire(queue, destination, pel_image_shape(source), destination->memory));
     } else {
-        PEL_TRY(pel_check_same_or_disjoint(source, destination));
+        if (source->data != destination->data || source->pitch != destination->pitch)
+            PEL_TRY(pel_check_disjoint(source, false, destination));
         PEL_TRY(pel_check_fit(destination, "destination", pel_image_shape(source)));
         if (source->data == destination->data)
             return PEL_OK;

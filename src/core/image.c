@@ -42,6 +42,11 @@ const char *pel_type_name(pel_type type) {
     return (size_t)type < PEL_COUNT(types) ? types[type].name : NULL;
 }
 
+const char *pel_like_name(pel_like like) {
+    static const char *const names[] = {"opencv", "pillow-12", "pillow-13"};
+    return (size_t)like < PEL_COUNT(names) ? names[like] : NULL;
+}
+
 size_t pel_image_row_size(const pel_image *image) {
     return image && image->width > 0 ? (size_t)image->width * pel_pixel_size(image) : 0;
 }

@@ -22,8 +22,12 @@ static bool touches(footprint area, int64_t first, int64_t size) {
     return row < area.rows && area.first + row * area.pitch < first + size;
 }
 
+static int64_t end_of(footprint area) {
+    return area.first + (area.rows - 1) * area.pitch + area.row_size;
+}
+
 static bool overlap(footprint a, footprint b) {
-    if (!touches(a, b.first, (b.rows - 1) * b.pitch + b.row_size))
+    if (end_of(a) <= b.first || end_of(b) <= a.first)
         return false;
     if (a.pitch == b.pitch) /* two rows that meet still do when both move up, until one is first */
         return touches(b, a.first, a.row_size) || touches(a, b.first, b.row_size);
@@ -33,23 +37,20 @@ static bool overlap(footprint a, footprint b) {
     return false;
 }
 
+bool pel_images_overlap(const pel_image *a, bool with_margins, const pel_image *b) {
+    return overlap(footprint_of(a, with_margins), footprint_of(b, false));
+}
+
 pel_status pel_check_disjoint(const pel_image *source, bool with_margins,
                               const pel_image *destination) {
     if (!destination || !destination->data)
         return PEL_OK;
     PEL_TRY(pel_check_image(destination, "destination"));
-    if (overlap(footprint_of(source, with_margins), footprint_of(destination, false)))
+    if (pel_images_overlap(source, with_margins, destination))
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "source and destination overlap, which this operation cannot take: give it "
                         "a separate destination");
     return PEL_OK;
-}
-
-pel_status pel_check_same_or_disjoint(const pel_image *source, const pel_image *destination) {
-    if (destination && destination->data == source->data && destination->pitch == source->pitch &&
-        pel_pixel_size(destination) == pel_pixel_size(source))
-        return PEL_OK;
-    return pel_check_disjoint(source, false, destination);
 }
 
 /* A filled destination. In a list in the order of addresses, `reach` is the furthest end of it and
@@ -59,10 +60,6 @@ typedef struct written {
     int64_t reach;
     size_t image;
 } written;
-
-static int64_t end_of(footprint area) {
-    return area.first + (area.rows - 1) * area.pitch + area.row_size;
-}
 
 static bool is_sound(const pel_image *image) {
     return image->data && pel_check_image(image, "an image") >= 0;

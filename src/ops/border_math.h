@@ -11,7 +11,7 @@ PEL_BEGIN_DECLS
 /* Stands for the border's constant where an index is expected. */
 #define PEL_BORDER_OUTSIDE INT32_MIN
 
-/* Refuses an unknown mode, and a constant that is not finite for an image of integers. */
+/* Refuses a constant that is not finite for an image of integers. */
 pel_status pel_check_border(const pel_border *border, pel_type type);
 
 /* The real neighbours that may be read round `image`: its margins, or none if it is isolated. */

@@ -1,4 +1,4 @@
-/* Elements of every type, as bits and as floats. Each of them is exact in an f32. */
+/* Elements of every type, as bits and as floats. Each of them but an s32 is exact in an f32. */
 #ifndef PEL_OPS_ELEMENT_MATH_H
 #define PEL_OPS_ELEMENT_MATH_H
 
@@ -49,6 +49,20 @@ PEL_INLINE float pel_f16_from_bits(uint16_t bits) {
 #endif
 }
 
+/* Rounds half to even. Every NaN becomes the same one. */
+PEL_INLINE uint16_t pel_bf16_bits(float value) {
+    const uint32_t bits = pel_f32_bits(value);
+    return (uint16_t)((bits & 0x7fffffff) > 0x7f800000 ? 0x7fff
+                                                       : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+/* Rounds half to even and saturates. NaN gives 0. */
+PEL_INLINE int32_t pel_round_s32(double value) {
+    if (value > INT32_MIN && value < INT32_MAX)
+        return (int32_t)rint(value);
+    return value > 0 ? INT32_MAX : value < 0 ? INT32_MIN : 0;
+}
+
 /* Half to even, for magnitudes below 2^22. Unlike lrintf() it vectorises. */
 PEL_INLINE int32_t pel_round_small(float value) {
     return (int32_t)pel_f32_bits(value + 0x1.8p23f) - 0x4b400000;
@@ -67,7 +81,7 @@ PEL_INLINE int32_t pel_round_clamped(float value, int32_t low, int32_t high) {
 }
 
 PEL_INLINE bool pel_type_is_float(pel_type type) {
-    return type == PEL_TYPE_F32 || type == PEL_TYPE_F16;
+    return type == PEL_TYPE_F32 || type == PEL_TYPE_F16 || type == PEL_TYPE_BF16;
 }
 
 /* The element of `type` nearest to `value`, in the low bits. */
@@ -81,6 +95,10 @@ PEL_INLINE uint32_t pel_element_bits(float value, pel_type type) {
         return (uint16_t)pel_round_clamped(value, INT16_MIN, INT16_MAX);
     case PEL_TYPE_F16:
         return pel_f16_bits(value);
+    case PEL_TYPE_S32:
+        return (uint32_t)pel_round_s32(value);
+    case PEL_TYPE_BF16:
+        return pel_bf16_bits(value);
     default:
         return pel_f32_bits(value);
     }
@@ -90,11 +108,14 @@ PEL_INLINE float pel_element_value(uint32_t bits, pel_type type) {
     switch (type) {
     case PEL_TYPE_U8:
     case PEL_TYPE_U16:
+    case PEL_TYPE_S32:
         return (float)(int32_t)bits;
     case PEL_TYPE_S16:
         return (float)(int16_t)bits;
     case PEL_TYPE_F16:
         return pel_f16_from_bits((uint16_t)bits);
+    case PEL_TYPE_BF16:
+        return pel_f32_from_bits(bits << 16);
     default:
         return pel_f32_from_bits(bits);
     }

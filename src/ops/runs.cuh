@@ -6,8 +6,8 @@
 #ifndef PEL_OPS_RUNS_CUH
 #define PEL_OPS_RUNS_CUH
 
-#include "core/image.h"
 #include "core/jobs.cuh"
+#include "ops/op.h"
 
 enum { PEL_RUN_WARPS = 8, PEL_RUN_THREADS = 32 * PEL_RUN_WARPS };
 
@@ -23,8 +23,8 @@ struct pel_segment {
     int width;
 };
 
-static inline bool pel_is_packed(const pel_image *image) {
-    return image->pitch == pel_image_row_size(image);
+static inline bool pel_is_packed(const pel_surface *surface) {
+    return surface->pitch == pel_surface_row_size(surface);
 }
 
 /* With `packed`, all rows count as one, so that odd widths cost nothing. */
@@ -41,15 +41,9 @@ PEL_DEVICE int pel_lane() {
     return threadIdx.x & 31;
 }
 
-PEL_DEVICE uint32_t pel_warp_in_grid() {
-    return blockIdx.x * (blockDim.x >> 5) + (threadIdx.x >> 5);
-}
-
-/* The first call of every kernel of pel_launch_runs(). False if there is no segment for this warp.
- */
-PEL_DEVICE bool pel_begin_runs(const pel_segments &all) {
-    pel_await_earlier_work();
-    return pel_warp_in_grid() < all.count;
+/* This warp's number among its job's, in blocks of WARPS. */
+template <int WARPS> PEL_DEVICE uint32_t pel_warp_of_job(uint32_t block) {
+    return block * WARPS + (threadIdx.x >> 5);
 }
 
 PEL_DEVICE pel_segment pel_find_segment(const pel_segments &all, uint32_t index, int run_width) {
@@ -58,8 +52,9 @@ PEL_DEVICE pel_segment pel_find_segment(const pel_segments &all, uint32_t index,
     return {x, y, (int)PEL_MIN(all.width - x, (int64_t)(32 * run_width))};
 }
 
-PEL_DEVICE uint8_t *pel_segment_start(const pel_image &image, pel_segment segment, int unit_size) {
-    return pel_image_row(&image, segment.y) + segment.x * unit_size;
+PEL_DEVICE uint8_t *pel_segment_start(const pel_surface &surface, pel_segment segment,
+                                      int unit_size) {
+    return pel_surface_row(&surface, segment.y) + segment.x * unit_size;
 }
 
 /* SIZE bytes, and room for the vector more that they span when they are not aligned. */
@@ -195,14 +190,35 @@ PEL_DEVICE void pel_store_run(const uint32_t *words, uint8_t *segment, int size)
      : (channels) == 4 ? function<4>(__VA_ARGS__)                                                  \
                        : function<2>(__VA_ARGS__))
 
-/* Starts kernel(segments, arguments...) with a warp for each segment. */
-template <typename... Parameters, typename... Arguments>
-static pel_status
-pel_launch_runs(const pel_queue *queue, void (*kernel)(pel_segments, Parameters...),
-                pel_segments segments, int stored_run_size, Arguments... arguments) {
-    return pel_launch(
-        queue, kernel, dim3(PEL_CEIL_DIV(segments.count, PEL_RUN_WARPS)), dim3(PEL_RUN_THREADS),
-        (size_t)PEL_RUN_WARPS * pel_stage_size(stored_run_size), segments, arguments...);
+template <typename Plan> struct pel_run_job {
+    pel_segments segments;
+    Plan plan;
+};
+
+template <auto WARP_BODY, typename Plan>
+PEL_DEVICE void pel_run_segment(const pel_run_job<Plan> &job, uint32_t block) {
+    pel_await_earlier_work();
+    const uint32_t index = pel_warp_of_job<PEL_RUN_WARPS>(block);
+    if (index < job.segments.count)
+        WARP_BODY(job.plan, job.segments, index);
+}
+
+/* Adds a job in which a warp for each segment calls WARP_BODY(plan, segments, its index). */
+template <auto WARP_BODY, typename Plan>
+static pel_status pel_add_runs(pel_jobs *jobs, const Plan &plan, pel_segments segments,
+                               int stored_run_size) {
+    return pel_jobs_add<pel_run_segment<WARP_BODY, Plan>, PEL_RUN_THREADS>(
+        jobs, {segments, plan}, PEL_CEIL_DIV(segments.count, PEL_RUN_WARPS),
+        (size_t)PEL_RUN_WARPS * pel_stage_size(stored_run_size));
+}
+
+/* Blocks for a job whose kernel has a costly start, and strides over its segments. The jobs share
+ * the `resident` blocks that fit the GPU, but a large one among small ones gets enough. */
+static inline uint32_t pel_striding_blocks(const pel_jobs *jobs, pel_segments segments,
+                                           uint32_t warps, uint32_t resident) {
+    const uint32_t most_rounds = 16, useful = PEL_CEIL_DIV(segments.count, warps);
+    const uint32_t share = (uint32_t)PEL_CEIL_DIV(resident, pel_jobs_images(jobs));
+    return PEL_MIN(PEL_MIN(useful, resident), PEL_MAX(share, useful / most_rounds));
 }
 
 #endif

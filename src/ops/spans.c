@@ -19,6 +19,11 @@ PEL_VECTORIZED static void widen(const void *elements, pel_type type, float *val
         widen_16(elements, PEL_TYPE_U16, values, count);
     else if (type == PEL_TYPE_S16)
         widen_16(elements, PEL_TYPE_S16, values, count);
+    else if (type == PEL_TYPE_S32)
+        for (int i = 0; i < count; i++)
+            values[i] = (float)((const int32_t *)elements)[i];
+    else if (type == PEL_TYPE_BF16)
+        widen_16(elements, PEL_TYPE_BF16, values, count);
     else
         widen_16(elements, PEL_TYPE_F16, values, count);
 }
@@ -43,6 +48,11 @@ PEL_VECTORIZED static void narrow(const float *values, void *elements, pel_type 
         narrow_16(values, elements, PEL_TYPE_U16, count);
     else if (type == PEL_TYPE_S16)
         narrow_16(values, elements, PEL_TYPE_S16, count);
+    else if (type == PEL_TYPE_S32)
+        for (int i = 0; i < count; i++)
+            ((int32_t *)elements)[i] = pel_round_s32(values[i]);
+    else if (type == PEL_TYPE_BF16)
+        narrow_16(values, elements, PEL_TYPE_BF16, count);
     else
         narrow_16(values, elements, PEL_TYPE_F16, count);
 }

@@ -1,7 +1,5 @@
 #include "ops/color/color.h"
 
-#include "ops/arguments.h"
-
 #include <isopel/color.h>
 
 typedef struct arrangement {
@@ -35,7 +33,7 @@ static arrangement arrangement_of(pel_layout layout) {
     }
 }
 
-static pel_color_plan make_plan(const pel_image *source, pel_layout layout) {
+static pel_color_plan make_plan(const pel_surface *source, pel_layout layout) {
     const arrangement in = arrangement_of(source->layout), out = arrangement_of(layout);
     pel_color_plan plan = {
         .source = *source,
@@ -57,11 +55,7 @@ static pel_color_plan make_plan(const pel_image *source, pel_layout layout) {
     return plan;
 }
 
-static pel_status check_conversion(const pel_image *source, pel_layout layout) {
-    if (!pel_layout_channels(layout))
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "options.layout is %d: name a layout of pixels, such as PEL_LAYOUT_RGB",
-                        (int)layout);
+static pel_status check_conversion(const pel_surface *source, pel_layout layout) {
     if (layout == source->layout)
         return PEL_OK;
     const pel_color_model from = arrangement_of(source->layout).model,
@@ -81,30 +75,79 @@ static pel_status check_conversion(const pel_image *source, pel_layout layout) {
     return PEL_OK;
 }
 
-static pel_status run(pel_queue *queue, pel_color_plan *plan) {
-    if (plan->from == PEL_MODEL_LAB || plan->to == PEL_MODEL_LAB)
-        PEL_TRY(pel_get_lab_table(queue, plan->source.type, plan->to == PEL_MODEL_LAB, plan->linear,
-                                  &plan->table));
-    if (PEL_HAS_GPU && queue->on_gpu)
-        return pel_convert_color_cuda(queue, plan);
-    pel_convert_color_cpu(queue, plan);
-    return PEL_OK;
+static pel_surface source_of(const pel_item *item) {
+    const pel_color_options *options = item->options;
+    pel_surface source = pel_surface_of(item->sources[0]);
+    source.layout = options->source_layout ? options->source_layout : source.layout;
+    return source;
 }
+
+static pel_status shape(const pel_item *item, pel_shapes *shapes) {
+    const pel_color_options *options = item->options;
+    const pel_surface source = source_of(item);
+    const int channels = pel_layout_channels(item->sources[0]->layout);
+    if (pel_layout_channels(source.layout) != channels)
+        return pel_fail(PEL_ERROR_ARGUMENT, "source_layout is '%s', but image has %d channels",
+                        pel_layout_name(source.layout), channels);
+    shapes->of[0].layout = pel_result_layout(options->layout, item, PEL_LAYOUT_RGB);
+    return check_conversion(&source, shapes->of[0].layout);
+}
+
+static void plan_conversion(const pel_item *item, void *plan) {
+    const pel_surface source = source_of(item);
+    pel_color_plan *color = plan;
+    *color = make_plan(&source, item->destinations[0]->layout);
+    color->destination = pel_surface_of(item->destinations[0]);
+    color->linear = ((const pel_color_options *)item->options)->linear;
+}
+
+/* There are so few of these tables that the queue's cache holds all of a batch's. */
+pel_status pel_color_use_table(pel_jobs *jobs, pel_color_plan *plan) {
+    if (plan->from != PEL_MODEL_LAB && plan->to != PEL_MODEL_LAB)
+        return PEL_OK;
+    return pel_get_lab_table(pel_jobs_queue(jobs), plan->source.type, plan->to == PEL_MODEL_LAB,
+                             plan->linear, &plan->table);
+}
+
+static const pel_parameter parameters[] = {
+    {.name = "layout",
+     .summary = "The result's. ycbcr, ycrcb, yuv, hsv and lab take u8 and f32; cmyk, ycck and uv "
+                "convert only to themselves.",
+     PEL_FIELD(pel_color_options, layout),
+     .kind = PEL_PARAMETER_LAYOUT,
+     .positional = true},
+    {.name = "source_layout",
+     .summary = "What the source's channels are taken for; by default its own layout, which for a "
+                "plain array is gray, rgb or rgba.",
+     .default_text = "None",
+     PEL_FIELD(pel_color_options, source_layout),
+     .kind = PEL_PARAMETER_LAYOUT},
+    {.name = "linear",
+     .summary = "The RGB side of a Lab conversion is linear light, not sRGB.",
+     .default_text = "False",
+     PEL_FIELD(pel_color_options, linear)},
+};
+
+const pel_operation pel_convert_color_operation = {
+    .name = "convert_color",
+    .summary =
+        "Converts the colours to another layout in one pass, through RGB where neither is RGB.",
+    .equals = "cv2.cvtColor",
+    PEL_OPTIONS(pel_color_options),
+    PEL_PARAMETERS(parameters),
+    .types = PEL_COLOR_TYPES,
+    PEL_ONE_TO_ONE,
+    .in_place = true,
+    .step = "color",
+    .step_syntax = "layout",
+    .implementation = &(const pel_implementation){.shape = shape,
+                                                  .plan = plan_conversion,
+                                                  .cpu = pel_color_cpu,
+                                                  PEL_LAUNCH(pel_color_launch),
+                                                  PEL_RESERVED(pel_color_options)},
+};
 
 pel_status pel_convert_color(pel_queue *queue, const pel_image *source, pel_image *destination,
                              const pel_color_options *options) {
-    const pel_color_options chosen = options ? *options : (pel_color_options){0};
-    PEL_TRY(pel_check_source(queue, source, "source"));
-    PEL_TRY(PEL_CHECK_RESERVED(&chosen));
-    pel_shape shape = pel_image_shape(source);
-    shape.layout = pel_result_layout(chosen.layout, destination, PEL_LAYOUT_RGB);
-    PEL_TRY(check_conversion(source, shape.layout));
-    PEL_TRY(pel_check_same_or_disjoint(source, destination));
-
-    pel_color_plan plan = make_plan(source, shape.layout);
-    plan.linear = chosen.linear;
-    bool allocated;
-    PEL_TRY(pel_prepare_destination(queue, destination, "destination", shape, &allocated));
-    plan.destination = *destination;
-    return pel_finish_destination(destination, allocated, run(queue, &plan));
+    return pel_apply_one(queue, &pel_convert_color_operation, source, destination, options);
 }

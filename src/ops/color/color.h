@@ -4,8 +4,8 @@
 #ifndef PEL_OPS_COLOR_H
 #define PEL_OPS_COLOR_H
 
-#include "core/image.h"
 #include "ops/color/lab_math.h"
+#include "ops/op.h"
 
 PEL_BEGIN_DECLS
 
@@ -22,7 +22,7 @@ typedef enum pel_color_model {
 enum { PEL_SLOT_ALPHA = 3, PEL_SLOT_OPAQUE = 4 };
 
 typedef struct pel_color_plan {
-    pel_image source, destination;
+    pel_surface source, destination;
     int source_channels, destination_channels;
     uint8_t gather[4];  /* the source's channel for each working one */
     uint8_t scatter[4]; /* the working channel for each of the result's, or PEL_SLOT_OPAQUE */
@@ -32,8 +32,11 @@ typedef struct pel_color_plan {
     const void *table; /* from pel_get_lab_table() */
 } pel_color_plan;
 
-void pel_convert_color_cpu(pel_queue *queue, const pel_color_plan *plan);
-pel_status pel_convert_color_cuda(pel_queue *queue, const pel_color_plan *plan);
+/* Sets the plan's table, if it needs one. */
+pel_status pel_color_use_table(pel_jobs *jobs, pel_color_plan *plan);
+
+pel_status pel_color_cpu(pel_jobs *jobs, void *plan);
+pel_status pel_color_launch(pel_jobs *jobs, void *plan);
 
 /* A kernel's pixels stay in registers only if its loops over them are unrolled. */
 #ifdef __CUDA_ARCH__

@@ -2,7 +2,7 @@
 #include "ops/spans.h"
 
 typedef struct job {
-    const pel_color_plan *plan;
+    pel_color_plan plan;
     pel_shuffle gather, scatter;
 } job;
 
@@ -77,17 +77,17 @@ PEL_VECTORIZED static void convert_f32(const pel_color_plan *plan, pel_float_pix
         transform_f32(plan, rgb, PEL_MODEL_LAB, pixels, count);
 }
 
-static void convert_rows(void *context, int32_t first_row, int32_t end_row, int worker) {
-    (void)worker;
+static void convert_rows(const void *context, int32_t first_row, int32_t end_row, void *scratch) {
+    (void)scratch;
     const job *work = context;
-    const pel_color_plan *plan = work->plan;
+    const pel_color_plan *plan = &work->plan;
     _Alignas(32) working_span span;
     for (int32_t y = first_row; y < end_row; y++)
         for (int64_t x = 0; x < plan->source.width; x += PEL_SPAN) {
             const int count = (int)PEL_MIN(plan->source.width - x, PEL_SPAN);
             pel_span_shuffle(&work->gather,
-                             pel_image_row(&plan->source, y) + x * work->gather.source_size, &span,
-                             count);
+                             pel_surface_row(&plan->source, y) + x * work->gather.source_size,
+                             &span, count);
             if (plan->source.type == PEL_TYPE_U8)
                 convert_u8(plan, span.u8, count);
             else if (plan->source.type == PEL_TYPE_F32)
@@ -96,14 +96,19 @@ static void convert_rows(void *context, int32_t first_row, int32_t end_row, int 
                 gray_16(plan->source.type, span.halves, count);
             pel_span_shuffle(
                 &work->scatter, &span,
-                pel_image_row(&plan->destination, y) + x * work->scatter.destination_size, count);
+                pel_surface_row(&plan->destination, y) + x * work->scatter.destination_size, count);
         }
 }
 
-void pel_convert_color_cpu(pel_queue *queue, const pel_color_plan *plan) {
-    const int size = (int)pel_type_size(plan->source.type);
-    job work = {plan, pel_make_shuffle(size, plan->source_channels, 4, plan->gather, 0),
-                pel_make_shuffle(size, 4, plan->destination_channels, plan->scatter, plan->opaque)};
-    pel_parallel_rows(queue, plan->source.height, (size_t)plan->source.width * 16 * (size_t)size,
-                      convert_rows, &work);
+pel_status pel_color_cpu(pel_jobs *jobs, void *plan) {
+    pel_color_plan *color = plan;
+    PEL_TRY(pel_color_use_table(jobs, color));
+    const int size = (int)pel_type_size(color->source.type);
+    const job work = {
+        *color, pel_make_shuffle(size, color->source_channels, 4, color->gather, 0),
+        pel_make_shuffle(size, 4, color->destination_channels, color->scatter, color->opaque)};
+    const pel_rows_work rows = {.function = convert_rows,
+                                .rows = color->source.height,
+                                .row_cost = (size_t)color->source.width * 16 * (size_t)size};
+    return pel_jobs_add_rows(jobs, rows, &work, sizeof work);
 }

@@ -6,12 +6,11 @@
 /* Three blocks fit a multiprocessor beside their tables, and one fits the 64 KiB of sm_75. */
 enum { LAB_WARPS = 12, LAB_BLOCKS = 3, LIGHT_COPIES = 32 };
 
-/* A multiprocessor of Turing holds only 1,024 threads. */
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-#define LAB_BOUNDS __launch_bounds__(32 * LAB_WARPS, 2)
-#else
-#define LAB_BOUNDS __launch_bounds__(32 * LAB_WARPS, LAB_BLOCKS)
-#endif
+struct lab_job {
+    pel_segments segments;
+    pel_color_plan plan;
+    uint32_t warps; /* of all its blocks */
+};
 
 PEL_DEVICE uint32_t selector_of(const uint8_t *map) {
     return map[0] | map[1] << 4 | map[2] << 8 | map[3] << 12;
@@ -31,11 +30,9 @@ PEL_DEVICE void scatter_u8(uint32_t *pixels, const pel_color_plan &plan, pel_seg
                      segment);
 }
 
-static __global__ void __launch_bounds__(PEL_RUN_THREADS)
-    color_u8_kernel(pel_segments segments, pel_color_plan plan) {
-    if (!pel_begin_runs(segments))
-        return;
-    const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), PEL_RUN_PIXELS);
+PEL_DEVICE void convert_bytes(const pel_color_plan &plan, const pel_segments &segments,
+                              uint32_t index) {
+    const pel_segment segment = pel_find_segment(segments, index, PEL_RUN_PIXELS);
     uint32_t pixels[PEL_RUN_PIXELS];
     gather_u8(pixels, plan, segment);
     pel_rgb_from_model(pixels, PEL_RUN_PIXELS, plan.from);
@@ -50,7 +47,9 @@ struct to_lab_tables {
     int32_t curve[PEL_LAB_WHITE + 1];
 };
 
-static __global__ void LAB_BOUNDS to_lab_kernel(pel_segments segments, pel_color_plan plan) {
+PEL_DEVICE void convert_to_lab(const lab_job &job, uint32_t block) {
+    const pel_color_plan &plan = job.plan;
+    const pel_segments &segments = job.segments;
     to_lab_tables *tables =
         (to_lab_tables *)(pel_shared_memory() + LAB_WARPS * pel_stage_size(3 * PEL_RUN_PIXELS));
     const pel_to_lab_table *table = (const pel_to_lab_table *)plan.table;
@@ -63,8 +62,8 @@ static __global__ void LAB_BOUNDS to_lab_kernel(pel_segments segments, pel_color
     __syncthreads();
 
     const int lane = pel_lane();
-    for (uint32_t index = pel_warp_in_grid(); index < segments.count;
-         index += gridDim.x * LAB_WARPS) {
+    for (uint32_t index = pel_warp_of_job<LAB_WARPS>(block); index < segments.count;
+         index += job.warps) {
         const pel_segment segment = pel_find_segment(segments, index, PEL_RUN_PIXELS);
         uint32_t pixels[PEL_RUN_PIXELS];
         gather_u8(pixels, plan, segment);
@@ -79,7 +78,9 @@ static __global__ void LAB_BOUNDS to_lab_kernel(pel_segments segments, pel_color
     }
 }
 
-static __global__ void LAB_BOUNDS from_lab_kernel(pel_segments segments, pel_color_plan plan) {
+PEL_DEVICE void convert_from_lab(const lab_job &job, uint32_t block) {
+    const pel_color_plan &plan = job.plan;
+    const pel_segments &segments = job.segments;
     uint4 *table =
         (uint4 *)(pel_shared_memory() +
                   LAB_WARPS * pel_stage_size(plan.destination_channels * PEL_RUN_PIXELS));
@@ -88,8 +89,8 @@ static __global__ void LAB_BOUNDS from_lab_kernel(pel_segments segments, pel_col
         table[i] = ((const uint4 *)plan.table)[i];
     __syncthreads();
 
-    for (uint32_t index = pel_warp_in_grid(); index < segments.count;
-         index += gridDim.x * LAB_WARPS) {
+    for (uint32_t index = pel_warp_of_job<LAB_WARPS>(block); index < segments.count;
+         index += job.warps) {
         const pel_segment segment = pel_find_segment(segments, index, PEL_RUN_PIXELS);
         uint32_t pixels[PEL_RUN_PIXELS];
         pel_load_pixels<3>(pixels, plan.source, segment, 0x0210);
@@ -156,12 +157,10 @@ PEL_DEVICE void convert_f32(uint32_t *bits, const pel_color_plan &plan) {
 }
 
 template <int SIZE>
-static __global__ void __launch_bounds__(PEL_RUN_THREADS)
-    color_wide_kernel(pel_segments segments, pel_color_plan plan) {
-    if (!pel_begin_runs(segments))
-        return;
+PEL_DEVICE void convert_wide(const pel_color_plan &plan, const pel_segments &segments,
+                             uint32_t index) {
     wide_run<SIZE> run;
-    const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), run.PIXELS);
+    const pel_segment segment = pel_find_segment(segments, index, run.PIXELS);
     PEL_FOR_CHANNELS(plan.source_channels, run.template gather, plan, segment);
 #pragma unroll
     for (int i = 0; i < run.PIXELS; i++) {
@@ -174,23 +173,31 @@ static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     PEL_FOR_CHANNELS(plan.destination_channels, run.template scatter, plan, segment);
 }
 
-pel_status pel_convert_color_cuda(pel_queue *queue, const pel_color_plan *plan) {
-    const int size = (int)pel_type_size(plan->source.type),
-              run_size = 16 * plan->destination_channels;
-    const bool packed = pel_is_packed(&plan->source) && pel_is_packed(&plan->destination);
+template <auto BODY>
+static pel_status add_lab(pel_jobs *jobs, const pel_color_plan &plan, pel_segments segments,
+                          size_t tables_size) {
+    const uint32_t blocks = pel_striding_blocks(
+        jobs, segments, LAB_WARPS, LAB_BLOCKS * pel_jobs_queue(jobs)->gpu.multiprocessors);
+    return pel_jobs_add<BODY, 32 * LAB_WARPS, LAB_BLOCKS>(
+        jobs, {segments, plan, blocks * LAB_WARPS}, blocks,
+        LAB_WARPS * pel_stage_size(PEL_RUN_PIXELS * plan.destination_channels) + tables_size);
+}
+
+pel_status pel_color_launch(pel_jobs *jobs, void *plan) {
+    pel_color_plan &color = *(pel_color_plan *)plan;
+    PEL_TRY(pel_color_use_table(jobs, &color));
+    const int size = (int)pel_type_size(color.source.type),
+              run_size = 16 * color.destination_channels;
+    const bool packed = pel_is_packed(&color.source) && pel_is_packed(&color.destination);
     const pel_segments segments =
-        pel_cut_rows(plan->source.width, plan->source.height, 16 / size, packed);
-    if (size > 1 || !plan->table) {
-        const auto kernel = size == 1   ? color_u8_kernel
-                            : size == 2 ? color_wide_kernel<2>
-                                        : color_wide_kernel<4>;
-        return pel_launch_runs(queue, kernel, segments, run_size, *plan);
-    }
-    const bool to_lab = plan->to == PEL_MODEL_LAB;
-    const uint32_t resident = (uint32_t)(LAB_BLOCKS * queue->gpu.multiprocessors);
-    const size_t tables = to_lab ? sizeof(to_lab_tables) : sizeof(pel_from_lab_table);
-    return pel_launch(queue, to_lab ? to_lab_kernel : from_lab_kernel,
-                      dim3(PEL_MIN(PEL_CEIL_DIV(segments.count, LAB_WARPS), resident)),
-                      dim3(32 * LAB_WARPS), LAB_WARPS * pel_stage_size(run_size) + tables, segments,
-                      *plan);
+        pel_cut_rows(color.source.width, color.source.height, 16 / size, packed);
+    if (size == 4)
+        return pel_add_runs<convert_wide<4>>(jobs, color, segments, run_size);
+    if (size == 2)
+        return pel_add_runs<convert_wide<2>>(jobs, color, segments, run_size);
+    if (!color.table)
+        return pel_add_runs<convert_bytes>(jobs, color, segments, run_size);
+    return color.to == PEL_MODEL_LAB
+               ? add_lab<convert_to_lab>(jobs, color, segments, sizeof(to_lab_tables))
+               : add_lab<convert_from_lab>(jobs, color, segments, sizeof(pel_from_lab_table));
 }

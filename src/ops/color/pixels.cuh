@@ -8,7 +8,7 @@ enum { PEL_RUN_PIXELS = 16 };
 
 /* Byte i of a pixel is the channel that nibble i of `selector` names. */
 template <int CHANNELS>
-PEL_DEVICE void pel_load_pixels(uint32_t *pixels, const pel_image &image, pel_segment segment,
+PEL_DEVICE void pel_load_pixels(uint32_t *pixels, const pel_surface &image, pel_segment segment,
                                 uint32_t selector) {
     pel_run<PEL_RUN_PIXELS * CHANNELS> run;
     pel_load_run(run, pel_segment_start(image, segment, CHANNELS), segment.width * CHANNELS);
@@ -22,7 +22,7 @@ PEL_DEVICE void pel_load_pixels(uint32_t *pixels, const pel_image &image, pel_se
 
 /* Writes each pixel's low CHANNELS bytes. */
 template <int CHANNELS>
-PEL_DEVICE void pel_store_pixels(const uint32_t *pixels, const pel_image &image,
+PEL_DEVICE void pel_store_pixels(const uint32_t *pixels, const pel_surface &image,
                                  pel_segment segment) {
     uint32_t words[4 * CHANNELS];
 #pragma unroll

@@ -1,7 +1,5 @@
 #include "ops/color/yuv.h"
 
-#include "ops/arguments.h"
-
 #include <isopel/color.h>
 
 enum { MAX_CHROMA_SHIFT = 2 };
@@ -14,48 +12,47 @@ static int subsampling(int32_t luma, int32_t chroma) {
     return -1;
 }
 
-static pel_status check_plane(const pel_queue *queue, const pel_image *planes, size_t count,
-                              size_t index) {
-    const pel_image *plane = &planes[index];
+static pel_status check_plane(const pel_item *item, size_t index) {
+    const pel_image *luma = item->sources[0], *plane = item->sources[index];
     const char *name = pel_plane_name(index);
-    PEL_TRY(pel_check_source(queue, plane, name));
+    const size_t count = item->source_count;
     const int channels = count == 2 && index == 1 ? 2 : 1;
     if (pel_layout_channels(plane->layout) != channels)
         return pel_fail(PEL_ERROR_ARGUMENT, "%s has layout %s: of %zu planes it must be %s", name,
                         pel_layout_name(plane->layout), count, channels == 2 ? "uv" : "gray");
-    if (plane->type != planes->type || (plane->type != PEL_TYPE_U8 && plane->type != PEL_TYPE_U16))
+    if (plane->type != luma->type)
         return pel_fail(PEL_ERROR_ARGUMENT, "%s has type %s: the planes must be all u8 or all u16",
                         name, pel_type_name(plane->type));
-    if (subsampling(planes->width, plane->width) < 0 ||
-        subsampling(planes->height, plane->height) < 0)
+    if (subsampling(luma->width, plane->width) < 0 || subsampling(luma->height, plane->height) < 0)
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "%s has size %dx%d: each side must be that of the luma, %dx%d, divided by "
                         "1, 2 or 4 and rounded up",
-                        name, plane->width, plane->height, planes->width, planes->height);
-    return index == 2 ? pel_check_same_shape(&planes[1], pel_plane_name(1), plane, name) : PEL_OK;
+                        name, plane->width, plane->height, luma->width, luma->height);
+    return index == 2 ? pel_check_same_shape(item->sources[1], pel_plane_name(1), plane, name)
+                      : PEL_OK;
 }
 
-static pel_status check_options(const pel_yuv_options *options, pel_type type) {
-    PEL_TRY(PEL_CHECK_RESERVED(options));
-    if (options->layout < PEL_LAYOUT_GRAY || options->layout > PEL_LAYOUT_BGRA ||
-        options->layout == PEL_LAYOUT_GRAY_ALPHA) {
-        const char *name = pel_layout_name(options->layout);
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "options.layout is %s: use rgb, bgr, rgba, bgra or gray",
-                        name ? name : "unknown");
-    }
-    if ((unsigned)options->matrix > PEL_YUV_BT2020)
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "options.matrix is %d: use PEL_YUV_BT601, BT709 or BT2020",
-                        (int)options->matrix);
-    if ((unsigned)options->range > PEL_YUV_FULL)
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "options.range is %d: use PEL_YUV_LIMITED or PEL_YUV_FULL",
-                        (int)options->range);
-    if (options->bits < 8 || options->bits > 8 * (int)pel_type_size(type))
+enum {
+    LAYOUTS = PEL_BIT(PEL_LAYOUT_GRAY) | PEL_BIT(PEL_LAYOUT_RGB) | PEL_BIT(PEL_LAYOUT_BGR) |
+              PEL_BIT(PEL_LAYOUT_RGBA) | PEL_BIT(PEL_LAYOUT_BGRA)
+};
+
+static pel_status shape(const pel_item *item, pel_shapes *shapes) {
+    const pel_yuv_options *options = item->options;
+    for (size_t i = 0; i < item->source_count; i++)
+        PEL_TRY(check_plane(item, i));
+    const pel_type type = item->sources[0]->type;
+    if (options->bits && (options->bits < 8 || options->bits > 8 * (int)pel_type_size(type)))
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "options.bits is %d for %s planes: u8 holds 8, and u16 from 8 to 16",
                         options->bits, pel_type_name(type));
+    const pel_layout layout = pel_result_layout(options->layout, item, PEL_LAYOUT_RGB);
+    if (!(LAYOUTS & PEL_BIT(layout)))
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "the destination is %s: use rgb, bgr, rgba, bgra or gray",
+                        pel_layout_name(layout));
+    shapes->of[0].type = PEL_TYPE_U8;
+    shapes->of[0].layout = layout;
     return PEL_OK;
 }
 
@@ -108,42 +105,85 @@ static pel_yuv_weights make_weights(const pel_yuv_options *options, bool has_chr
     return weights;
 }
 
-static pel_status run(pel_queue *queue, const pel_image *planes, size_t count,
-                      const pel_image *destination, const pel_yuv_options *options) {
-    pel_yuv_plan plan = {.destination = *destination,
-                         .channels = pel_layout_channels(options->layout)};
-    plan.count = plan.channels == 1 ? 1 : (int)count;
-    memcpy(plan.planes, planes, count * sizeof *planes);
-    plan.x_shift = subsampling(planes->width, planes[count - 1].width);
-    plan.y_shift = subsampling(planes->height, planes[count - 1].height);
-    plan.weights = make_weights(options, plan.count > 1);
-    if (PEL_HAS_GPU && queue->on_gpu)
-        return pel_convert_yuv_cuda(queue, &plan);
-    pel_convert_yuv_cpu(queue, &plan);
-    return PEL_OK;
+static void plan_conversion(const pel_item *item, void *plan) {
+    const pel_image *luma = item->sources[0], *chroma = item->sources[item->source_count - 1];
+    pel_yuv_options options = *(const pel_yuv_options *)item->options;
+    options.layout = item->destinations[0]->layout;
+    options.bits = options.bits ? options.bits : 8 * (int32_t)pel_type_size(luma->type);
+    options.high_bits &= luma->type == PEL_TYPE_U16;
+    pel_yuv_plan *yuv = plan;
+    *yuv = (pel_yuv_plan){.destination = pel_surface_of(item->destinations[0]),
+                          .channels = pel_layout_channels(options.layout),
+                          .x_shift = subsampling(luma->width, chroma->width),
+                          .y_shift = subsampling(luma->height, chroma->height)};
+    yuv->count = yuv->channels == 1 ? 1 : (int)item->source_count;
+    for (size_t i = 0; i < item->source_count; i++)
+        yuv->planes[i] = pel_surface_of(item->sources[i]);
+    yuv->weights = make_weights(&options, yuv->count > 1);
 }
+
+static const char *const matrices[] = {"bt601", "bt709", "bt2020"};
+static const char *const ranges[] = {"limited", "full"};
+
+static const pel_parameter parameters[] = {
+    {.name = "layout",
+     .summary = "The result's; by default the destination's, or else rgb.",
+     .default_text = "None",
+     PEL_FIELD(pel_yuv_options, layout),
+     .kind = PEL_PARAMETER_LAYOUT,
+     .allowed = LAYOUTS,
+     .positional = true},
+    {.name = "matrix",
+     .summary = "The standard that the samples follow.",
+     .default_text = "'bt601'",
+     PEL_FIELD(pel_yuv_options, matrix),
+     PEL_CHOICES(matrices)},
+    {.name = "range",
+     .summary = "In limited range, 8-bit luma goes from 16 to 235.",
+     .default_text = "'limited'",
+     PEL_FIELD(pel_yuv_options, range),
+     PEL_CHOICES(ranges)},
+    {.name = "bits",
+     .summary = "Of a u16 sample, from 8 on; 0 for all.",
+     .default_text = "0",
+     PEL_FIELD(pel_yuv_options, bits),
+     .kind = PEL_PARAMETER_INTEGER,
+     .maximum = 16},
+    {.name = "high_bits",
+     .summary = "They are the high bits of the u16, as in P010.",
+     .default_text = "False",
+     PEL_FIELD(pel_yuv_options, high_bits)},
+    {.name = "below_black",
+     .summary = "Luma below black darkens a colour further, where OpenCV counts it as black.",
+     .default_text = "False",
+     PEL_FIELD(pel_yuv_options, below_black)},
+};
+
+const pel_operation pel_convert_yuv_operation = {
+    .name = "convert_yuv",
+    .summary = "Converts a video frame's planes to u8 pixels. They are (y, uv) as in NV12, (y, u, "
+               "v) as in I420, or y alone, and their sizes tell the subsampling.",
+    .equals = "cv2.cvtColor with YUV2RGB_NV12 or YUV2RGB_I420",
+    PEL_OPTIONS(pel_yuv_options),
+    PEL_PARAMETERS(parameters),
+    .types = PEL_BIT(PEL_TYPE_U8) | PEL_BIT(PEL_TYPE_U16),
+    .sources = 3,
+    .destinations = 1,
+    .source_names = {"planes"},
+    .takes_planes = true,
+    .implementation = &(const pel_implementation){.shape = shape,
+                                                  .plan = plan_conversion,
+                                                  .cpu = pel_yuv_cpu,
+                                                  PEL_LAUNCH(pel_yuv_launch),
+                                                  PEL_RESERVED(pel_yuv_options)},
+};
 
 pel_status pel_convert_yuv(pel_queue *queue, const pel_image *planes, size_t count,
                            pel_image *destination, const pel_yuv_options *options) {
-    if (!planes || count < 1 || count > 3)
+    if (!planes || count < 1 || count > pel_convert_yuv_operation.sources)
         return pel_fail(
             PEL_ERROR_ARGUMENT,
             "planes is NULL or count, %zu, is not 1, 2 or 3: pass Y, Y and UV, or Y, U and V",
             count);
-    for (size_t i = 0; i < count; i++) {
-        PEL_TRY(check_plane(queue, planes, count, i));
-        PEL_TRY(pel_check_disjoint(&planes[i], false, destination));
-    }
-    pel_yuv_options chosen = options ? *options : (pel_yuv_options){0};
-    chosen.layout = pel_result_layout(chosen.layout, destination, PEL_LAYOUT_RGB);
-    if (!chosen.bits)
-        chosen.bits = 8 * (int32_t)pel_type_size(planes->type);
-    chosen.high_bits &= planes->type == PEL_TYPE_U16;
-    PEL_TRY(check_options(&chosen, planes->type));
-
-    const pel_shape shape = {planes->width, planes->height, PEL_TYPE_U8, chosen.layout};
-    bool allocated;
-    PEL_TRY(pel_prepare_destination(queue, destination, "destination", shape, &allocated));
-    return pel_finish_destination(destination, allocated,
-                                  run(queue, planes, count, destination, &chosen));
+    return pel_apply_planes(queue, &pel_convert_yuv_operation, planes, count, destination, options);
 }

@@ -2,7 +2,7 @@
 #include "ops/spans.h"
 
 typedef struct job {
-    const pel_yuv_plan *plan;
+    pel_yuv_plan plan;
     pel_shuffle scatter;
 } job;
 
@@ -32,15 +32,15 @@ PEL_INLINE void read_chroma(const pel_yuv_plan *plan, int64_t x, int32_t y, int 
                             int32_t *restrict u, int32_t *restrict v) {
     const pel_yuv_weights weights = plan->weights;
     if (plan->count == 2) {
-        const uint8_t *pairs = pel_image_row(&plan->planes[1], y) + 2 * x * size;
+        const uint8_t *pairs = pel_surface_row(&plan->planes[1], y) + 2 * x * size;
         for (int i = 0; i < count; i++) {
             u[i] = sample_at(&weights, pairs, 2 * i, size);
             v[i] = sample_at(&weights, pairs, 2 * i + 1, size);
         }
         return;
     }
-    const uint8_t *u_row = pel_image_row(&plan->planes[1], y) + x * size;
-    const uint8_t *v_row = pel_image_row(&plan->planes[2], y) + x * size;
+    const uint8_t *u_row = pel_surface_row(&plan->planes[1], y) + x * size;
+    const uint8_t *v_row = pel_surface_row(&plan->planes[2], y) + x * size;
     for (int i = 0; i < count; i++) {
         u[i] = sample_at(&weights, u_row, i, size);
         v[i] = sample_at(&weights, v_row, i, size);
@@ -79,22 +79,22 @@ PEL_INLINE void add_luma(pel_yuv_weights weights, const uint8_t *luma, int size,
 
 PEL_VECTORIZED static void convert_span(const job *work, int64_t x, int32_t y, int count,
                                         const chroma_span *span) {
-    const pel_yuv_plan *plan = work->plan;
-    const uint8_t *luma = pel_image_row(plan->planes, y);
+    const pel_yuv_plan *plan = &work->plan;
+    const uint8_t *luma = pel_surface_row(plan->planes, y);
     _Alignas(32) uint32_t pixels[PEL_SPAN];
     if (plan->planes->type == PEL_TYPE_U8)
         add_luma(plan->weights, luma + x, 1, span, pixels, count);
     else
         add_luma(plan->weights, luma + 2 * x, 2, span, pixels, count);
     pel_span_shuffle(&work->scatter, pixels,
-                     pel_image_row(&plan->destination, y) + x * plan->channels, count);
+                     pel_surface_row(&plan->destination, y) + x * plan->channels, count);
 }
 
 /* The rows are those of the chroma. */
-static void convert_rows(void *context, int32_t first_row, int32_t end_row, int worker) {
-    (void)worker;
+static void convert_rows(const void *context, int32_t first_row, int32_t end_row, void *scratch) {
+    (void)scratch;
     const job *work = context;
-    const pel_yuv_plan *plan = work->plan;
+    const pel_yuv_plan *plan = &work->plan;
     _Alignas(32) chroma_span span;
     for (int32_t row = first_row; row < end_row; row++) {
         const int32_t top = row << plan->y_shift;
@@ -108,9 +108,12 @@ static void convert_rows(void *context, int32_t first_row, int32_t end_row, int 
     }
 }
 
-void pel_convert_yuv_cpu(pel_queue *queue, const pel_yuv_plan *plan) {
+pel_status pel_yuv_cpu(pel_jobs *jobs, void *plan) {
     static const uint8_t in_order[] = {0, 1, 2, 3};
-    job work = {plan, pel_make_shuffle(1, 4, plan->channels, in_order, 0)};
-    pel_parallel_rows(queue, PEL_CEIL_DIV(plan->destination.height, 1 << plan->y_shift),
-                      (size_t)plan->destination.width * 8 << plan->y_shift, convert_rows, &work);
+    const pel_yuv_plan *yuv = plan;
+    const job work = {*yuv, pel_make_shuffle(1, 4, yuv->channels, in_order, 0)};
+    const pel_rows_work rows = {.function = convert_rows,
+                                .rows = PEL_CEIL_DIV(yuv->destination.height, 1 << yuv->y_shift),
+                                .row_cost = (size_t)yuv->destination.width * 8 << yuv->y_shift};
+    return pel_jobs_add_rows(jobs, rows, &work, sizeof work);
 }

@@ -31,12 +31,10 @@ PEL_DEVICE void load_chroma(const pel_yuv_plan &plan, pel_segment part, pel_run<
 }
 
 template <int SIZE, int X_SHIFT>
-static __global__ void __launch_bounds__(PEL_RUN_THREADS)
-    yuv_kernel(pel_segments segments, pel_yuv_plan plan) {
+PEL_DEVICE void convert_segment(const pel_yuv_plan &plan, const pel_segments &segments,
+                                uint32_t index) {
     constexpr int SHARING = 1 << X_SHIFT, COUNT = PEL_RUN_PIXELS / SHARING;
-    if (!pel_begin_runs(segments))
-        return;
-    const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), PEL_RUN_PIXELS);
+    const pel_segment segment = pel_find_segment(segments, index, PEL_RUN_PIXELS);
     const pel_segment part = {segment.x >> X_SHIFT, segment.y >> plan.y_shift,
                               (segment.width + SHARING - 1) >> X_SHIFT};
     pel_run<SIZE * PEL_RUN_PIXELS> luma;
@@ -66,13 +64,18 @@ static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     }
 }
 
-pel_status pel_convert_yuv_cuda(pel_queue *queue, const pel_yuv_plan *plan) {
-    static void (*const kernels[2][3])(pel_segments, pel_yuv_plan) = {
-        {yuv_kernel<1, 0>, yuv_kernel<1, 1>, yuv_kernel<1, 2>},
-        {yuv_kernel<2, 0>, yuv_kernel<2, 1>, yuv_kernel<2, 2>},
-    };
-    const pel_segments segments =
-        pel_cut_rows(plan->destination.width, plan->destination.height, PEL_RUN_PIXELS, false);
-    return pel_launch_runs(queue, kernels[plan->planes->type == PEL_TYPE_U16][plan->x_shift],
-                           segments, PEL_RUN_PIXELS * plan->channels, *plan);
+template <int SIZE> static pel_status add(pel_jobs *jobs, const pel_yuv_plan &plan) {
+    const auto add_runs = plan.x_shift == 0 ? pel_add_runs<convert_segment<SIZE, 0>, pel_yuv_plan>
+                          : plan.x_shift == 1
+                              ? pel_add_runs<convert_segment<SIZE, 1>, pel_yuv_plan>
+                              : pel_add_runs<convert_segment<SIZE, 2>, pel_yuv_plan>;
+    return add_runs(
+        jobs, plan,
+        pel_cut_rows(plan.destination.width, plan.destination.height, PEL_RUN_PIXELS, false),
+        PEL_RUN_PIXELS * plan.channels);
+}
+
+pel_status pel_yuv_launch(pel_jobs *jobs, void *plan) {
+    const pel_yuv_plan &yuv = *(const pel_yuv_plan *)plan;
+    return yuv.planes->type == PEL_TYPE_U8 ? add<1>(jobs, yuv) : add<2>(jobs, yuv);
 }

@@ -1,6 +1,8 @@
 /* Turns box and Gaussian options into the taps and the scale that give OpenCV's results. */
 #include "ops/filter/blur_math.h"
 
+#include <float.h>
+
 /* Floats hold every integer below this. */
 static const double exact_in_float = 1 << 24;
 
@@ -12,11 +14,9 @@ static void set_scale(pel_blur *blur, double total, float bias, bool truncate,
     blur->scale = (pel_blur_scale){1 / total, (float)(1 / total), bias, truncate, double_from};
 }
 
-static void plan_box(pel_blur *blur, float *taps) {
+static void plan_box(pel_blur *blur) {
     const pel_window *window = &blur->window;
     const int32_t area = window->width * window->height;
-    for (int32_t i = 0; i < window->width + window->height; i++)
-        taps[i] = 1;
     if (window->type == PEL_TYPE_F32) {
         blur->double_sums = window->width + window->height > MOST_FLOAT_TAPS;
         set_scale(blur, area, 0, false, INT32_MAX);
@@ -67,13 +67,34 @@ static void gaussian_taps(float *taps, int32_t size, double sigma, double total)
     taps[radius] = (float)(total == 1 ? centre * normalise : remainder);
 }
 
-static void plan_gaussian(pel_blur *blur, float *taps, double sigma_x, double sigma_y) {
+void pel_blur_build_taps(const void *key, void *table) {
+    const pel_blur_kernel *kernel = key;
+    float *along = table, *down = along + kernel->width;
+    if (kernel->total == 0) {
+        for (int32_t i = 0; i < kernel->width + kernel->height; i++)
+            along[i] = 1;
+        return;
+    }
+    gaussian_taps(along, kernel->width, kernel->sigma_x, kernel->total);
+    if (kernel->height == kernel->width && kernel->sigma_y == kernel->sigma_x)
+        memcpy(down, along, (size_t)kernel->width * sizeof *along);
+    else
+        gaussian_taps(down, kernel->height, kernel->sigma_y, kernel->total);
+}
+
+pel_status pel_blur_use_taps(pel_jobs *jobs, pel_blur *blur) {
+    const pel_blur_kernel *kernel = &blur->kernel;
+    const void *taps = NULL;
+    const pel_status status =
+        pel_jobs_table(jobs, pel_blur_build_taps, kernel, sizeof *kernel,
+                       (size_t)(kernel->width + kernel->height) * sizeof(float), &taps);
+    blur->taps = taps;
+    return status;
+}
+
+static void plan_gaussian(pel_blur *blur) {
     const pel_window *window = &blur->window;
-    const double total = window->type == PEL_TYPE_U8    ? 1 << 8
-                         : window->type == PEL_TYPE_U16 ? 1 << 16
-                                                        : 1;
-    gaussian_taps(taps, window->width, sigma_x, total);
-    gaussian_taps(taps + window->width, window->height, sigma_y, total);
+    const double total = blur->kernel.total;
     if (total == 1) {
         blur->double_sums = window->width + window->height > MOST_FLOAT_TAPS;
         set_scale(blur, 1, 0, false, INT32_MAX);
@@ -106,9 +127,11 @@ static void plan_small(pel_blur *blur) {
                      window->width % 2 && window->height % 2;
     if (!blur->is_small)
         return;
+    float taps[2 * (2 * PEL_SMALL_RADIUS + 1)] = {0};
+    pel_blur_build_taps(&blur->kernel, taps);
     pel_small_blur *small = &blur->small;
-    const uint32_t total = small_taps(small->x_taps, blur->taps, window->width) *
-                           small_taps(small->y_taps, blur->taps + window->width, window->height);
+    const uint32_t total = small_taps(small->x_taps, taps, window->width) *
+                           small_taps(small->y_taps, taps + window->width, window->height);
     small->multiplier = PEL_CEIL_DIV(UINT32_C(1) << 24, total);
     small->addend = total / 2 * small->multiplier;
     small->narrow = total > 2 && total <= 256;
@@ -121,55 +144,71 @@ static void plan_small(pel_blur *blur) {
     pel_window_make_square(window, radius);
 }
 
-static pel_status run(pel_queue *queue, pel_blur *blur) {
+static void plan_blur(const pel_item *item, const pel_border *border, pel_blur_kernel kernel,
+                      pel_blur *blur) {
+    *blur = (pel_blur){.window = pel_window_of(item, border, kernel.width, kernel.height),
+                       .destination = pel_surface_of(item->destinations[0]),
+                       .kernel = kernel};
+    if (kernel.total == 0)
+        plan_box(blur);
+    else
+        plan_gaussian(blur);
     plan_small(blur);
-    if (!(PEL_HAS_GPU && queue->on_gpu))
-        return pel_blur_cpu(queue, blur);
-    if (blur->is_small)
-        return pel_small_blur_cuda(queue, blur);
-    return pel_medium_blur_fits(queue, blur) ? pel_medium_blur_cuda(queue, blur)
-                                             : pel_blur_cuda(queue, blur);
 }
 
-/* `sigmas` is NULL for a box. */
-static pel_status blur_window(pel_queue *queue, const pel_image *source, pel_image *destination,
-                              const pel_border *border, const pel_window *window,
-                              const double *sigmas) {
-    bool allocated;
-    PEL_TRY(pel_window_prepare(queue, source, border, destination, "destination", source->type,
-                               &allocated));
-    pel_block *taps;
-    pel_status status = pel_scratch_acquire(
-        queue, PEL_MEMORY_HOST, (size_t)(window->width + window->height) * sizeof(float), &taps);
-    if (status == PEL_OK) {
-        pel_blur blur = {.window = *window, .destination = *destination, .taps = taps->data};
-        if (sigmas)
-            plan_gaussian(&blur, taps->data, sigmas[0], sigmas[1]);
-        else
-            plan_box(&blur, taps->data);
-        status = run(queue, &blur);
-        pel_scratch_release(&taps);
-    }
-    return pel_finish_destination(destination, allocated, status);
+#define BLUR_BACK_ENDS                                                                             \
+    .cpu = pel_blur_cpu, PEL_LAUNCH(pel_blur_launch), .blends_colors = pel_always_blends
+
+static pel_blur_kernel box_kernel(const pel_box_blur_options *options) {
+    const int32_t width = options->width ? options->width : 3;
+    return (pel_blur_kernel){.width = width, .height = options->height ? options->height : width};
 }
+
+static pel_status check_box(const void *options) {
+    const pel_blur_kernel kernel = box_kernel(options);
+    return pel_check_window(kernel.width, kernel.height,
+                            ((const pel_box_blur_options *)options)->max_size);
+}
+
+static void plan_box_blur(const pel_item *item, void *plan) {
+    const pel_box_blur_options *options = item->options;
+    plan_blur(item, &options->border, box_kernel(options), plan);
+}
+
+static const pel_parameter box_parameters[] = {
+    {.name = "size",
+     .summary = "Of the window, odd or even.",
+     .default_text = "3",
+     PEL_FIELD(pel_box_blur_options, width),
+     .kind = PEL_PARAMETER_INTEGER,
+     .form = PEL_FORM_SIZE,
+     .minimum = 1,
+     .maximum = INT32_MAX,
+     .advice = "both sides must be positive",
+     .positional = true},
+    PEL_BORDER_PARAMETERS(pel_box_blur_options, "reflect101"),
+    PEL_MAX_SIZE_PARAMETER(pel_box_blur_options),
+};
+
+const pel_operation pel_box_blur_operation = {
+    .name = "box_blur",
+    .summary = "The mean of each window.",
+    .equals = "cv2.blur",
+    PEL_OPTIONS(pel_box_blur_options),
+    PEL_PARAMETERS(box_parameters),
+    .types = PEL_FILTER_TYPES,
+    PEL_ONE_TO_ONE,
+    .step = "blur",
+    .step_syntax = "size",
+    .implementation = &(const pel_implementation){.check = check_box,
+                                                  .plan = plan_box_blur,
+                                                  BLUR_BACK_ENDS,
+                                                  PEL_RESERVED(pel_box_blur_options)},
+};
 
 pel_status pel_box_blur(pel_queue *queue, const pel_image *source, pel_image *destination,
                         const pel_box_blur_options *options) {
-    const pel_box_blur_options given = options ? *options : (pel_box_blur_options){0};
-    pel_window window;
-    PEL_TRY(PEL_CHECK_RESERVED(&given));
-    PEL_TRY(pel_window_open(&window, queue, source, &given.border));
-    const int32_t width = given.width ? given.width : 3;
-    PEL_TRY(pel_window_resize(&window, width, given.height ? given.height : width, given.max_size));
-    return blur_window(queue, source, destination, &given.border, &window, NULL);
-}
-
-static pel_status check_sigma(double sigma, const char *name) {
-    if (sigma >= 0 && isfinite(sigma))
-        return PEL_OK;
-    return pel_fail(PEL_ERROR_ARGUMENT,
-                    "options.%s is %g: use a positive number, or 0 to derive it from the size",
-                    name, sigma);
+    return pel_apply_one(queue, &pel_box_blur_operation, source, destination, options);
 }
 
 /* Three sigmas each way for u8, and four for finer types. */
@@ -179,23 +218,84 @@ static int32_t size_for_sigma(double sigma, pel_type type) {
     return (int32_t)fmin(rint(sigma * (type == PEL_TYPE_U8 ? 3 : 4) * 2 + 1), INT32_MAX) | 1;
 }
 
+static pel_blur_kernel gaussian_kernel(const pel_gaussian_blur_options *options, pel_type type) {
+    const double sigma_y = options->sigma_y != 0 ? options->sigma_y : options->sigma_x;
+    const int32_t height = options->height ? options->height : options->width;
+    return (pel_blur_kernel){options->sigma_x, sigma_y,
+                             type == PEL_TYPE_U8    ? 1 << 8
+                             : type == PEL_TYPE_U16 ? 1 << 16
+                                                    : 1,
+                             options->width ? options->width
+                                            : size_for_sigma(options->sigma_x, type),
+                             height ? height : size_for_sigma(sigma_y, type)};
+}
+
+static pel_status check_gaussian_for(const pel_gaussian_blur_options *options, pel_type type) {
+    const pel_blur_kernel kernel = gaussian_kernel(options, type);
+    PEL_TRY(pel_check_window(kernel.width, kernel.height, options->max_size));
+    if (kernel.width % 2 == 0 || kernel.height % 2 == 0)
+        return pel_fail(PEL_ERROR_ARGUMENT, "the size is %dx%d: a Gaussian's must be odd",
+                        kernel.width, kernel.height);
+    return PEL_OK;
+}
+
+/* u8 has the smallest window for a sigma. */
+static pel_status check_gaussian(const void *options) {
+    return check_gaussian_for(options, PEL_TYPE_U8);
+}
+
+static pel_status shape_gaussian(const pel_item *item, pel_shapes *shapes) {
+    return check_gaussian_for(item->options, shapes->of[0].type);
+}
+
+static void plan_gaussian_blur(const pel_item *item, void *plan) {
+    const pel_gaussian_blur_options *options = item->options;
+    plan_blur(item, &options->border, gaussian_kernel(options, item->sources[0]->type), plan);
+}
+
+static const pel_parameter gaussian_parameters[] = {
+    {.name = "size",
+     .summary =
+         "Of the window, which is odd. By default it follows from sigma, or is 3 without one.",
+     .default_text = "None",
+     PEL_FIELD(pel_gaussian_blur_options, width),
+     .kind = PEL_PARAMETER_INTEGER,
+     .form = PEL_FORM_SIZE,
+     .minimum = 1,
+     .maximum = INT32_MAX,
+     .advice = "both sides must be positive",
+     .positional = true},
+    {.name = "sigma",
+     .summary = "In pixels. By default it follows from the size.",
+     .default_text = "None",
+     PEL_FIELD(pel_gaussian_blur_options, sigma_x),
+     .kind = PEL_PARAMETER_DOUBLE,
+     .form = PEL_FORM_PAIR,
+     .maximum = DBL_MAX,
+     .advice = "use a positive number, or 0 to derive it from the size",
+     .positional = true},
+    PEL_BORDER_PARAMETERS(pel_gaussian_blur_options, "reflect101"),
+    PEL_MAX_SIZE_PARAMETER(pel_gaussian_blur_options),
+};
+
+const pel_operation pel_gaussian_blur_operation = {
+    .name = "gaussian_blur",
+    .summary = "The mean of each window, weighted by a Gaussian.",
+    .equals = "cv2.GaussianBlur",
+    PEL_OPTIONS(pel_gaussian_blur_options),
+    PEL_PARAMETERS(gaussian_parameters),
+    .types = PEL_FILTER_TYPES,
+    PEL_ONE_TO_ONE,
+    .step = "gaussian",
+    .step_syntax = "size[:sigma]",
+    .implementation = &(const pel_implementation){.check = check_gaussian,
+                                                  .shape = shape_gaussian,
+                                                  .plan = plan_gaussian_blur,
+                                                  BLUR_BACK_ENDS,
+                                                  PEL_RESERVED(pel_gaussian_blur_options)},
+};
+
 pel_status pel_gaussian_blur(pel_queue *queue, const pel_image *source, pel_image *destination,
                              const pel_gaussian_blur_options *options) {
-    const pel_gaussian_blur_options given = options ? *options : (pel_gaussian_blur_options){0};
-    pel_window window;
-    PEL_TRY(PEL_CHECK_RESERVED(&given));
-    PEL_TRY(pel_window_open(&window, queue, source, &given.border));
-    PEL_TRY(check_sigma(given.sigma_x, "sigma_x"));
-    PEL_TRY(check_sigma(given.sigma_y, "sigma_y"));
-    const double sigmas[2] = {given.sigma_x, given.sigma_y != 0 ? given.sigma_y : given.sigma_x};
-    const int32_t width = given.width ? given.width : size_for_sigma(sigmas[0], source->type);
-    const int32_t height = given.height  ? given.height
-                           : given.width ? given.width
-                                         : size_for_sigma(sigmas[1], source->type);
-    PEL_TRY(pel_window_resize(&window, width, height, given.max_size));
-    if (width % 2 == 0 || height % 2 == 0)
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "the kernel's width and height are %dx%d: a Gaussian needs odd ones", width,
-                        height);
-    return blur_window(queue, source, destination, &given.border, &window, sigmas);
+    return pel_apply_one(queue, &pel_gaussian_blur_operation, source, destination, options);
 }

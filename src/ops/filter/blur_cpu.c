@@ -27,7 +27,7 @@ PEL_INLINE void small_row(const pel_blur *blur, const pel_row_span *span, int ra
     }
 
     const uint16_t *centre = columns + radius * step;
-    uint8_t *out = pel_image_row(&blur->destination, span->y) + span->x;
+    uint8_t *out = pel_surface_row(&blur->destination, span->y) + span->x;
     PEL_IN_PLACE_LOOP
     for (int32_t i = 0; i < count; i++) {
         uint32_t sum = small.x_taps[0] * centre[i];
@@ -153,13 +153,15 @@ PEL_VECTORIZED static void blur_running(const void *job, const pel_row_span *spa
     pel_row_store(&blur->destination, span, results);
 }
 
-pel_status pel_blur_cpu(pel_queue *queue, const pel_blur *blur) {
+pel_status pel_blur_cpu(pel_jobs *jobs, void *plan) {
+    pel_blur *blur = plan;
     const pel_window *window = &blur->window;
     const pel_type narrowest = window->type == PEL_TYPE_U8 ? PEL_TYPE_U8 : PEL_TYPE_F32;
     if (blur->is_small)
-        return pel_window_run_cpu(queue, window, PEL_TYPE_U8, blur_small, blur);
+        return pel_window_add_rows(jobs, PEL_TYPE_U8, blur_small, blur, sizeof *blur);
     if (blur->integer_box && window->width + window->height >= FEWEST_RUNNING_TAPS)
-        return pel_window_run_cpu(queue, window, narrowest, blur_running, blur);
-    return pel_window_run_cpu(queue, window, PEL_TYPE_F32,
-                              blur->double_sums ? blur_doubles : blur_floats, blur);
+        return pel_window_add_rows(jobs, narrowest, blur_running, blur, sizeof *blur);
+    PEL_TRY(pel_blur_use_taps(jobs, blur));
+    return pel_window_add_rows(jobs, PEL_TYPE_F32, blur->double_sums ? blur_doubles : blur_floats,
+                               blur, sizeof *blur);
 }

@@ -57,9 +57,11 @@ PEL_DEVICE void sum_along(const pel_blur &blur, const column_run &run, const Sum
 }
 
 template <typename Sum>
-static __global__ void __launch_bounds__(FLOAT_THREADS) blur_tile(pel_blur blur, float_grid grid) {
+PEL_DEVICE void blur_tile(const float_job<pel_blur> &tiled, uint32_t block) {
+    const pel_blur &blur = tiled.plan;
+    const float_grid &grid = tiled.grid;
     const pel_window &window = blur.window;
-    const column_run run = load_run(window, grid);
+    const column_run run = load_run(window, grid, block);
     Sum *sums = (Sum *)(pel_shared_memory() + grid.size);
     const uint32_t columns = TILE_COLUMNS + (window.width - 1) * window.channels;
     for (uint32_t i = threadIdx.x; i < columns * (TILE_ROWS / SLIDE); i += FLOAT_THREADS) {
@@ -73,34 +75,38 @@ static __global__ void __launch_bounds__(FLOAT_THREADS) blur_tile(pel_blur blur,
 }
 
 /* A window too large for shared memory leaves its column sums in scratch, a band at a time. */
-struct band {
+struct band_job {
+    pel_blur blur;
+    void *sums;
     int32_t y, stride;
+    uint32_t across; /* blocks */
 };
 
-template <typename Sum>
-static __global__ void __launch_bounds__(TILE_COLUMNS)
-    blur_band_down(pel_blur blur, band band, Sum *sums) {
+template <typename Sum> PEL_DEVICE void blur_band_down(const band_job &band, uint32_t block) {
+    const pel_blur &blur = band.blur;
     const pel_window &window = blur.window;
-    const int32_t x = blockIdx.x * TILE_COLUMNS + threadIdx.x, y = blockIdx.y * SLIDE;
+    const int32_t x = block % band.across * TILE_COLUMNS + threadIdx.x,
+                  y = block / band.across * SLIDE;
     const pel_window_column column =
         pel_window_locate(&window, x / window.channels - window.left, x % window.channels);
-    sum_down(sums + (size_t)y * band.stride + x, band.stride, blur.taps + window.width,
+    sum_down((Sum *)band.sums + (size_t)y * band.stride + x, band.stride, blur.taps + window.width,
              window.height, [&](int32_t row) {
                  return pel_window_read(
                      &window, pel_window_row(&window, band.y + y + row - window.top), column);
              });
 }
 
-template <typename Sum>
-static __global__ void __launch_bounds__(TILE_COLUMNS)
-    blur_band_along(pel_blur blur, band band, const Sum *sums) {
-    const int32_t x = blockIdx.x * TILE_COLUMNS + threadIdx.x, y = blockIdx.y * RUN;
+template <typename Sum> PEL_DEVICE void blur_band_along(const band_job &band, uint32_t block) {
+    const pel_blur &blur = band.blur;
+    const int32_t x = block % band.across * TILE_COLUMNS + threadIdx.x,
+                  y = block / band.across * RUN;
     const column_run run = {NULL, 0, x, band.y + y, blur.window.view.height - band.y - y};
     if (x < pel_window_columns(&blur.window))
-        sum_along(blur, run, sums + (size_t)y * band.stride + x, (size_t)band.stride);
+        sum_along(blur, run, (const Sum *)band.sums + (size_t)y * band.stride + x,
+                  (size_t)band.stride);
 }
 
-template <typename Sum> static pel_status launch_bands(pel_queue *queue, const pel_blur &blur) {
+template <typename Sum> static pel_status add_bands(pel_jobs *jobs, const pel_blur &blur) {
     const pel_window &window = blur.window;
     const int32_t columns = pel_window_columns(&window), height = window.view.height;
     const int32_t stride =
@@ -108,41 +114,36 @@ template <typename Sum> static pel_status launch_bands(pel_queue *queue, const p
     const size_t run_size = sizeof(Sum) * stride * RUN;
     const int32_t most_runs =
         PEL_CLAMP((int32_t)(band_size / run_size), 1, PEL_CEIL_DIV(height, RUN));
-    pel_block *scratch;
-    PEL_TRY(pel_scratch_acquire(queue, PEL_MEMORY_DEVICE, run_size * most_runs, &scratch));
-    Sum *sums = (Sum *)scratch->data;
-    pel_status status = PEL_OK;
-    for (int32_t y = 0; y < height && status == PEL_OK; y += most_runs * RUN) {
-        const int32_t runs = PEL_MIN(most_runs, PEL_CEIL_DIV(height - y, RUN));
-        status = pel_launch(queue, blur_band_down<Sum>,
-                            dim3(stride / TILE_COLUMNS, runs * (RUN / SLIDE)), TILE_COLUMNS, 0,
-                            blur, band{y, stride}, sums);
-        if (status == PEL_OK)
-            status = pel_launch(queue, blur_band_along<Sum>,
-                                dim3(PEL_CEIL_DIV(columns, TILE_COLUMNS), runs), TILE_COLUMNS, 0,
-                                blur, band{y, stride}, (const Sum *)sums);
+    band_job band = {blur, NULL, 0, stride, 0};
+    PEL_TRY(pel_jobs_scratch(jobs, run_size * most_runs, &band.sums));
+    for (int32_t stage = 0; band.y < height; band.y += most_runs * RUN, stage += 2) {
+        const int32_t runs = PEL_MIN(most_runs, PEL_CEIL_DIV(height - band.y, RUN));
+        band.across = stride / TILE_COLUMNS;
+        PEL_TRY((pel_jobs_add<blur_band_down<Sum>, TILE_COLUMNS, 0, PEL_COMPILED_ONCE>(
+            jobs, band, band.across * runs * (RUN / SLIDE), 0, stage)));
+        band.across = PEL_CEIL_DIV(columns, TILE_COLUMNS);
+        PEL_TRY((pel_jobs_add<blur_band_along<Sum>, TILE_COLUMNS, 0, PEL_COMPILED_ONCE>(
+            jobs, band, band.across * runs, 0, stage + 1)));
     }
-    pel_scratch_release(&scratch);
-    return status;
+    return PEL_OK;
 }
 
-template <typename Sum> static pel_status launch(pel_queue *queue, const pel_blur &blur) {
+template <typename Sum> static pel_status add(pel_jobs *jobs, const pel_blur &blur) {
     const float_grid grid = float_grid_over(blur.window);
-    const size_t shared_size = grid.size + sizeof(Sum) * grid.stride * TILE_ROWS;
-    if (shared_size > queue->gpu.max_shared_memory)
-        return launch_bands<Sum>(queue, blur);
-    return pel_launch(queue, blur_tile<Sum>, grid.tiles.count, FLOAT_THREADS, shared_size, blur,
-                      grid);
+    const size_t sums_size = sizeof(Sum) * grid.stride * TILE_ROWS;
+    if (grid.size + sums_size > pel_jobs_queue(jobs)->gpu.max_shared_memory)
+        return add_bands<Sum>(jobs, blur);
+    return add_float_tiles<blur_tile<Sum>>(jobs, blur, grid, sums_size);
 }
 
-pel_status pel_blur_cuda(pel_queue *queue, const pel_blur *blur) {
-    pel_block *taps;
-    PEL_TRY(pel_scratch_upload(queue, blur->taps,
-                               sizeof(float) * (blur->window.width + blur->window.height), &taps));
-    pel_blur uploaded = *blur;
-    uploaded.taps = (const float *)taps->data;
-    const pel_status status =
-        blur->double_sums ? launch<double>(queue, uploaded) : launch<float>(queue, uploaded);
-    pel_scratch_release(&taps);
-    return status;
+pel_status pel_blur_launch(pel_jobs *jobs, void *plan) {
+    pel_blur *blur = (pel_blur *)plan;
+    if (blur->is_small)
+        return pel_small_blur_launch(jobs, blur);
+    bool is_medium = false;
+    PEL_TRY(pel_medium_blur_launch(jobs, blur, &is_medium));
+    if (is_medium)
+        return PEL_OK;
+    PEL_TRY(pel_blur_use_taps(jobs, blur));
+    return blur->double_sums ? add<double>(jobs, *blur) : add<float>(jobs, *blur);
 }

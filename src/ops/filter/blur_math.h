@@ -28,10 +28,18 @@ typedef struct pel_blur_scale {
     int32_t double_from; /* the column from which the product is taken in double precision */
 } pel_blur_scale;
 
+/* All that the taps depend on. It has no padding, so that it can serve as a key. */
+typedef struct pel_blur_kernel {
+    double sigma_x, sigma_y;
+    double total; /* of a Gaussian's taps along each axis; 0 for a box */
+    int32_t width, height;
+} pel_blur_kernel;
+
 typedef struct pel_blur {
     pel_window window;
-    pel_image destination;
-    const float *taps; /* window.width along the row, then window.height down the column */
+    pel_surface destination;
+    pel_blur_kernel kernel;
+    const float *taps; /* set by pel_blur_use_taps() */
     bool integer_box;  /* every tap is 1, and sums fit an int32_t */
     bool double_sums;  /* floats would lose digits */
     pel_blur_scale scale;
@@ -56,11 +64,18 @@ PEL_INLINE float pel_blur_result(const pel_blur *blur, double sum, int32_t colum
                                             : pel_blur_result_double(blur, sum);
 }
 
-pel_status pel_blur_cpu(pel_queue *queue, const pel_blur *blur);
-pel_status pel_blur_cuda(pel_queue *queue, const pel_blur *blur);
-pel_status pel_small_blur_cuda(pel_queue *queue, const pel_blur *blur);
-bool pel_medium_blur_fits(const pel_queue *queue, const pel_blur *blur);
-pel_status pel_medium_blur_cuda(pel_queue *queue, const pel_blur *blur);
+/* A pel_table_builder for a pel_blur_kernel: `width` floats along the row, then `height` down the
+ * column. */
+void pel_blur_build_taps(const void *key, void *table);
+
+pel_status pel_blur_use_taps(pel_jobs *jobs, pel_blur *blur);
+
+pel_status pel_blur_cpu(pel_jobs *jobs, void *plan);
+pel_status pel_blur_launch(pel_jobs *jobs, void *plan);
+pel_status pel_small_blur_launch(pel_jobs *jobs, const pel_blur *blur);
+
+/* Adds nothing, and leaves `*fits` false, for a blur that its kernel cannot take. */
+pel_status pel_medium_blur_launch(pel_jobs *jobs, const pel_blur *blur, bool *fits);
 
 PEL_END_DECLS
 #endif

@@ -85,12 +85,19 @@ PEL_DEVICE uint4 scale_sums(const pel_blur &blur, const medium_plan &plan, uint3
     return pel_pack_vector(words);
 }
 
-static __global__ void __launch_bounds__(THREADS)
-    blur_medium(pel_blur blur, medium_plan plan, byte_grid grid) {
+struct medium_job {
+    pel_blur blur;
+    medium_plan plan;
+    byte_grid grid;
+};
+
+PEL_DEVICE void blur_medium(const medium_job &job, uint32_t block) {
+    const auto &[blur, plan, grid] = job;
     pel_window window = blur.window;
     window.type = PEL_TYPE_U8;
     window.element_size = 1;
-    const tile_place place = place_tile(window, grid.tiles, WARP * LANE, plan.lead, plan.chunks);
+    const tile_place place =
+        place_tile(window, grid.tiles, block, WARP * LANE, plan.lead, plan.chunks);
     pair_of_rows *pairs = (pair_of_rows *)pel_shared_memory();
     const uint4 *bytes = (const uint4 *)(pairs + ROWS / 2 - 1 + plan.pairs);
     load_tile(window, (uint8_t *)bytes, plan.chunks * CHUNK, place);
@@ -112,7 +119,7 @@ static __global__ void __launch_bounds__(THREADS)
     }
 }
 
-static medium_plan make_plan(const pel_blur &blur) {
+static medium_plan make_plan(const pel_blur &blur, const float *taps) {
     const pel_window &window = blur.window;
     medium_plan plan = {};
     plan.lead = PEL_ROUND_UP(window.left * window.channels, CHUNK);
@@ -121,7 +128,7 @@ static medium_plan make_plan(const pel_blur &blur) {
     for (int32_t k = 0; k < window.width; k++) {
         for (int32_t place = 0; place < 4; place++) {
             const int32_t byte = skipped + k * window.channels + place;
-            plan.along[byte / 4][place] |= (uint32_t)blur.taps[k] << byte % 4 * 8;
+            plan.along[byte / 4][place] |= (uint32_t)taps[k] << byte % 4 * 8;
             plan.end_word = byte / 4 + 1;
         }
     }
@@ -129,7 +136,7 @@ static medium_plan make_plan(const pel_blur &blur) {
 
     plan.pairs = window.height / 2 + 1;
     for (int32_t k = 0; k < window.height; k++) {
-        const uint32_t tap = (uint32_t)blur.taps[window.width + k];
+        const uint32_t tap = (uint32_t)taps[window.width + k];
         plan.down[k / 2] |= tap << k % 2 * 8;
         plan.down[(k + 1) / 2] |= tap << (16 + (k + 1) % 2 * 8);
     }
@@ -142,20 +149,19 @@ static size_t shared_size_of(const medium_plan &plan) {
     return (ROWS / 2 - 1 + plan.pairs) * (sizeof(pair_of_rows) + 2 * plan.chunks * CHUNK);
 }
 
-bool pel_medium_blur_fits(const pel_queue *queue, const pel_blur *blur) {
+pel_status pel_medium_blur_launch(pel_jobs *jobs, const pel_blur *blur, bool *fits) {
     const pel_window &window = blur->window;
     if (window.type != PEL_TYPE_U8 || window.width > LARGEST || window.height > LARGEST)
-        return false;
+        return PEL_OK;
+    float taps[2 * LARGEST];
+    pel_blur_build_taps(&blur->kernel, taps);
     for (int32_t i = 0; i < window.width + window.height; i++)
-        if (blur->taps[i] > UINT8_MAX)
-            return false;
-    return shared_size_of(make_plan(*blur)) <= queue->gpu.max_shared_memory;
-}
-
-pel_status pel_medium_blur_cuda(pel_queue *queue, const pel_blur *blur) {
-    const medium_plan plan = make_plan(*blur);
-    const byte_grid grid =
-        byte_grid_over<LANE>(blur->window, ROWS, rows_aligned(blur->destination));
-    return pel_launch(queue, blur_medium, grid.tiles.count, THREADS, shared_size_of(plan), *blur,
-                      plan, grid);
+        if (taps[i] > UINT8_MAX)
+            return PEL_OK;
+    const medium_job job = {*blur, make_plan(*blur, taps),
+                            byte_grid_over<LANE>(window, ROWS, rows_aligned(blur->destination))};
+    const size_t shared_size = shared_size_of(job.plan);
+    *fits = shared_size <= pel_jobs_queue(jobs)->gpu.max_shared_memory;
+    return *fits ? pel_jobs_add<blur_medium, THREADS>(jobs, job, job.grid.tiles.count, shared_size)
+                 : PEL_OK;
 }

@@ -4,6 +4,12 @@
 
 enum { LANE = 16, PAIRS = LANE / 2 };
 
+struct small_plan {
+    pel_window window;
+    pel_surface destination;
+    pel_small_blur small;
+};
+
 /* Sums down a column, as a pipeline: each row adds to every result that it is part of, and the
  * oldest comes out finished. A narrow one holds a pair in each register. */
 template <int RADIUS, bool NARROW> struct column_sums {
@@ -35,9 +41,10 @@ PEL_DEVICE uint32_t row_sum(const lane_bytes<LANE> &bytes, int column, const uin
 }
 
 template <int CHANNELS, int RADIUS, bool NARROW>
-static __global__ void __launch_bounds__(BYTE_THREADS) blur_small(pel_blur job, byte_grid grid) {
+PEL_DEVICE void blur_small(const byte_job<small_plan> &tiled, uint32_t block) {
+    const auto &[job, grid] = tiled;
     const pel_small_blur &blur = job.small;
-    const lane_strip strip = load_strip<LANE>(job.window, grid, CHANNELS, RADIUS);
+    const lane_strip strip = load_strip<LANE>(job.window, grid, block, CHANNELS, RADIUS);
     lane_writer writer =
         open_writer(job.destination, grid, strip, job.window.view.width * CHANNELS, 1);
     column_sums<RADIUS, NARROW> sums[PAIRS] = {};
@@ -65,24 +72,23 @@ static __global__ void __launch_bounds__(BYTE_THREADS) blur_small(pel_blur job, 
     }
 }
 
-template <int CHANNELS, int RADIUS>
-static pel_status launch(pel_queue *queue, const pel_blur *blur) {
-    return launch_byte_tiles<LANE>(queue,
-                                   blur->small.narrow ? blur_small<CHANNELS, RADIUS, true>
-                                                      : blur_small<CHANNELS, RADIUS, false>,
-                                   *blur, rows_aligned(blur->destination),
-                                   blur->small.narrow && RADIUS < 3 ? BOUND_BY_MEMORY
-                                                                    : BOUND_BY_ARITHMETIC);
+template <int CHANNELS, int RADIUS> static pel_status add(pel_jobs *jobs, const small_plan &plan) {
+    const bool aligned = rows_aligned(plan.destination);
+    if (!plan.small.narrow)
+        return add_byte_tiles<blur_small<CHANNELS, RADIUS, false>, LANE>(jobs, plan, aligned,
+                                                                         BOUND_BY_ARITHMETIC);
+    return add_byte_tiles<blur_small<CHANNELS, RADIUS, true>, LANE>(
+        jobs, plan, aligned, RADIUS < 3 ? BOUND_BY_MEMORY : BOUND_BY_ARITHMETIC);
 }
 
-template <int CHANNELS>
-static pel_status launch_any_radius(pel_queue *queue, const pel_blur *blur) {
-    const int32_t radius = blur->window.left;
-    return (radius == 1   ? launch<CHANNELS, 1>
-            : radius == 2 ? launch<CHANNELS, 2>
-                          : launch<CHANNELS, 3>)(queue, blur);
+template <int CHANNELS> static pel_status add_any_radius(pel_jobs *jobs, const small_plan &plan) {
+    const int32_t radius = plan.window.left;
+    return (radius == 1   ? add<CHANNELS, 1>
+            : radius == 2 ? add<CHANNELS, 2>
+                          : add<CHANNELS, 3>)(jobs, plan);
 }
 
-pel_status pel_small_blur_cuda(pel_queue *queue, const pel_blur *blur) {
-    return PEL_FOR_CHANNELS(blur->window.channels, launch_any_radius, queue, blur);
+pel_status pel_small_blur_launch(pel_jobs *jobs, const pel_blur *blur) {
+    const small_plan plan = {blur->window, blur->destination, blur->small};
+    return PEL_FOR_CHANNELS(plan.window.channels, add_any_radius, jobs, plan);
 }

@@ -17,7 +17,7 @@ struct byte_grid {
     bool overlapped;
 };
 
-static inline bool rows_aligned(const pel_image &image) {
+static inline bool rows_aligned(const pel_surface &image) {
     return !image.data || ((uintptr_t)image.data | image.pitch) % CHUNK == 0;
 }
 
@@ -30,16 +30,18 @@ static byte_grid byte_grid_over(const pel_window &window, int32_t rows, bool ali
     return {tile_grid_over(pel_window_columns(&window), window.view.height, step, rows), !aligned};
 }
 
-/* Small images get lower tiles, so as to fill the GPU. */
-template <int LANE, typename Job>
-static pel_status launch_byte_tiles(const pel_queue *queue, void (*kernel)(Job, byte_grid),
-                                    const Job &job, bool aligned, warp_rows rows) {
-    byte_grid grid = byte_grid_over<LANE>(job.window, BYTE_WARPS * rows, aligned);
+template <typename Plan> using byte_job = tiled_job<Plan, byte_grid>;
+
+/* A few small images get lower tiles, so as to fill the GPU. */
+template <auto BODY, int LANE, typename Plan>
+static pel_status add_byte_tiles(pel_jobs *jobs, const Plan &plan, bool aligned, warp_rows rows) {
+    const size_t enough = 4 * pel_jobs_queue(jobs)->gpu.multiprocessors;
+    byte_grid grid = byte_grid_over<LANE>(plan.window, BYTE_WARPS * rows, aligned);
     while (grid.tiles.row_step > BYTE_WARPS * FEWEST_WARP_ROWS &&
-           grid.tiles.count < 4u * queue->gpu.multiprocessors)
-        grid = byte_grid_over<LANE>(job.window, grid.tiles.row_step / 2, aligned);
-    const size_t shared_size = BYTE_STRIDE<LANE> * (grid.tiles.row_step + job.window.height - 1);
-    return pel_launch(queue, kernel, grid.tiles.count, BYTE_THREADS, shared_size, job, grid);
+           grid.tiles.count * pel_jobs_images(jobs) < enough)
+        grid = byte_grid_over<LANE>(plan.window, grid.tiles.row_step / 2, aligned);
+    const size_t shared_size = BYTE_STRIDE<LANE> * (grid.tiles.row_step + plan.window.height - 1);
+    return pel_jobs_add<BODY, BYTE_THREADS>(jobs, {plan, grid}, grid.tiles.count, shared_size);
 }
 
 /* A lane's part of the tile. */
@@ -49,15 +51,16 @@ struct lane_strip {
 };
 
 template <int LANE>
-PEL_DEVICE lane_strip load_strip(pel_window window, byte_grid grid, int32_t channels,
-                                 int32_t radius) {
+PEL_DEVICE lane_strip load_strip(pel_window window, byte_grid grid, uint32_t block,
+                                 int32_t channels, int32_t radius) {
     /* What the kernel was compiled for becomes constant in the loader too. */
     window.type = PEL_TYPE_U8;
     window.element_size = 1;
     window.channels = channels;
     pel_window_make_square(&window, radius);
     constexpr int stride = BYTE_STRIDE<LANE>;
-    const tile_place place = place_tile(window, grid.tiles, WARP * LANE, CHUNK, stride / CHUNK);
+    const tile_place place =
+        place_tile(window, grid.tiles, block, WARP * LANE, CHUNK, stride / CHUNK);
     load_tile(window, pel_shared_memory(), stride, place);
 
     const int32_t rows = grid.tiles.row_step / BYTE_WARPS;
@@ -116,9 +119,9 @@ struct lane_writer {
     bool overlapped, repeats;
 };
 
-PEL_DEVICE lane_writer open_writer(const pel_image &image, byte_grid grid, const lane_strip &strip,
-                                   int32_t columns, int32_t element_size) {
-    return {pel_image_row(&image, strip.y) + (int64_t)strip.x * element_size,
+PEL_DEVICE lane_writer open_writer(const pel_surface &image, byte_grid grid,
+                                   const lane_strip &strip, int32_t columns, int32_t element_size) {
+    return {pel_surface_row(&image, strip.y) + (int64_t)strip.x * element_size,
             image.pitch,
             min(strip.x, 2 * CHUNK) * element_size,
             min(columns - strip.x, 2 * CHUNK) * element_size,

@@ -1,38 +1,93 @@
 #include "ops/filter/correlate_math.h"
 
-static pel_status place_anchor(int32_t *before, int32_t size, int32_t anchor, const char *name) {
-    if (anchor < -*before || anchor >= size - *before)
+static pel_status check_anchor(int32_t size, int32_t anchor, const char *name) {
+    const int32_t before = size / 2;
+    if (anchor < -before || anchor >= size - before)
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "options.%s is %d, outside the kernel: use %d to %d, from its centre", name,
-                        anchor, -*before, size - 1 - *before);
-    *before += anchor;
+                        anchor, -before, size - 1 - before);
     return PEL_OK;
 }
 
-pel_status pel_correlate(pel_queue *queue, const pel_image *source, pel_image *destination,
-                         const pel_correlate_options *options) {
-    if (!options || !options->weights)
+static pel_status check(const void *given) {
+    const pel_correlate_options *options = given;
+    if (!options->weights)
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "options.weights is NULL: give the kernel's weights, width and height");
-    pel_correlation job = {.weights = options->weights, .offset = options->offset};
-    pel_window *window = &job.window;
-    PEL_TRY(PEL_CHECK_RESERVED(options));
-    PEL_TRY(pel_window_open(window, queue, source, &options->border));
-    PEL_TRY(pel_window_resize(window, options->width, options->height, options->max_size));
-    PEL_TRY(place_anchor(&window->left, window->width, options->anchor_x, "anchor_x"));
-    PEL_TRY(place_anchor(&window->top, window->height, options->anchor_y, "anchor_y"));
-    job.unfused_from = pel_window_tail(window, 4);
+    if (options->width < 1 || options->height < 1)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "the kernel's width and height are %dx%d: both must be at least 1",
+                        options->width, options->height);
+    PEL_TRY(pel_check_window(options->width, options->height, options->max_size));
+    PEL_TRY(check_anchor(options->width, options->anchor_x, "anchor_x"));
+    return check_anchor(options->height, options->anchor_y, "anchor_y");
+}
 
-    if (!destination)
-        return pel_fail(PEL_ERROR_ARGUMENT, "destination is NULL");
-    pel_type type = options->type;
-    if (!type)
-        type = destination->data ? destination->type : source->type;
-    bool allocated;
-    PEL_TRY(pel_window_prepare(queue, source, &options->border, destination, "destination", type,
-                               &allocated));
-    job.destination = *destination;
-    return pel_finish_destination(destination, allocated,
-                                  PEL_HAS_GPU && queue->on_gpu ? pel_correlate_cuda(queue, &job)
-                                                               : pel_correlate_cpu(queue, &job));
+static pel_status shape(const pel_item *item, pel_shapes *shapes) {
+    const pel_correlate_options *options = item->options;
+    shapes->of[0].type = pel_result_type(options->type, item, item->sources[0]->type);
+    return pel_check_filtered_type(shapes->of[0].type);
+}
+
+static void plan_correlation(const pel_item *item, void *plan) {
+    const pel_correlate_options *options = item->options;
+    pel_correlation *job = plan;
+    *job = (pel_correlation){
+        .window = pel_window_of(item, &options->border, options->width, options->height),
+        .destination = pel_surface_of(item->destinations[0]),
+        .weights = options->weights,
+        .offset = options->offset};
+    job->window.left += options->anchor_x;
+    job->window.top += options->anchor_y;
+    job->unfused_from = pel_window_tail(&job->window, 4);
+}
+
+static const pel_parameter parameters[] = {
+    {.name = "kernel",
+     .summary = "Rows of weights, of any width and height.",
+     PEL_FIELD(pel_correlate_options, weights),
+     .kind = PEL_PARAMETER_MATRIX,
+     .positional = true},
+    {.name = "anchor",
+     .summary =
+         "The weight that lies on the pixel being computed, counted from the kernel's centre.",
+     .default_text = "None",
+     PEL_FIELD(pel_correlate_options, anchor_x),
+     .kind = PEL_PARAMETER_INTEGER,
+     .form = PEL_FORM_PAIR},
+    {.name = "offset",
+     .summary = "Is added to every sum.",
+     .default_text = "0.0",
+     PEL_FIELD(pel_correlate_options, offset),
+     .kind = PEL_PARAMETER_FLOAT},
+    {.name = "dtype",
+     .summary = "The result's type; by default the destination's, or else the source's.",
+     .default_text = "None",
+     PEL_FIELD(pel_correlate_options, type),
+     .kind = PEL_PARAMETER_TYPE,
+     .allowed = PEL_FILTER_TYPES},
+    PEL_BORDER_PARAMETERS(pel_correlate_options, "reflect101"),
+    PEL_MAX_SIZE_PARAMETER(pel_correlate_options),
+};
+
+const pel_operation pel_correlate_operation = {
+    .name = "correlate",
+    .summary =
+        "Applies a kernel of your own without mirroring it. Integers are rounded and saturated.",
+    .equals = "cv2.filter2D",
+    PEL_OPTIONS(pel_correlate_options),
+    PEL_PARAMETERS(parameters),
+    .types = PEL_FILTER_TYPES,
+    PEL_ONE_TO_ONE,
+    .implementation = &(const pel_implementation){.check = check,
+                                                  .shape = shape,
+                                                  .plan = plan_correlation,
+                                                  .cpu = pel_correlate_cpu,
+                                                  PEL_LAUNCH(pel_correlate_launch),
+                                                  PEL_RESERVED(pel_correlate_options)},
+};
+
+pel_status pel_correlate(pel_queue *queue, const pel_image *source, pel_image *destination,
+                         const pel_correlate_options *options) {
+    return pel_apply_one(queue, &pel_correlate_operation, source, destination, options);
 }

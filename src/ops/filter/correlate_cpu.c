@@ -25,6 +25,7 @@ static void correlate_row(const void *context, const pel_row_span *span) {
     pel_row_store(&job->destination, span, sums);
 }
 
-pel_status pel_correlate_cpu(pel_queue *queue, const pel_correlation *job) {
-    return pel_window_run_cpu(queue, &job->window, PEL_TYPE_F32, correlate_row, job);
+pel_status pel_correlate_cpu(pel_jobs *jobs, void *plan) {
+    const pel_correlation *job = plan;
+    return pel_window_add_rows(jobs, PEL_TYPE_F32, correlate_row, job, sizeof *job);
 }

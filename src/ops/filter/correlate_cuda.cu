@@ -18,9 +18,9 @@ PEL_DEVICE void add_window(float *sums, const pel_correlation &job, const float 
     }
 }
 
-static __global__ void __launch_bounds__(FLOAT_THREADS)
-    correlate_tile(pel_correlation job, float_grid grid) {
-    const column_run run = load_run(job.window, grid);
+PEL_DEVICE void correlate_tile(const float_job<pel_correlation> &tiled, uint32_t block) {
+    const auto &[job, grid] = tiled;
+    const column_run run = load_run(job.window, grid, block);
     if (run.rows <= 0)
         return;
     float sums[RUN];
@@ -34,13 +34,18 @@ static __global__ void __launch_bounds__(FLOAT_THREADS)
     store_run(job.destination, run, sums);
 }
 
+struct direct_job {
+    pel_correlation plan;
+    int32_t first_column;
+};
+
 /* A thread for each result from `first_column` on, reading through the cache. For a window too
  * large for shared memory, and for the tail of the small kernel's rows. */
-static __global__ void __launch_bounds__(TILE_COLUMNS)
-    correlate_direct(pel_correlation job, int32_t first_column) {
+PEL_DEVICE void correlate_direct(const direct_job &direct, uint32_t block) {
+    const auto &[job, first_column] = direct;
     const pel_window &window = job.window;
     const int32_t columns = pel_window_columns(&window) - first_column;
-    const int64_t index = (int64_t)blockIdx.x * TILE_COLUMNS + threadIdx.x;
+    const int64_t index = (int64_t)block * TILE_COLUMNS + threadIdx.x;
     const int32_t column = first_column + index % columns, top = index / columns;
     if (top >= window.view.height)
         return;
@@ -59,34 +64,33 @@ static __global__ void __launch_bounds__(TILE_COLUMNS)
                     column < job.unfused_from);
         }
     }
-    pel_element_set(pel_image_row(&job.destination, top), column, job.destination.type, sum);
+    pel_element_set(pel_surface_row(&job.destination, top), column, job.destination.type, sum);
 }
 
-static pel_status launch(pel_queue *queue, const pel_correlation &job, int32_t first_column) {
+static pel_status add_from(pel_jobs *jobs, const pel_correlation &job, int32_t first_column) {
     const float_grid grid = float_grid_over(job.window);
-    if (first_column == 0 && grid.size <= queue->gpu.max_shared_memory)
-        return pel_launch(queue, correlate_tile, grid.tiles.count, FLOAT_THREADS, grid.size, job,
-                          grid);
+    if (first_column == 0 && grid.size <= pel_jobs_queue(jobs)->gpu.max_shared_memory)
+        return add_float_tiles<correlate_tile>(jobs, job, grid);
     const int64_t count =
         (int64_t)(pel_window_columns(&job.window) - first_column) * job.window.view.height;
-    return pel_launch(queue, correlate_direct, (uint32_t)PEL_CEIL_DIV(count, TILE_COLUMNS),
-                      TILE_COLUMNS, 0, job, first_column);
+    const int32_t after_the_small_kernel = 1;
+    return pel_jobs_add<correlate_direct, TILE_COLUMNS, 0, PEL_COMPILED_ONCE>(
+        jobs, {job, first_column}, (uint32_t)PEL_CEIL_DIV(count, TILE_COLUMNS), 0,
+        after_the_small_kernel);
 }
 
-pel_status pel_correlate_cuda(pel_queue *queue, const pel_correlation *job) {
+pel_status pel_correlate_launch(pel_jobs *jobs, void *plan) {
+    pel_correlation *job = (pel_correlation *)plan;
     int32_t done = 0;
     if (job->unfused_from > 0 && pel_small_correlation_fits(job)) {
-        PEL_TRY(pel_small_correlation_cuda(queue, job));
+        PEL_TRY(pel_small_correlation_launch(jobs, job));
         done = job->unfused_from;
     }
     if (done >= pel_window_columns(&job->window))
         return PEL_OK;
-    pel_block *weights;
-    PEL_TRY(pel_scratch_upload(queue, job->weights,
-                               sizeof(float) * job->window.width * job->window.height, &weights));
-    pel_correlation uploaded = *job;
-    uploaded.weights = (const float *)weights->data;
-    const pel_status status = launch(queue, uploaded, done);
-    pel_scratch_release(&weights);
-    return status;
+    const void *weights;
+    PEL_TRY(pel_jobs_copy(jobs, job->weights,
+                          sizeof(float) * job->window.width * job->window.height, &weights));
+    job->weights = (const float *)weights;
+    return add_from(jobs, *job, done);
 }

@@ -9,7 +9,7 @@ PEL_BEGIN_DECLS
 
 typedef struct pel_correlation {
     pel_window window;
-    pel_image destination;
+    pel_surface destination;
     const float *weights;
     float offset;
     int32_t unfused_from; /* the column where the tail starts */
@@ -19,12 +19,12 @@ PEL_INLINE float pel_correlate_step(float sum, float weight, float value, bool f
     return fused ? fmaf(weight, value, sum) : sum + weight * value;
 }
 
-pel_status pel_correlate_cpu(pel_queue *queue, const pel_correlation *job);
-pel_status pel_correlate_cuda(pel_queue *queue, const pel_correlation *job);
+pel_status pel_correlate_cpu(pel_jobs *jobs, void *plan);
+pel_status pel_correlate_launch(pel_jobs *jobs, void *plan);
 
 /* Fuses in the tail too, which is then to be written again. */
 bool pel_small_correlation_fits(const pel_correlation *job);
-pel_status pel_small_correlation_cuda(pel_queue *queue, const pel_correlation *job);
+pel_status pel_small_correlation_launch(pel_jobs *jobs, const pel_correlation *job);
 
 PEL_END_DECLS
 #endif

@@ -8,7 +8,7 @@ enum { LANE = 16, LARGEST_RADIUS = 2 };
 /* Zeros make the window square and centred. They change no sum of bytes. */
 struct small_correlation {
     pel_window window;
-    pel_image destination;
+    pel_surface destination;
     float offset, weights[2 * LARGEST_RADIUS + 1][2 * LARGEST_RADIUS + 1];
 };
 
@@ -17,10 +17,10 @@ PEL_DEVICE float value_at(const lane_bytes<LANE> &bytes, int column) {
 }
 
 template <int CHANNELS, int RADIUS>
-static __global__ void __launch_bounds__(BYTE_THREADS)
-    correlate_small(small_correlation job, byte_grid grid) {
+PEL_DEVICE void correlate_small(const byte_job<small_correlation> &tiled, uint32_t block) {
+    const auto &[job, grid] = tiled;
     constexpr int SIZE = 2 * RADIUS + 1;
-    const lane_strip strip = load_strip<LANE>(job.window, grid, CHANNELS, RADIUS);
+    const lane_strip strip = load_strip<LANE>(job.window, grid, block, CHANNELS, RADIUS);
     lane_writer writer =
         open_writer(job.destination, grid, strip, job.window.view.width * CHANNELS, 1);
     float partial[LANE][SIZE - 1] = {}; /* by the kernel's last row that they have had */
@@ -49,10 +49,13 @@ static __global__ void __launch_bounds__(BYTE_THREADS)
     }
 }
 
-template <int CHANNELS> static pel_status launch(pel_queue *queue, const small_correlation &job) {
-    return launch_byte_tiles<LANE>(
-        queue, job.window.left == 1 ? correlate_small<CHANNELS, 1> : correlate_small<CHANNELS, 2>,
-        job, rows_aligned(job.destination), BOUND_BY_ARITHMETIC);
+template <int CHANNELS> static pel_status add(pel_jobs *jobs, const small_correlation &job) {
+    const bool aligned = rows_aligned(job.destination);
+    return job.window.left == 1
+               ? add_byte_tiles<correlate_small<CHANNELS, 1>, LANE>(jobs, job, aligned,
+                                                                    BOUND_BY_ARITHMETIC)
+               : add_byte_tiles<correlate_small<CHANNELS, 2>, LANE>(jobs, job, aligned,
+                                                                    BOUND_BY_ARITHMETIC);
 }
 
 static int32_t radius_of(const pel_window &window) {
@@ -66,7 +69,7 @@ bool pel_small_correlation_fits(const pel_correlation *job) {
            radius_of(job->window) <= LARGEST_RADIUS;
 }
 
-pel_status pel_small_correlation_cuda(pel_queue *queue, const pel_correlation *job) {
+pel_status pel_small_correlation_launch(pel_jobs *jobs, const pel_correlation *job) {
     const pel_window &window = job->window;
     const int32_t radius = radius_of(window);
     small_correlation small = {window, job->destination, job->offset, {}};
@@ -75,5 +78,5 @@ pel_status pel_small_correlation_cuda(pel_queue *queue, const pel_correlation *j
         for (int32_t x = 0; x < window.width; x++)
             small.weights[radius - window.top + y][radius - window.left + x] =
                 job->weights[y * window.width + x];
-    return PEL_FOR_CHANNELS(window.channels, launch, queue, small);
+    return PEL_FOR_CHANNELS(window.channels, add, jobs, small);
 }

@@ -23,6 +23,16 @@ static inline float_grid float_grid_over(const pel_window &window) {
         lead, stride / per_chunk, stride, sizeof(float) * stride * (TILE_ROWS + window.height - 1)};
 }
 
+template <typename Plan> using float_job = tiled_job<Plan, float_grid>;
+
+/* `more_shared` bytes follow the tile. */
+template <auto BODY, typename Plan>
+static pel_status add_float_tiles(pel_jobs *jobs, const Plan &plan, float_grid grid,
+                                  size_t more_shared = 0) {
+    return pel_jobs_add<BODY, FLOAT_THREADS>(jobs, {plan, grid}, grid.tiles.count,
+                                             grid.size + more_shared);
+}
+
 /* A thread's part of the tile. */
 struct column_run {
     const float *corner; /* the first element that the tile's first result reads */
@@ -30,9 +40,10 @@ struct column_run {
     int32_t x, y, rows;  /* of its results; threads outside the image have no rows */
 };
 
-PEL_DEVICE column_run load_run(const pel_window &window, float_grid grid) {
+PEL_DEVICE column_run load_run(const pel_window &window, float_grid grid, uint32_t block) {
     float *tile = (float *)pel_shared_memory();
-    const tile_place place = place_tile(window, grid.tiles, TILE_COLUMNS, grid.lead, grid.chunks);
+    const tile_place place =
+        place_tile(window, grid.tiles, block, TILE_COLUMNS, grid.lead, grid.chunks);
     load_tile(window, tile, grid.stride, place);
     const int32_t x = threadIdx.x % TILE_COLUMNS, y = threadIdx.x / TILE_COLUMNS * RUN;
     return {tile + grid.lead - window.left * window.channels, y * grid.stride + x, place.x + x,
@@ -40,14 +51,14 @@ PEL_DEVICE column_run load_run(const pel_window &window, float_grid grid) {
 }
 
 template <pel_type TYPE>
-PEL_DEVICE void store_run_as(const pel_image &image, const column_run &run, const float *values) {
+PEL_DEVICE void store_run_as(const pel_surface &image, const column_run &run, const float *values) {
 #pragma unroll
     for (int i = 0; i < RUN; i++)
         if (i < run.rows)
-            pel_element_set(pel_image_row(&image, run.y + i), run.x, TYPE, values[i]);
+            pel_element_set(pel_surface_row(&image, run.y + i), run.x, TYPE, values[i]);
 }
 
-PEL_DEVICE void store_run(const pel_image &image, const column_run &run, const float *values) {
+PEL_DEVICE void store_run(const pel_surface &image, const column_run &run, const float *values) {
     if (image.type == PEL_TYPE_U8)
         store_run_as<PEL_TYPE_U8>(image, run, values);
     else if (image.type == PEL_TYPE_U16)

@@ -2,9 +2,9 @@
 #include "ops/spans.h"
 
 /* The span's place in an s16 destination, or work if that one is not wanted. */
-static int16_t *short_row(const pel_image *image, const pel_row_span *span, int slot) {
+static int16_t *short_row(const pel_surface *image, const pel_row_span *span, int slot) {
     if (image->data)
-        return (int16_t *)pel_image_row(image, span->y) + span->x;
+        return (int16_t *)pel_surface_row(image, span->y) + span->x;
     return (int16_t *)span->work + (size_t)slot * span->count;
 }
 
@@ -59,8 +59,9 @@ PEL_VECTORIZED static void gradient_floats(const void *context, const pel_row_sp
     }
 }
 
-pel_status pel_gradient_cpu(pel_queue *queue, const pel_gradients *job) {
+pel_status pel_gradient_cpu(pel_jobs *jobs, void *plan) {
+    const pel_gradients *job = plan;
     if (job->shorts)
-        return pel_window_run_cpu(queue, &job->window, PEL_TYPE_U8, gradient_shorts, job);
-    return pel_window_run_cpu(queue, &job->window, PEL_TYPE_F32, gradient_floats, job);
+        return pel_window_add_rows(jobs, PEL_TYPE_U8, gradient_shorts, job, sizeof *job);
+    return pel_window_add_rows(jobs, PEL_TYPE_F32, gradient_floats, job, sizeof *job);
 }

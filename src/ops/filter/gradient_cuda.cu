@@ -24,9 +24,9 @@ PEL_DEVICE uint32_t magnitude_pair(uint32_t x, uint32_t y, pel_norm norm) {
 }
 
 template <int CHANNELS>
-static __global__ void __launch_bounds__(BYTE_THREADS)
-    gradient_shorts(pel_gradients job, byte_grid grid) {
-    const lane_strip strip = load_strip<LANE>(job.window, grid, CHANNELS, 1);
+PEL_DEVICE void gradient_shorts(const byte_job<pel_gradients> &tiled, uint32_t block) {
+    const auto &[job, grid] = tiled;
+    const lane_strip strip = load_strip<LANE>(job.window, grid, block, CHANNELS, 1);
     const int32_t columns = job.window.view.width * CHANNELS;
     lane_writer x_writer = open_writer(job.x, grid, strip, columns, 2);
     lane_writer y_writer = open_writer(job.y, grid, strip, columns, 2);
@@ -66,14 +66,14 @@ static __global__ void __launch_bounds__(BYTE_THREADS)
     }
 }
 
-PEL_DEVICE void store_wanted(const pel_image &image, int32_t x, int32_t y, float value) {
+PEL_DEVICE void store_wanted(const pel_surface &image, int32_t x, int32_t y, float value) {
     if (image.data)
-        pel_element_set(pel_image_row(&image, y), x, image.type, value);
+        pel_element_set(pel_surface_row(&image, y), x, image.type, value);
 }
 
-static __global__ void __launch_bounds__(FLOAT_THREADS)
-    gradient_tile(pel_gradients job, float_grid grid) {
-    const column_run run = load_run(job.window, grid);
+PEL_DEVICE void gradient_tile(const float_job<pel_gradients> &tiled, uint32_t block) {
+    const auto &[job, grid] = tiled;
+    const column_run run = load_run(job.window, grid, block);
     const int32_t step = job.window.channels;
     const float side = job.side, centre = job.centre;
     const float *values = run.corner + run.offset;
@@ -95,19 +95,18 @@ static __global__ void __launch_bounds__(FLOAT_THREADS)
         if (job.magnitude.data)
             store_wanted(job.magnitude, run.x, run.y + row, pel_gradient_magnitude(x, y, job.norm));
         if (job.angle.data)
-            ((float *)pel_image_row(&job.angle, run.y + row))[run.x] = pel_gradient_angle(x, y);
+            ((float *)pel_surface_row(&job.angle, run.y + row))[run.x] = pel_gradient_angle(x, y);
     }
 }
 
-template <int CHANNELS>
-static pel_status launch_shorts(pel_queue *queue, const pel_gradients &job) {
+template <int CHANNELS> static pel_status add_shorts(pel_jobs *jobs, const pel_gradients &job) {
     const bool aligned = rows_aligned(job.x) && rows_aligned(job.y) && rows_aligned(job.magnitude);
-    return launch_byte_tiles<LANE>(queue, gradient_shorts<CHANNELS>, job, aligned, BOUND_BY_MEMORY);
+    return add_byte_tiles<gradient_shorts<CHANNELS>, LANE>(jobs, job, aligned, BOUND_BY_MEMORY);
 }
 
-pel_status pel_gradient_cuda(pel_queue *queue, const pel_gradients *job) {
-    if (job->shorts)
-        return PEL_FOR_CHANNELS(job->window.channels, launch_shorts, queue, *job);
-    const float_grid grid = float_grid_over(job->window);
-    return pel_launch(queue, gradient_tile, grid.tiles.count, FLOAT_THREADS, grid.size, *job, grid);
+pel_status pel_gradient_launch(pel_jobs *jobs, void *plan) {
+    const pel_gradients &job = *(const pel_gradients *)plan;
+    if (job.shorts)
+        return PEL_FOR_CHANNELS(job.window.channels, add_shorts, jobs, job);
+    return add_float_tiles<gradient_tile>(jobs, job, float_grid_over(job.window));
 }

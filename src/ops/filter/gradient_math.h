@@ -7,8 +7,8 @@ PEL_BEGIN_DECLS
 
 typedef struct pel_gradients {
     pel_window window;
-    pel_image x, y, magnitude, angle; /* empty where they are not wanted */
-    int32_t side, centre;             /* the weights across the difference */
+    pel_surface x, y, magnitude, angle; /* empty where they are not wanted */
+    int32_t side, centre;               /* the weights across the difference */
     pel_norm norm;
     bool shorts; /* from u8 to s16 and without the angle, so 16-bit arithmetic serves */
 } pel_gradients;
@@ -38,8 +38,8 @@ PEL_INLINE float pel_gradient_angle(float x, float y) {
     return fabsf((y < 0 ? 2 * pi : 0) - angle);
 }
 
-pel_status pel_gradient_cpu(pel_queue *queue, const pel_gradients *job);
-pel_status pel_gradient_cuda(pel_queue *queue, const pel_gradients *job);
+pel_status pel_gradient_cpu(pel_jobs *jobs, void *plan);
+pel_status pel_gradient_launch(pel_jobs *jobs, void *plan);
 
 PEL_END_DECLS
 #endif

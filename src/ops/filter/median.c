@@ -1,23 +1,54 @@
 #include "ops/filter/median.h"
 
+static pel_status check(const void *options) {
+    const int32_t size = ((const pel_median_blur_options *)options)->size;
+    if (size == 4)
+        return pel_fail(PEL_ERROR_ARGUMENT, "options.size is %d: the median takes 3 or 5", size);
+    return PEL_OK;
+}
+
+static void plan_median(const pel_item *item, void *plan) {
+    const pel_median_blur_options *options = item->options;
+    const int32_t size = options->size ? options->size : 3;
+    pel_median *job = plan;
+    *job = (pel_median){pel_window_of(item, &options->border, size, size),
+                        pel_surface_of(item->destinations[0])};
+    if (job->window.mode == PEL_BORDER_DEFAULT)
+        job->window.mode = PEL_BORDER_REPLICATE;
+}
+
+static const pel_parameter parameters[] = {
+    {.name = "size",
+     .summary = "Of the square window: 3 or 5.",
+     .default_text = "3",
+     PEL_FIELD(pel_median_blur_options, size),
+     .kind = PEL_PARAMETER_INTEGER,
+     .minimum = 3,
+     .maximum = 5,
+     .advice = "the median takes 3 or 5",
+     .positional = true},
+    PEL_BORDER_PARAMETERS(pel_median_blur_options, "replicate, as in OpenCV's median"),
+};
+
+const pel_operation pel_median_blur_operation = {
+    .name = "median_blur",
+    .summary = "The median of each window.",
+    .equals = "cv2.medianBlur",
+    PEL_OPTIONS(pel_median_blur_options),
+    PEL_PARAMETERS(parameters),
+    .types = PEL_FILTER_TYPES,
+    PEL_ONE_TO_ONE,
+    .step = "median",
+    .step_syntax = "size",
+    .implementation = &(const pel_implementation){.check = check,
+                                                  .plan = plan_median,
+                                                  .cpu = pel_median_cpu,
+                                                  PEL_LAUNCH(pel_median_launch),
+                                                  .blends_colors = pel_always_blends,
+                                                  PEL_RESERVED(pel_median_blur_options)},
+};
+
 pel_status pel_median_blur(pel_queue *queue, const pel_image *source, pel_image *destination,
                            const pel_median_blur_options *options) {
-    pel_median_blur_options given = options ? *options : (pel_median_blur_options){0};
-    if (given.border.mode == PEL_BORDER_DEFAULT)
-        given.border.mode = PEL_BORDER_REPLICATE;
-    const int32_t size = given.size ? given.size : 3;
-    pel_median job;
-    PEL_TRY(PEL_CHECK_RESERVED(&given));
-    PEL_TRY(pel_window_open(&job.window, queue, source, &given.border));
-    if (size != 3 && size != 5)
-        return pel_fail(PEL_ERROR_ARGUMENT, "options.size is %d: the median takes 3 or 5", size);
-    PEL_TRY(pel_window_resize(&job.window, size, size, 0));
-
-    bool allocated;
-    PEL_TRY(pel_window_prepare(queue, source, &given.border, destination, "destination",
-                               source->type, &allocated));
-    job.destination = *destination;
-    return pel_finish_destination(destination, allocated,
-                                  PEL_HAS_GPU && queue->on_gpu ? pel_median_cuda(queue, &job)
-                                                               : pel_median_cpu(queue, &job));
+    return pel_apply_one(queue, &pel_median_blur_operation, source, destination, options);
 }

@@ -7,11 +7,11 @@ PEL_BEGIN_DECLS
 
 typedef struct pel_median {
     pel_window window;
-    pel_image destination;
+    pel_surface destination;
 } pel_median;
 
-pel_status pel_median_cpu(pel_queue *queue, const pel_median *job);
-pel_status pel_median_cuda(pel_queue *queue, const pel_median *job);
+pel_status pel_median_cpu(pel_jobs *jobs, void *plan);
+pel_status pel_median_launch(pel_jobs *jobs, void *plan);
 
 PEL_END_DECLS
 #endif

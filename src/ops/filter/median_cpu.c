@@ -48,7 +48,7 @@ DEFINE_MEDIAN_ROW(floats, float)
 
 PEL_VECTORIZED static void median_byte_row(const void *context, const pel_row_span *span) {
     const pel_median *job = context;
-    uint8_t *out = pel_image_row(&job->destination, span->y) + span->x;
+    uint8_t *out = pel_surface_row(&job->destination, span->y) + span->x;
     if (job->window.width == 3)
         median_bytes(span, job->window.channels, 3, out);
     else
@@ -65,8 +65,9 @@ PEL_VECTORIZED static void median_float_row(const void *context, const pel_row_s
     pel_row_store(&job->destination, span, out);
 }
 
-pel_status pel_median_cpu(pel_queue *queue, const pel_median *job) {
+pel_status pel_median_cpu(pel_jobs *jobs, void *plan) {
+    const pel_median *job = plan;
     if (job->window.type == PEL_TYPE_U8)
-        return pel_window_run_cpu(queue, &job->window, PEL_TYPE_U8, median_byte_row, job);
-    return pel_window_run_cpu(queue, &job->window, PEL_TYPE_F32, median_float_row, job);
+        return pel_window_add_rows(jobs, PEL_TYPE_U8, median_byte_row, job, sizeof *job);
+    return pel_window_add_rows(jobs, PEL_TYPE_F32, median_float_row, job, sizeof *job);
 }

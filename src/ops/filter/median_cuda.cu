@@ -35,9 +35,9 @@ template <int SIZE, typename Value> PEL_DEVICE Value median_of(const Value *line
 }
 
 template <int CHANNELS>
-static __global__ void __launch_bounds__(BYTE_THREADS)
-    median_bytes(pel_median job, byte_grid grid) {
-    const lane_strip strip = load_strip<LANE>(job.window, grid, CHANNELS, 1);
+PEL_DEVICE void median_bytes(const byte_job<pel_median> &tiled, uint32_t block) {
+    const auto &[job, grid] = tiled;
+    const lane_strip strip = load_strip<LANE>(job.window, grid, block, CHANNELS, 1);
     lane_writer writer =
         open_writer(job.destination, grid, strip, job.window.view.width * CHANNELS, 1);
     uint32_t lines[PAIRS][9] = {};
@@ -57,9 +57,10 @@ static __global__ void __launch_bounds__(BYTE_THREADS)
 }
 
 template <int SIZE>
-static __global__ void __launch_bounds__(FLOAT_THREADS)
-    median_tile(pel_median job, float_grid grid) {
-    const column_run run = load_run(job.window, grid);
+PEL_DEVICE void median_tile(const float_job<pel_median> &tiled, uint32_t block) {
+    const pel_median &job = tiled.plan;
+    const float_grid &grid = tiled.grid;
+    const column_run run = load_run(job.window, grid, block);
     if (run.rows <= 0)
         return;
     float lines[SIZE * SIZE] = {}, medians[RUN];
@@ -73,16 +74,16 @@ static __global__ void __launch_bounds__(FLOAT_THREADS)
     store_run(job.destination, run, medians);
 }
 
-template <int CHANNELS> static pel_status launch_bytes(pel_queue *queue, const pel_median &job) {
-    return launch_byte_tiles<LANE>(queue, median_bytes<CHANNELS>, job,
-                                   rows_aligned(job.destination), BOUND_BY_ARITHMETIC);
+template <int CHANNELS> static pel_status add_bytes(pel_jobs *jobs, const pel_median &job) {
+    return add_byte_tiles<median_bytes<CHANNELS>, LANE>(jobs, job, rows_aligned(job.destination),
+                                                        BOUND_BY_ARITHMETIC);
 }
 
-pel_status pel_median_cuda(pel_queue *queue, const pel_median *job) {
-    const pel_window &window = job->window;
-    if (window.type == PEL_TYPE_U8 && window.width == 3)
-        return PEL_FOR_CHANNELS(window.channels, launch_bytes, queue, *job);
-    const float_grid grid = float_grid_over(window);
-    return pel_launch(queue, window.width == 3 ? median_tile<3> : median_tile<5>, grid.tiles.count,
-                      FLOAT_THREADS, grid.size, *job, grid);
+pel_status pel_median_launch(pel_jobs *jobs, void *plan) {
+    const pel_median &job = *(const pel_median *)plan;
+    if (job.window.type == PEL_TYPE_U8 && job.window.width == 3)
+        return PEL_FOR_CHANNELS(job.window.channels, add_bytes, jobs, job);
+    const float_grid grid = float_grid_over(job.window);
+    return job.window.width == 3 ? add_float_tiles<median_tile<3>>(jobs, job, grid)
+                                 : add_float_tiles<median_tile<5>>(jobs, job, grid);
 }

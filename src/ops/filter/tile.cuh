@@ -14,6 +14,12 @@ struct tile_grid {
     uint32_t count;
 };
 
+/* A filter's plan, and how it is cut into tiles. */
+template <typename Plan, typename Grid> struct tiled_job {
+    Plan plan;
+    Grid grid;
+};
+
 /* The results that a block computes, and where its first one lies in shared memory. */
 struct tile_place {
     int32_t x, y, columns, rows;
@@ -26,10 +32,10 @@ static inline tile_grid tile_grid_over(int32_t columns, int32_t rows, int32_t co
     return {across, column_step, row_step, (uint32_t)across * PEL_CEIL_DIV(rows, row_step)};
 }
 
-PEL_DEVICE tile_place place_tile(const pel_window &window, tile_grid grid, int32_t columns,
-                                 int32_t lead, int32_t chunks) {
-    const int32_t x = blockIdx.x % grid.across * grid.column_step;
-    const int32_t y = blockIdx.x / grid.across * grid.row_step;
+PEL_DEVICE tile_place place_tile(const pel_window &window, tile_grid grid, uint32_t block,
+                                 int32_t columns, int32_t lead, int32_t chunks) {
+    const int32_t x = block % grid.across * grid.column_step;
+    const int32_t y = block / grid.across * grid.row_step;
     return {x,
             y,
             min(columns, pel_window_columns(&window) - x),

@@ -8,17 +8,22 @@
 
 PEL_BEGIN_DECLS
 
-/* Checks the source and the border, and describes them under a window of one pixel. */
-pel_status pel_window_open(pel_window *window, const pel_queue *queue, const pel_image *source,
-                           const pel_border *border);
+/* Describes an item's source and border under a centred window of this size. */
+pel_window pel_window_of(const pel_item *item, const pel_border *border, int32_t width,
+                         int32_t height);
 
-/* Checks a size from the options against `max_size`, 0 being the default, and centres it. */
-pel_status pel_window_resize(pel_window *window, int32_t width, int32_t height, int32_t max_size);
+/* Refuses a window past `max_size`, for which 0 is the default. */
+pel_status pel_check_window(int32_t width, int32_t height, int32_t max_size);
 
-/* Checks or allocates a destination of the source's size, as pel_prepare_destination(). */
-pel_status pel_window_prepare(pel_queue *queue, const pel_image *source, const pel_border *border,
-                              pel_image *destination, const char *name, pel_type type,
-                              bool *allocated);
+/* For a result whose type may come from a filled destination. */
+pel_status pel_check_filtered_type(pel_type type);
+
+#define PEL_MAX_SIZE_PARAMETER(type)                                                               \
+    {                                                                                              \
+        .name = "max_size", .summary = "A wider or higher window is refused as past a limit.",     \
+        .default_text = "1023", PEL_FIELD(type, max_size), .kind = PEL_PARAMETER_INTEGER,          \
+        .maximum = PEL_LARGEST_KERNEL_SIZE                                                         \
+    }
 
 /* What a row filter needs for `count` results, from column `x` of row `y`. */
 typedef struct pel_row_span {
@@ -33,13 +38,13 @@ enum { PEL_ROW_WORK = 24 };
 
 typedef void (*pel_row_filter)(const void *job, const pel_row_span *span);
 
-/* Runs `filter` over the view on the queue's threads, giving it rows of `type`: f32, or u8 from a
- * u8 source. */
-pel_status pel_window_run_cpu(pel_queue *queue, const pel_window *window, pel_type type,
-                              pel_row_filter filter, const void *job);
+/* Adds a job that runs `filter` over the view, giving it rows of `type`: f32, or u8 from a u8
+ * source. `job`, which is copied, starts with its pel_window. */
+pel_status pel_window_add_rows(pel_jobs *jobs, pel_type type, pel_row_filter filter,
+                               const void *job, size_t job_size);
 
 /* Rounds, saturates and stores the span's results. */
-void pel_row_store(const pel_image *destination, const pel_row_span *span, const float *values);
+void pel_row_store(const pel_surface *destination, const pel_row_span *span, const float *values);
 
 /* Weights over rows of floats: weight (x, y) multiplies rows[y][i + x * step]. */
 typedef struct pel_row_kernel {

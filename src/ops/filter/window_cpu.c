@@ -9,17 +9,18 @@
 enum { RING_BYTES = 192 << 10, NARROWEST_STRIP = 256, CACHE_LINE = 64 };
 
 typedef struct walk {
-    const pel_window *window;
     pel_type type; /* of the ring */
-    pel_row_filter filter;
-    const void *job;
     int32_t strip_width;
-    size_t slot_size, work_size, worker_size;
-    uint8_t *scratch;
+    pel_row_filter filter;
+    size_t slot_size, work_size;
+    union {
+        pel_window window;
+        uint8_t job[PEL_MAX_PLAN_SIZE];
+    };
 } walk;
 
-void pel_row_store(const pel_image *destination, const pel_row_span *span, const float *values) {
-    uint8_t *row = pel_image_row(destination, span->y);
+void pel_row_store(const pel_surface *destination, const pel_row_span *span, const float *values) {
+    uint8_t *row = pel_surface_row(destination, span->y);
     pel_span_from_floats(values, row + (size_t)span->x * pel_type_size(destination->type),
                          destination->type, span->count);
 }
@@ -62,7 +63,7 @@ void pel_row_sums(const pel_row_kernel *kernel, float *sums, int32_t count) {
 /* Pixels `from` to `to` of a slot that starts at the view's pixel `first`. */
 static void fill_border(const walk *self, uint8_t *slot, const uint8_t *row, int32_t first,
                         int32_t from, int32_t to) {
-    const pel_window *window = self->window;
+    const pel_window *window = &self->window;
     for (int32_t pixel = from; pixel < to; pixel++)
         for (int32_t channel = 0; channel < window->channels; channel++)
             pel_element_set(
@@ -71,7 +72,7 @@ static void fill_border(const walk *self, uint8_t *slot, const uint8_t *row, int
 }
 
 static void fill_slot(const walk *self, uint8_t *slot, int32_t y, int32_t first, int32_t pixels) {
-    const pel_window *window = self->window;
+    const pel_window *window = &self->window;
     const uint8_t *row = pel_window_row(window, y);
     const int32_t x = window->view.x + first;
     const int32_t begin = row ? PEL_MAX(-x, 0) : pixels;
@@ -89,11 +90,11 @@ static void fill_slot(const walk *self, uint8_t *slot, int32_t y, int32_t first,
     fill_border(self, slot, row, first, end, pixels);
 }
 
-static void walk_band(void *context, int32_t first_row, int32_t end_row, int worker) {
+static void walk_band(const void *context, int32_t first_row, int32_t end_row, void *scratch) {
     const walk *self = context;
-    const pel_window *window = self->window;
+    const pel_window *window = &self->window;
     const int32_t height = window->height;
-    uint8_t *work = self->scratch + (size_t)worker * self->worker_size;
+    uint8_t *work = scratch;
     uint8_t *ring = work + self->work_size;
     /* The slots are listed twice over, so that every rotation of the ring is an array. */
     void **slots = (void **)(ring + height * self->slot_size);
@@ -120,29 +121,23 @@ static void walk_band(void *context, int32_t first_row, int32_t end_row, int wor
     }
 }
 
-pel_status pel_window_run_cpu(pel_queue *queue, const pel_window *window, pel_type type,
-                              pel_row_filter filter, const void *job) {
+pel_status pel_window_add_rows(pel_jobs *jobs, pel_type type, pel_row_filter filter,
+                               const void *job, size_t job_size) {
+    const pel_window *window = job;
     const size_t pixel_size = window->channels * pel_type_size(type);
     const int32_t cached = (int32_t)(RING_BYTES / (pixel_size * (window->height + 4)));
     const int32_t widest = PEL_MAX(cached, PEL_MAX(NARROWEST_STRIP, window->width));
     const int32_t strips = PEL_CEIL_DIV(window->view.width, widest);
-    walk self = {.window = window,
-                 .type = type,
-                 .filter = filter,
-                 .job = job,
-                 .strip_width = PEL_CEIL_DIV(window->view.width, strips)};
+    walk self = {
+        .type = type, .strip_width = PEL_CEIL_DIV(window->view.width, strips), .filter = filter};
+    memcpy(self.job, job, job_size);
     const size_t padded = (size_t)self.strip_width + window->width - 1;
     self.slot_size = PEL_ROUND_UP(padded * pixel_size, CACHE_LINE);
     self.work_size = PEL_ROUND_UP(padded * window->channels * PEL_ROW_WORK, CACHE_LINE);
     const size_t ring_size = window->height * (self.slot_size + 2 * sizeof(void *));
-    self.worker_size = self.work_size + PEL_ROUND_UP(ring_size, CACHE_LINE);
-
-    pel_block *scratch;
-    PEL_TRY(
-        pel_scratch_acquire(queue, PEL_MEMORY_HOST, self.worker_size * queue->threads, &scratch));
-    self.scratch = scratch->data;
-    pel_parallel_rows(queue, window->view.height, window->view.width * pixel_size * 3, walk_band,
-                      &self);
-    pel_scratch_release(&scratch);
-    return PEL_OK;
+    const pel_rows_work work = {.function = walk_band,
+                                .rows = window->view.height,
+                                .row_cost = window->view.width * pixel_size * 3,
+                                .scratch_size = self.work_size + ring_size};
+    return pel_jobs_add_rows(jobs, work, &self, offsetof(walk, job) + job_size);
 }

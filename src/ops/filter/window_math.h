@@ -3,9 +3,9 @@
 #ifndef PEL_OPS_FILTER_WINDOW_MATH_H
 #define PEL_OPS_FILTER_WINDOW_MATH_H
 
-#include "core/image.h"
 #include "ops/border_math.h"
 #include "ops/element_math.h"
+#include "ops/op.h"
 
 /* A source with its parent and border, and the window that slides over it. Columns are counted in
  * elements unless they are called pixels. */

@@ -9,8 +9,11 @@
 #include <type_traits>
 
 template <pel_type TYPE> struct pel_element {
-    static constexpr int SIZE = TYPE == PEL_TYPE_U8 ? 1 : TYPE == PEL_TYPE_F32 ? 4 : 2;
-    static constexpr bool IS_FLOAT = TYPE == PEL_TYPE_F32 || TYPE == PEL_TYPE_F16;
+    static constexpr int SIZE = TYPE == PEL_TYPE_U8                            ? 1
+                                : TYPE == PEL_TYPE_F32 || TYPE == PEL_TYPE_S32 ? 4
+                                                                               : 2;
+    static constexpr bool IS_FLOAT =
+        TYPE == PEL_TYPE_F32 || TYPE == PEL_TYPE_F16 || TYPE == PEL_TYPE_BF16;
     using value = std::conditional_t<IS_FLOAT, float, int32_t>;
 
     PEL_DEVICE value get(const uint32_t *words, int index) {
@@ -32,12 +35,18 @@ template <pel_type TYPE> struct pel_element {
     }
 };
 
-/* Calls a function template for a type that is known at run time. */
+/* Calls a function template for one of PEL_COLOR_TYPES that is known at run time. */
 #define PEL_FOR_TYPE(type, function, ...)                                                          \
     ((type) == PEL_TYPE_U8    ? function<PEL_TYPE_U8>(__VA_ARGS__)                                 \
      : (type) == PEL_TYPE_U16 ? function<PEL_TYPE_U16>(__VA_ARGS__)                                \
      : (type) == PEL_TYPE_S16 ? function<PEL_TYPE_S16>(__VA_ARGS__)                                \
      : (type) == PEL_TYPE_F32 ? function<PEL_TYPE_F32>(__VA_ARGS__)                                \
                               : function<PEL_TYPE_F16>(__VA_ARGS__))
+
+/* The same for any type. */
+#define PEL_FOR_ANY_TYPE(type, function, ...)                                                      \
+    ((type) == PEL_TYPE_S32    ? function<PEL_TYPE_S32>(__VA_ARGS__)                               \
+     : (type) == PEL_TYPE_BF16 ? function<PEL_TYPE_BF16>(__VA_ARGS__)                              \
+                               : PEL_FOR_TYPE(type, function, __VA_ARGS__))
 
 #endif

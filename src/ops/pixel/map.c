@@ -1,49 +1,33 @@
 /* Comparison, absolute difference, threshold and type conversion. */
 #include "ops/pixel/map.h"
 
-#include "ops/element_math.h"
-
 #include <isopel/pixel.h>
 
-static pel_status run(pel_queue *queue, pel_map *map, pel_image *destination, pel_type type) {
-    PEL_TRY(pel_check_same_or_disjoint(&map->a, destination));
-    if (map->b.data)
-        PEL_TRY(pel_check_same_or_disjoint(&map->b, destination));
-    else
-        map->b = map->a;
-    pel_shape shape = pel_image_shape(&map->a);
-    shape.type = type;
-    bool allocated;
-    PEL_TRY(pel_prepare_destination(queue, destination, "destination", shape, &allocated));
-    map->destination = *destination;
-    if (PEL_HAS_GPU && queue->on_gpu)
-        return pel_finish_destination(destination, allocated, pel_map_cuda(queue, map));
-    pel_map_cpu(queue, map);
-    return PEL_OK;
+#define MAP_BACK_ENDS .cpu = pel_map_cpu, PEL_LAUNCH(pel_map_launch)
+
+static pel_map map_of(const pel_item *item, pel_map_kind kind) {
+    return (pel_map){.kind = kind,
+                     .a = pel_surface_of(item->sources[0]),
+                     .b = pel_surface_of(item->sources[item->source_count - 1]),
+                     .destination = pel_surface_of(item->destinations[0])};
 }
 
-static pel_status check_pair(const pel_queue *queue, const pel_image *a, const pel_image *b) {
-    PEL_TRY(pel_check_source(queue, a, "a"));
-    PEL_TRY(pel_check_source(queue, b, "b"));
-    return pel_check_same_shape(a, "a", b, "b");
+/* As pel_nearest_element(), with all the digits of an s32. */
+static double nearest(double value, pel_type type) {
+    return type == PEL_TYPE_S32 ? (double)pel_round_s32(value)
+                                : pel_nearest_element((float)value, type);
 }
 
-static pel_status check_comparison(pel_comparison comparison) {
-    if ((unsigned)comparison > PEL_COMPARE_GE)
-        return pel_fail(PEL_ERROR_ARGUMENT, "comparison is %d: use a PEL_COMPARE_ value",
-                        (int)comparison);
-    return PEL_OK;
-}
-
-static pel_status check_number(double value, const char *name) {
-    return isnan(value) ? pel_fail(PEL_ERROR_ARGUMENT, "%s is NaN: give a number", name) : PEL_OK;
+static pel_map_value map_value(double value, pel_type type) {
+    return pel_type_is_float(type) ? (pel_map_value){.real = (float)value}
+                                   : (pel_map_value){.whole = (int32_t)value};
 }
 
 /* Sets the range of elements for which the comparison holds, or for NE those for which it fails. */
 static void set_range(pel_map *map, pel_comparison comparison, double value) {
-    const bool real = pel_type_is_float(map->a.type);
-    const double least = pel_nearest_element(-INFINITY, map->a.type),
-                 most = pel_nearest_element(INFINITY, map->a.type);
+    const pel_type type = map->a.type;
+    const bool real = pel_type_is_float(type);
+    const double least = nearest(-INFINITY, type), most = nearest(INFINITY, type);
     double low = real ? (float)value : ceil(value), high = real ? low : floor(value);
     if (comparison == PEL_COMPARE_LT) {
         high = low == least ? NAN : real ? nextafterf((float)low, -INFINITY) : low - 1;
@@ -57,103 +41,266 @@ static void set_range(pel_map *map, pel_comparison comparison, double value) {
         high = most;
     }
     const bool any = low <= high && low <= most && high >= least;
-    map->low = any ? (float)fmax(low, least) : 1;
-    map->high = any ? (float)fmin(high, most) : 0;
+    map->low = map_value(any ? fmax(low, least) : 1, type);
+    map->high = map_value(any ? fmin(high, most) : 0, type);
 }
+
+static pel_status shape_pair(const pel_item *item, pel_shapes *shapes) {
+    (void)shapes;
+    return pel_check_same_shape(item->sources[0], "the first source", item->sources[1],
+                                "the second");
+}
+
+static pel_status shape_mask(const pel_item *item, pel_shapes *shapes) {
+    shapes->of[0].type = PEL_TYPE_U8;
+    return item->source_count == 2 ? shape_pair(item, shapes) : PEL_OK;
+}
+
+static void plan_compare(const pel_item *item, void *plan) {
+    const pel_comparison comparison = ((const pel_compare_options *)item->options)->comparison;
+    pel_map *map = plan;
+    *map = map_of(item, PEL_MAP_COMPARE);
+    if (comparison == PEL_COMPARE_GT || comparison == PEL_COMPARE_GE) {
+        map->a = pel_surface_of(item->sources[1]);
+        map->b = pel_surface_of(item->sources[0]);
+    }
+    map->if_less = comparison == PEL_COMPARE_EQ || comparison == PEL_COMPARE_NE ? 0 : 255;
+    map->if_equal = comparison == PEL_COMPARE_LT || comparison == PEL_COMPARE_GT ? 0 : 255;
+    map->invert = comparison == PEL_COMPARE_NE ? 255 : 0;
+}
+
+static void plan_compare_value(const pel_item *item, void *plan) {
+    const pel_compare_options *options = item->options;
+    pel_map *map = plan;
+    *map = map_of(item, PEL_MAP_MASK);
+    map->invert = options->comparison == PEL_COMPARE_NE ? 255 : 0;
+    set_range(map, options->comparison, options->value);
+}
+
+static const char *const comparisons[] = {"eq", "ne", "lt", "le", "gt", "ge"};
+
+static const pel_parameter compare_parameters[] = {
+    {.name = "comparison",
+     .summary = "Only ne holds for a NaN.",
+     PEL_FIELD(pel_compare_options, comparison),
+     PEL_CHOICES(comparisons),
+     .positional = true},
+    {.name = "other",
+     .summary = "The constant. It may be a fraction, or beyond the type's range.",
+     PEL_FIELD(pel_compare_options, value),
+     .kind = PEL_PARAMETER_DOUBLE,
+     .positional = true},
+};
+
+const pel_operation pel_compare_operation = {
+    .name = "compare",
+    .summary =
+        "A u8 mask that is 255 where the comparison with another image holds, and 0 elsewhere.",
+    .equals = "cv2.compare",
+    PEL_OPTIONS(pel_compare_options),
+    .parameters = compare_parameters,
+    .parameter_count = 1,
+    .types = PEL_NUMBER_TYPES,
+    .sources = 2,
+    .destinations = 1,
+    .source_names = {"image", "other"},
+    .in_place = true,
+    .measures = true,
+    .with_constant = &pel_compare_value_operation,
+    .implementation = &(const pel_implementation){.shape = shape_mask,
+                                                  .plan = plan_compare,
+                                                  MAP_BACK_ENDS,
+                                                  PEL_RESERVED(pel_compare_options)},
+};
+
+const pel_operation pel_compare_value_operation = {
+    .name = "compare_value",
+    .summary = "A u8 mask that is 255 where the comparison with a constant holds, and 0 elsewhere.",
+    .equals = "cv2.compare",
+    PEL_OPTIONS(pel_compare_options),
+    PEL_PARAMETERS(compare_parameters),
+    .types = PEL_NUMBER_TYPES,
+    PEL_ONE_TO_ONE,
+    .in_place = true,
+    .measures = true,
+    .step = "compare",
+    .step_syntax = "comparison:other",
+    .implementation = &(const pel_implementation){.shape = shape_mask,
+                                                  .plan = plan_compare_value,
+                                                  MAP_BACK_ENDS,
+                                                  PEL_RESERVED(pel_compare_options)},
+};
 
 pel_status pel_compare(pel_queue *queue, const pel_image *a, const pel_image *b,
                        pel_image *destination, pel_comparison comparison) {
-    PEL_TRY(check_pair(queue, a, b));
-    PEL_TRY(check_comparison(comparison));
-    const bool swap = comparison == PEL_COMPARE_GT || comparison == PEL_COMPARE_GE;
-    pel_map map = {
-        .kind = PEL_MAP_COMPARE,
-        .a = swap ? *b : *a,
-        .b = swap ? *a : *b,
-        .if_less = comparison == PEL_COMPARE_EQ || comparison == PEL_COMPARE_NE ? 0 : 255,
-        .if_equal = comparison == PEL_COMPARE_LT || comparison == PEL_COMPARE_GT ? 0 : 255,
-        .invert = comparison == PEL_COMPARE_NE ? 255 : 0,
-    };
-    map.a.layout = a->layout;
-    return run(queue, &map, destination, PEL_TYPE_U8);
+    const pel_compare_options options = {.comparison = comparison};
+    return pel_apply_item(queue, &pel_compare_operation,
+                          (pel_item){{a, b}, 2, {destination}, &options});
 }
 
 pel_status pel_compare_value(pel_queue *queue, const pel_image *source, pel_image *destination,
                              pel_comparison comparison, double value) {
-    PEL_TRY(pel_check_source(queue, source, "source"));
-    PEL_TRY(check_comparison(comparison));
-    pel_map map = {
-        .kind = PEL_MAP_MASK, .a = *source, .invert = comparison == PEL_COMPARE_NE ? 255 : 0};
-    set_range(&map, comparison, value);
-    return run(queue, &map, destination, PEL_TYPE_U8);
+    return pel_apply_one(queue, &pel_compare_value_operation, source, destination,
+                         &(pel_compare_options){.comparison = comparison, .value = value});
 }
+
+static void plan_absdiff(const pel_item *item, void *plan) {
+    *(pel_map *)plan = map_of(item, PEL_MAP_ABSDIFF);
+}
+
+const pel_operation pel_absdiff_operation = {
+    .name = "absdiff",
+    .summary = "The absolute difference of two images of one shape and type, saturated.",
+    .equals = "cv2.absdiff",
+    .types = PEL_NUMBER_TYPES,
+    .sources = 2,
+    .destinations = 1,
+    .source_names = {"a", "b"},
+    .in_place = true,
+    .measures = true,
+    .implementation =
+        &(const pel_implementation){.shape = shape_pair, .plan = plan_absdiff, MAP_BACK_ENDS},
+};
 
 pel_status pel_absdiff(pel_queue *queue, const pel_image *a, const pel_image *b,
                        pel_image *destination) {
-    PEL_TRY(check_pair(queue, a, b));
-    return run(queue, &(pel_map){.kind = PEL_MAP_ABSDIFF, .a = *a, .b = *b}, destination, a->type);
+    return pel_apply_item(queue, &pel_absdiff_operation,
+                          (pel_item){{a, b}, 2, {destination}, NULL});
 }
+
+static void plan_threshold(const pel_item *item, void *plan) {
+    const pel_threshold_options *options = item->options;
+    const pel_type type = item->sources[0]->type;
+    const bool real = pel_type_is_float(type);
+    const double value = options->value != 0 ? options->value : real ? 1 : INFINITY;
+    const double limit = real ? options->threshold : floor(options->threshold);
+    pel_map *map = plan;
+    *map = map_of(item, PEL_MAP_THRESHOLD);
+    set_range(map, PEL_COMPARE_GT, options->threshold);
+    if (options->mode == PEL_THRESHOLD_BINARY)
+        map->inside.value = map_value(nearest(value, type), type);
+    else if (options->mode == PEL_THRESHOLD_BINARY_INVERTED)
+        map->outside.value = map_value(nearest(value, type), type);
+    else if (options->mode == PEL_THRESHOLD_TRUNCATE)
+        map->inside.value = map_value(nearest(limit, type), type);
+    map->inside.keeps = options->mode == PEL_THRESHOLD_TO_ZERO;
+    map->outside.keeps =
+        options->mode == PEL_THRESHOLD_TRUNCATE || options->mode == PEL_THRESHOLD_TO_ZERO_INVERTED;
+}
+
+static const char *const threshold_modes[] = {"binary", "binary-inverted", "truncate", "to-zero",
+                                              "to-zero-inverted"};
+
+static const pel_parameter threshold_parameters[] = {
+    {.name = "threshold",
+     .summary = "An element must be greater than this to count as above it.",
+     PEL_FIELD(pel_threshold_options, threshold),
+     .kind = PEL_PARAMETER_DOUBLE,
+     .minimum = -INFINITY,
+     .maximum = INFINITY,
+     .positional = true},
+    {.name = "mode",
+     .summary = "An element x above the threshold, and any other, become: value and 0 (binary), 0 "
+                "and value, the threshold and x (truncate), x and 0 (to-zero), or 0 and x.",
+     .default_text = "'binary'",
+     PEL_FIELD(pel_threshold_options, mode),
+     PEL_CHOICES(threshold_modes)},
+    {.name = "value",
+     .summary = "By default an integer type's largest, and 1 for floats.",
+     .default_text = "None",
+     PEL_FIELD(pel_threshold_options, value),
+     .kind = PEL_PARAMETER_DOUBLE,
+     .minimum = -INFINITY,
+     .maximum = INFINITY,
+     .takes_zero = true},
+};
+
+const pel_operation pel_threshold_operation = {
+    .name = "threshold",
+    .summary = "Replaces each element according to whether it is above a threshold.",
+    .equals = "cv2.threshold",
+    PEL_OPTIONS(pel_threshold_options),
+    PEL_PARAMETERS(threshold_parameters),
+    .types = PEL_NUMBER_TYPES,
+    PEL_ONE_TO_ONE,
+    .in_place = true,
+    .measures = true,
+    .step = "threshold",
+    .step_syntax = "threshold[:mode]",
+    .implementation = &(const pel_implementation){.plan = plan_threshold,
+                                                  MAP_BACK_ENDS,
+                                                  PEL_RESERVED(pel_threshold_options)},
+};
 
 pel_status pel_threshold(pel_queue *queue, const pel_image *source, pel_image *destination,
                          const pel_threshold_options *options) {
-    const pel_threshold_options chosen = options ? *options : (pel_threshold_options){0};
-    PEL_TRY(pel_check_source(queue, source, "source"));
-    PEL_TRY(PEL_CHECK_RESERVED(&chosen));
-    PEL_TRY(check_number(chosen.threshold, "options.threshold"));
-    PEL_TRY(check_number(chosen.value, "options.value"));
-    const pel_type type = source->type;
-    const float value =
-        chosen.value == 0 ? pel_full_scale(type) : pel_nearest_element((float)chosen.value, type);
-    const double limit = pel_type_is_float(type) ? chosen.threshold : floor(chosen.threshold);
-
-    pel_map map = {.kind = PEL_MAP_THRESHOLD, .a = *source};
-    set_range(&map, PEL_COMPARE_GT, chosen.threshold);
-    switch (chosen.mode) {
-    case PEL_THRESHOLD_BINARY:
-        map.inside.value = value;
-        break;
-    case PEL_THRESHOLD_BINARY_INVERTED:
-        map.outside.value = value;
-        break;
-    case PEL_THRESHOLD_TRUNCATE:
-        map.inside.value = pel_nearest_element((float)limit, type);
-        map.outside.keeps = true;
-        break;
-    case PEL_THRESHOLD_TO_ZERO:
-        map.inside.keeps = true;
-        break;
-    case PEL_THRESHOLD_TO_ZERO_INVERTED:
-        map.outside.keeps = true;
-        break;
-    default:
-        return pel_fail(PEL_ERROR_ARGUMENT, "options.mode is %d: use a PEL_THRESHOLD_ value",
-                        (int)chosen.mode);
-    }
-    return run(queue, &map, destination, type);
+    return pel_apply_one(queue, &pel_threshold_operation, source, destination, options);
 }
+
+static pel_status shape_converted(const pel_item *item, pel_shapes *shapes) {
+    const pel_type_options *options = item->options;
+    shapes->of[0].type = pel_result_type(options->type, item, item->sources[0]->type);
+    return PEL_OK;
+}
+
+static void plan_conversion(const pel_item *item, void *plan) {
+    const pel_type_options *options = item->options;
+    const bool wide =
+        item->sources[0]->type == PEL_TYPE_S32 && item->destinations[0]->type == PEL_TYPE_S32;
+    pel_map *map = plan;
+    *map = map_of(item, wide ? PEL_MAP_SCALE_S32 : PEL_MAP_CONVERT);
+    map->wide_scale = options->scale == 0 ? 1 : options->scale;
+    map->wide_offset = options->offset == 0 ? -0.0 : options->offset; /* keeps a zero's sign */
+    map->scale = (float)map->wide_scale;
+    map->offset = (float)map->wide_offset;
+    map->absolute = options->absolute;
+}
+
+static const pel_parameter conversion_parameters[] = {
+    {.name = "dtype",
+     .summary = "The result's type; by default the destination's, or else the source's.",
+     .default_text = "None",
+     PEL_FIELD(pel_type_options, type),
+     .kind = PEL_PARAMETER_TYPE,
+     .positional = true},
+    {.name = "scale",
+     .summary = "Multiplies each element.",
+     .default_text = "1.0",
+     PEL_FIELD(pel_type_options, scale),
+     .kind = PEL_PARAMETER_DOUBLE,
+     PEL_FINITE,
+     .takes_zero = true},
+    {.name = "offset",
+     .summary = "Is added after that.",
+     .default_text = "0.0",
+     PEL_FIELD(pel_type_options, offset),
+     .kind = PEL_PARAMETER_DOUBLE,
+     PEL_FINITE},
+    {.name = "absolute",
+     .summary = "Drops the sign before rounding, as cv2.convertScaleAbs does.",
+     .default_text = "False",
+     PEL_FIELD(pel_type_options, absolute)},
+};
+
+const pel_operation pel_convert_type_operation = {
+    .name = "convert_type",
+    .summary = "Scales and offsets each element, and stores it as another type. Integers are "
+               "rounded half to even and saturated.",
+    .equals = "OpenCV's Mat::convertTo",
+    PEL_OPTIONS(pel_type_options),
+    PEL_PARAMETERS(conversion_parameters),
+    .types = PEL_ALL_TYPES,
+    PEL_ONE_TO_ONE,
+    .in_place = true,
+    .step = "type",
+    .step_syntax = "dtype",
+    .implementation = &(const pel_implementation){.shape = shape_converted,
+                                                  .plan = plan_conversion,
+                                                  MAP_BACK_ENDS,
+                                                  PEL_RESERVED(pel_type_options)},
+};
 
 pel_status pel_convert_type(pel_queue *queue, const pel_image *source, pel_image *destination,
                             const pel_type_options *options) {
-    const pel_type_options chosen = options ? *options : (pel_type_options){0};
-    PEL_TRY(pel_check_source(queue, source, "source"));
-    PEL_TRY(PEL_CHECK_RESERVED(&chosen));
-    if (chosen.type != PEL_TYPE_DEFAULT && !pel_type_size(chosen.type))
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "options.type is %d: use an element type such as PEL_TYPE_F32",
-                        (int)chosen.type);
-    pel_map map = {
-        .kind = PEL_MAP_CONVERT,
-        .a = *source,
-        .scale = chosen.scale == 0 ? 1 : (float)chosen.scale,
-        .offset = chosen.offset == 0 ? -0.0f : (float)chosen.offset, /* keeps a zero's sign */
-        .absolute = chosen.absolute,
-    };
-    if (!isfinite(map.scale) || !isfinite(map.offset))
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "options.scale is %g and options.offset is %g: both must be finite in f32",
-                        chosen.scale, chosen.offset);
-    if (!destination)
-        return pel_fail(PEL_ERROR_ARGUMENT, "destination is NULL");
-    const pel_type unasked = destination->data ? destination->type : source->type;
-    return run(queue, &map, destination, chosen.type ? chosen.type : unasked);
+    return pel_apply_one(queue, &pel_convert_type_operation, source, destination, options);
 }

@@ -1,6 +1,13 @@
 #include "ops/pixel/elements.cuh"
 #include "ops/pixel/map.h"
 
+template <pel_type TYPE> PEL_DEVICE auto constant(pel_map_value value) {
+    if constexpr (pel_element<TYPE>::IS_FLOAT)
+        return value.real;
+    else
+        return value.whole;
+}
+
 template <pel_type TYPE, pel_map_kind KIND>
 PEL_DEVICE uint32_t map_element(const pel_map &map, typename pel_element<TYPE>::value a,
                                 typename pel_element<TYPE>::value b) {
@@ -10,14 +17,18 @@ PEL_DEVICE uint32_t map_element(const pel_map &map, typename pel_element<TYPE>::
         return PEL_COMPARED(a, b, map);
     if constexpr (KIND == PEL_MAP_ABSDIFF && element::IS_FLOAT)
         return element::bits(fabsf(a - b));
+    if constexpr (KIND == PEL_MAP_ABSDIFF && TYPE == PEL_TYPE_S32)
+        return pel_distance_s32(a, b);
+    if constexpr (KIND == PEL_MAP_SCALE_S32)
+        return pel_scale_s32(&map, a);
     if (KIND == PEL_MAP_ABSDIFF)
         return element::bits(TYPE == PEL_TYPE_S16 ? PEL_MIN(PEL_DISTANCE(a, b), INT16_MAX)
                                                   : PEL_DISTANCE(a, b));
-    const bool inside = PEL_IN_RANGE(a, (value)map.low, (value)map.high);
+    const bool inside = PEL_IN_RANGE(a, constant<TYPE>(map.low), constant<TYPE>(map.high));
     if (KIND == PEL_MAP_MASK)
         return inside ? ~map.invert : map.invert;
-    const value if_inside = map.inside.keeps ? a : (value)map.inside.value;
-    const value if_outside = map.outside.keeps ? a : (value)map.outside.value;
+    const value if_inside = map.inside.keeps ? a : constant<TYPE>(map.inside.value);
+    const value if_outside = map.outside.keeps ? a : constant<TYPE>(map.outside.value);
     return element::bits(inside ? if_inside : if_outside);
 }
 
@@ -30,13 +41,10 @@ template <pel_type TYPE, pel_map_kind KIND> struct map_shape {
 };
 
 template <pel_type TYPE, pel_map_kind KIND>
-static __global__ void __launch_bounds__(PEL_RUN_THREADS)
-    map_kernel(pel_segments segments, pel_map map) {
+PEL_DEVICE void map_segment(const pel_map &map, const pel_segments &segments, uint32_t index) {
     using shape = map_shape<TYPE, KIND>;
     constexpr int IN = shape::IN, OUT = shape::OUT, COUNT = shape::COUNT;
-    if (!pel_begin_runs(segments))
-        return;
-    const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), COUNT);
+    const pel_segment segment = pel_find_segment(segments, index, COUNT);
     pel_run<COUNT * IN> a, b = {};
     pel_fetch_run(a, pel_segment_start(map.a, segment, IN), segment.width * IN);
     if (shape::BINARY)
@@ -63,7 +71,7 @@ static __global__ void __launch_bounds__(PEL_RUN_THREADS)
 enum { CONVERTED = 16 };
 
 template <pel_type TYPE>
-PEL_DEVICE void load_floats(float *values, const pel_image &image, pel_segment segment) {
+PEL_DEVICE void load_floats(float *values, const pel_surface &image, pel_segment segment) {
     constexpr int SIZE = pel_element<TYPE>::SIZE;
     pel_run<CONVERTED * SIZE> run;
     pel_load_run(run, pel_segment_start(image, segment, SIZE), segment.width * SIZE);
@@ -73,7 +81,7 @@ PEL_DEVICE void load_floats(float *values, const pel_image &image, pel_segment s
 }
 
 template <pel_type TYPE>
-PEL_DEVICE void store_floats(const float *values, const pel_image &image, pel_segment segment) {
+PEL_DEVICE void store_floats(const float *values, const pel_surface &image, pel_segment segment) {
     constexpr int SIZE = pel_element<TYPE>::SIZE;
     uint32_t words[CONVERTED * SIZE / 4];
 #pragma unroll
@@ -83,50 +91,50 @@ PEL_DEVICE void store_floats(const float *values, const pel_image &image, pel_se
                                     segment.width * SIZE);
 }
 
-static __global__ void __launch_bounds__(PEL_RUN_THREADS)
-    convert_kernel(pel_segments segments, pel_map map) {
-    if (!pel_begin_runs(segments))
-        return;
-    const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), CONVERTED);
+PEL_DEVICE void convert_segment(const pel_map &map, const pel_segments &segments, uint32_t index) {
+    const pel_segment segment = pel_find_segment(segments, index, CONVERTED);
     float values[CONVERTED];
-    PEL_FOR_TYPE(map.a.type, load_floats, values, map.a, segment);
+    PEL_FOR_ANY_TYPE(map.a.type, load_floats, values, map.a, segment);
 #pragma unroll
     for (int i = 0; i < CONVERTED; i++) {
         const float scaled = fmaf(values[i], map.scale, map.offset);
         values[i] = map.absolute ? fabsf(scaled) : scaled;
     }
-    PEL_FOR_TYPE(map.destination.type, store_floats, values, map.destination, segment);
+    PEL_FOR_ANY_TYPE(map.destination.type, store_floats, values, map.destination, segment);
 }
 
-static pel_status launch(pel_queue *queue, const pel_map *map,
-                         void (*kernel)(pel_segments, pel_map), int count) {
+template <auto WARP_BODY> static pel_status add(pel_jobs *jobs, const pel_map &map, int count) {
     const bool packed =
-        pel_is_packed(&map->a) && pel_is_packed(&map->b) && pel_is_packed(&map->destination);
-    const int64_t length = (int64_t)map->a.width * pel_layout_channels(map->a.layout);
-    return pel_launch_runs(queue, kernel, pel_cut_rows(length, map->a.height, count, packed),
-                           count * (int)pel_type_size(map->destination.type), *map);
+        pel_is_packed(&map.a) && pel_is_packed(&map.b) && pel_is_packed(&map.destination);
+    const int64_t length = (int64_t)map.a.width * pel_layout_channels(map.a.layout);
+    return pel_add_runs<WARP_BODY>(jobs, map, pel_cut_rows(length, map.a.height, count, packed),
+                                   count * (int)pel_type_size(map.destination.type));
 }
 
 template <pel_type TYPE, pel_map_kind KIND>
-static pel_status launch_kind(pel_queue *queue, const pel_map *map) {
-    return launch(queue, map, map_kernel<TYPE, KIND>, map_shape<TYPE, KIND>::COUNT);
+static pel_status add_kind(pel_jobs *jobs, const pel_map &map) {
+    return add<map_segment<TYPE, KIND>>(jobs, map, map_shape<TYPE, KIND>::COUNT);
 }
 
-template <pel_type TYPE> static pel_status launch_type(pel_queue *queue, const pel_map *map) {
-    switch (map->kind) {
+template <pel_type TYPE> static pel_status add_type(pel_jobs *jobs, const pel_map &map) {
+    switch (map.kind) {
     case PEL_MAP_COMPARE:
-        return launch_kind<TYPE, PEL_MAP_COMPARE>(queue, map);
+        return add_kind<TYPE, PEL_MAP_COMPARE>(jobs, map);
     case PEL_MAP_ABSDIFF:
-        return launch_kind<TYPE, PEL_MAP_ABSDIFF>(queue, map);
+        return add_kind<TYPE, PEL_MAP_ABSDIFF>(jobs, map);
     case PEL_MAP_MASK:
-        return launch_kind<TYPE, PEL_MAP_MASK>(queue, map);
-    case PEL_MAP_THRESHOLD:
-        return launch_kind<TYPE, PEL_MAP_THRESHOLD>(queue, map);
+        return add_kind<TYPE, PEL_MAP_MASK>(jobs, map);
     default:
-        return launch(queue, map, convert_kernel, CONVERTED);
+        return add_kind<TYPE, PEL_MAP_THRESHOLD>(jobs, map);
     }
 }
 
-pel_status pel_map_cuda(pel_queue *queue, const pel_map *map) {
-    return PEL_FOR_TYPE(map->a.type, launch_type, queue, map);
+pel_status pel_map_launch(pel_jobs *jobs, void *plan) {
+    const pel_map &map = *(const pel_map *)plan;
+    if (map.kind == PEL_MAP_CONVERT)
+        return add<convert_segment>(jobs, map, CONVERTED);
+    if (map.kind == PEL_MAP_SCALE_S32)
+        return add_kind<PEL_TYPE_S32, PEL_MAP_SCALE_S32>(jobs, map);
+    return map.a.type == PEL_TYPE_S32 ? add_type<PEL_TYPE_S32>(jobs, map)
+                                      : PEL_FOR_TYPE(map.a.type, add_type, jobs, map);
 }

@@ -4,14 +4,14 @@
 #ifndef PEL_OPS_MOVE_H
 #define PEL_OPS_MOVE_H
 
-#include "core/image.h"
 #include "ops/border_math.h"
+#include "ops/op.h"
 
 PEL_BEGIN_DECLS
 
 /* With nothing to add it is a plain copy. */
 typedef struct pel_padding {
-    pel_image source, destination;
+    pel_surface source, destination;
     int pixel_size;
     int32_t left, top;   /* where the source's first pixel lands */
     int32_t begin, end;  /* the destination's columns that have real pixels to copy */
@@ -24,7 +24,7 @@ typedef struct pel_padding {
 PEL_INLINE const uint8_t *pel_padded_row(const pel_padding *plan, int32_t y) {
     const int32_t found = pel_border_view_index(
         y - plan->top, plan->source.height, plan->margins.top, plan->margins.bottom, plan->mode);
-    return found == PEL_BORDER_OUTSIDE ? NULL : pel_image_row(&plan->source, found);
+    return found == PEL_BORDER_OUTSIDE ? NULL : pel_surface_row(&plan->source, found);
 }
 
 /* Writes pixel x of a destination's row, in any mode but the constant one. */
@@ -35,16 +35,10 @@ PEL_INLINE void pel_pad_pixel(const pel_padding *plan, const uint8_t *in, uint8_
         out[(int64_t)x * plan->pixel_size + i] = in[(int64_t)found * plan->pixel_size + i];
 }
 
-void pel_pad_cpu(pel_queue *queue, const pel_padding *plan);
-pel_status pel_pad_cuda(pel_queue *queue, const pel_padding *plan);
-
 typedef struct pel_turn {
-    pel_image source, destination;
+    pel_surface source, destination;
     bool transposes; /* or else mirrors */
 } pel_turn;
-
-void pel_turn_cpu(pel_queue *queue, const pel_turn *plan);
-pel_status pel_turn_cuda(pel_queue *queue, const pel_turn *plan);
 
 /* Evaluates CALL(size) with the size of a pixel as a constant. */
 #define PEL_FOR_PIXEL_SIZE(size, CALL)                                                             \
@@ -59,13 +53,31 @@ pel_status pel_turn_cuda(pel_queue *queue, const pel_turn *plan);
 
 /* Between an image of 2 to 4 channels and its planes. */
 typedef struct pel_weave {
-    pel_image whole, planes[4];
+    pel_surface whole, planes[4];
     int channels;
     bool splits; /* or else merges */
 } pel_weave;
 
-void pel_weave_cpu(pel_queue *queue, const pel_weave *plan);
-pel_status pel_weave_cuda(pel_queue *queue, const pel_weave *plan);
+typedef enum pel_move_kind { PEL_MOVE_PAD, PEL_MOVE_TURN, PEL_MOVE_WEAVE } pel_move_kind;
+
+/* The plan of any of these operations. */
+typedef struct pel_move {
+    pel_move_kind kind;
+    union {
+        pel_padding padding;
+        pel_turn turn;
+        pel_weave weave;
+    };
+} pel_move;
+
+void pel_plan_copy(pel_move *move, pel_surface source, pel_surface destination);
+
+pel_status pel_move_cpu(pel_jobs *jobs, void *plan);
+pel_status pel_move_launch(pel_jobs *jobs, void *plan);
+#define PEL_MOVE_BACK_ENDS .cpu = pel_move_cpu, PEL_LAUNCH(pel_move_launch)
+
+pel_status pel_turn_launch(pel_jobs *jobs, const pel_turn *plan);
+pel_status pel_weave_launch(pel_jobs *jobs, const pel_weave *plan);
 
 PEL_END_DECLS
 #endif

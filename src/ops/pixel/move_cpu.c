@@ -14,14 +14,14 @@ static void fill_pixels(const pel_padding *plan, uint8_t *out, int32_t count) {
         memcpy(out + done, out, PEL_MIN(done, size - done));
 }
 
-static void pad_rows(void *context, int32_t first_row, int32_t end_row, int worker) {
-    (void)worker;
+static void pad_rows(const void *context, int32_t first_row, int32_t end_row, void *scratch) {
+    (void)scratch;
     const pel_padding *plan = context;
     const int64_t size = plan->pixel_size;
     const int32_t begin = plan->begin, end = plan->end, width = plan->destination.width;
     for (int32_t y = first_row; y < end_row; y++) {
         const uint8_t *in = pel_padded_row(plan, y);
-        uint8_t *out = pel_image_row(&plan->destination, y);
+        uint8_t *out = pel_surface_row(&plan->destination, y);
         if (!in) {
             fill_pixels(plan, out, width);
             continue;
@@ -40,11 +40,6 @@ static void pad_rows(void *context, int32_t first_row, int32_t end_row, int work
     }
 }
 
-void pel_pad_cpu(pel_queue *queue, const pel_padding *plan) {
-    pel_parallel_rows(queue, plan->destination.height, 2 * pel_image_row_size(&plan->destination),
-                      pad_rows, (void *)plan);
-}
-
 /* Packs `count` pixels that lie `step` bytes apart. */
 PEL_INLINE void collect(const uint8_t *restrict in, int64_t step, uint8_t *restrict out,
                         int64_t count, int size) {
@@ -60,8 +55,8 @@ PEL_INLINE void turn_band(const pel_turn *plan, int32_t first_row, int32_t end_r
     const int64_t width = plan->destination.width;
     if (!plan->transposes) {
         for (int32_t y = first_row; y < end_row; y++)
-            collect(pel_image_row(&plan->source, y) + (width - 1) * size, -size,
-                    pel_image_row(&plan->destination, y), width, size);
+            collect(pel_surface_row(&plan->source, y) + (width - 1) * size, -size,
+                    pel_surface_row(&plan->destination, y), width, size);
         return;
     }
     /* Through a copy of the tile: at a pitch that is a power of two, its rows would evict each
@@ -72,35 +67,31 @@ PEL_INLINE void turn_band(const pel_turn *plan, int32_t first_row, int32_t end_r
         const int64_t count = PEL_MIN(width - x, TILE);
         for (int64_t i = 0; i < count; i++)
             memcpy(tile + i * TILE * size,
-                   pel_image_row(&plan->source, x + i) + (int64_t)first_row * size,
+                   pel_surface_row(&plan->source, x + i) + (int64_t)first_row * size,
                    (size_t)rows * (size_t)size);
         for (int i = 0; i < rows; i++)
             collect(tile + i * size, TILE * size,
-                    pel_image_row(&plan->destination, first_row + i) + x * size, count, size);
+                    pel_surface_row(&plan->destination, first_row + i) + x * size, count, size);
     }
 }
 
 /* The bands are counted in tiles. */
-PEL_VECTORIZED static void turn_bands(void *context, int32_t first, int32_t end, int worker) {
-    (void)worker;
+PEL_VECTORIZED static void turn_bands(const void *context, int32_t first, int32_t end,
+                                      void *scratch) {
+    (void)scratch;
     const pel_turn plan = *(const pel_turn *)context;
-    const size_t pixel_size = pel_pixel_size(&plan.source);
+    const size_t pixel_size = pel_surface_pixel_size(&plan.source);
     for (int32_t y = first * TILE; y < end * TILE; y += TILE) {
 #define TURN(size) turn_band(&plan, y, PEL_MIN(y + TILE, plan.destination.height), size)
         PEL_FOR_PIXEL_SIZE(pixel_size, TURN);
     }
 }
 
-void pel_turn_cpu(pel_queue *queue, const pel_turn *plan) {
-    pel_parallel_rows(queue, PEL_CEIL_DIV(plan->destination.height, TILE),
-                      pel_image_row_size(&plan->destination) * 4 * TILE, turn_bands, (void *)plan);
-}
-
 PEL_INLINE void weave_row(const pel_weave *plan, int32_t y, size_t size, int channels) {
     const size_t width = (size_t)plan->whole.width;
-    uint8_t *whole = pel_image_row(&plan->whole, y), *planes[4];
+    uint8_t *whole = pel_surface_row(&plan->whole, y), *planes[4];
     for (int c = 0; c < channels; c++)
-        planes[c] = pel_image_row(&plan->planes[c], y);
+        planes[c] = pel_surface_row(&plan->planes[c], y);
     if (plan->splits) {
         PEL_IN_PLACE_LOOP
         for (size_t x = 0; x < width; x++)
@@ -123,9 +114,9 @@ PEL_INLINE void weave_elements(const pel_weave *plan, int32_t y, size_t size) {
         weave_row(plan, y, size, 4);
 }
 
-PEL_VECTORIZED static void weave_rows(void *context, int32_t first_row, int32_t end_row,
-                                      int worker) {
-    (void)worker;
+PEL_VECTORIZED static void weave_rows(const void *context, int32_t first_row, int32_t end_row,
+                                      void *scratch) {
+    (void)scratch;
     const pel_weave *plan = context;
     const size_t size = pel_type_size(plan->whole.type);
     for (int32_t y = first_row; y < end_row; y++)
@@ -137,7 +128,22 @@ PEL_VECTORIZED static void weave_rows(void *context, int32_t first_row, int32_t 
             weave_elements(plan, y, 4);
 }
 
-void pel_weave_cpu(pel_queue *queue, const pel_weave *plan) {
-    pel_parallel_rows(queue, plan->whole.height, 2 * pel_image_row_size(&plan->whole), weave_rows,
-                      (void *)plan);
+pel_status pel_move_cpu(pel_jobs *jobs, void *plan) {
+    const pel_move *move = plan;
+    const pel_surface *whole = move->kind == PEL_MOVE_PAD    ? &move->padding.destination
+                               : move->kind == PEL_MOVE_TURN ? &move->turn.destination
+                                                             : &move->weave.whole;
+    pel_rows_work work = {.rows = whole->height, .row_cost = 2 * pel_surface_row_size(whole)};
+    if (move->kind == PEL_MOVE_PAD) {
+        work.function = pad_rows;
+        return pel_jobs_add_rows(jobs, work, &move->padding, sizeof move->padding);
+    }
+    if (move->kind == PEL_MOVE_WEAVE) {
+        work.function = weave_rows;
+        return pel_jobs_add_rows(jobs, work, &move->weave, sizeof move->weave);
+    }
+    work.function = turn_bands;
+    work.rows = PEL_CEIL_DIV(work.rows, TILE);
+    work.row_cost *= 2 * TILE;
+    return pel_jobs_add_rows(jobs, work, &move->turn, sizeof move->turn);
 }

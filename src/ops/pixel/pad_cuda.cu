@@ -66,14 +66,11 @@ PEL_DEVICE void fill_pixels(const pel_padding &plan, uint8_t *row, int32_t begin
         out[part.edge] = (uint8_t)constant_at(plan, (uint32_t)part.edge).x;
 }
 
-static __global__ void __launch_bounds__(PEL_RUN_THREADS)
-    pad_kernel(pel_segments pieces, pel_padding plan) {
-    if (!pel_begin_runs(pieces))
-        return;
-    const uint32_t y = pel_warp_in_grid() / pieces.per_row;
-    const share warp = {pel_warp_in_grid() - y * pieces.per_row, pieces.per_row};
+PEL_DEVICE void pad_piece(const pel_padding &plan, const pel_segments &pieces, uint32_t index) {
+    const uint32_t y = index / pieces.per_row;
+    const share warp = {index - y * pieces.per_row, pieces.per_row};
     const uint8_t *in = pel_padded_row(&plan, (int32_t)y);
-    uint8_t *out = pel_image_row(&plan.destination, y);
+    uint8_t *out = pel_surface_row(&plan.destination, y);
     const int64_t size = plan.pixel_size;
     const int32_t width = plan.destination.width, copied = plan.end - plan.begin;
     if (in)
@@ -90,10 +87,17 @@ static __global__ void __launch_bounds__(PEL_RUN_THREADS)
         pel_pad_pixel(&plan, in, out, i < plan.begin ? i : i + copied);
 }
 
-pel_status pel_pad_cuda(pel_queue *queue, const pel_padding *plan) {
-    const int32_t copied = plan->end - plan->begin, added = plan->destination.width - copied;
-    const int64_t size = (int64_t)PEL_MAX(copied, added) * plan->pixel_size;
-    return pel_launch_runs(queue, pad_kernel,
-                           pel_cut_rows(size, plan->destination.height, 16 * IN_FLIGHT, false), 0,
-                           *plan);
+static pel_status add_padding(pel_jobs *jobs, const pel_padding &plan) {
+    const int32_t copied = plan.end - plan.begin, added = plan.destination.width - copied;
+    const int64_t size = (int64_t)PEL_MAX(copied, added) * plan.pixel_size;
+    return pel_add_runs<pad_piece>(
+        jobs, plan, pel_cut_rows(size, plan.destination.height, 16 * IN_FLIGHT, false), 0);
+}
+
+pel_status pel_move_launch(pel_jobs *jobs, void *plan) {
+    const pel_move *move = (const pel_move *)plan;
+    if (move->kind == PEL_MOVE_PAD)
+        return add_padding(jobs, move->padding);
+    return move->kind == PEL_MOVE_TURN ? pel_turn_launch(jobs, &move->turn)
+                                       : pel_weave_launch(jobs, &move->weave);
 }

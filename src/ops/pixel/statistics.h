@@ -2,9 +2,11 @@
 #ifndef PEL_OPS_STATISTICS_H
 #define PEL_OPS_STATISTICS_H
 
-#include "core/image.h"
+#include "ops/op.h"
 
+#include <isopel/pixel.h>
 #include <math.h>
+#include <string.h>
 
 PEL_BEGIN_DECLS
 
@@ -50,15 +52,44 @@ PEL_INLINE void pel_add_summary(pel_summary *total, const pel_summary *part) {
     pel_extend_bounds(total, part->left, part->top, part->right, part->bottom);
 }
 
-/* It does not depend on the threads, so neither do the roundings of float sums. */
-static inline int pel_count_parts(const pel_image *source, int most) {
-    const size_t size = pel_image_row_size(source) * (size_t)source->height;
-    return (int)PEL_MIN(PEL_CEIL_DIV(size, 32 << 10), (size_t)most);
+typedef struct pel_summary_plan {
+    pel_surface source;
+    int32_t channels;
+    uint8_t *statistics; /* at any alignment */
+    pel_summary *parts;  /* these two are the back end's to set */
+    uint32_t part_count;
+} pel_summary_plan;
+
+/* It does not depend on the threads or the batch, so neither do the roundings of float sums. */
+static inline uint32_t pel_count_parts(const pel_surface *source, int most) {
+    const size_t size = pel_surface_row_size(source) * (size_t)source->height;
+    return (uint32_t)PEL_MIN(PEL_CEIL_DIV(size, 32 << 10), (size_t)most);
 }
 
-/* Both return with the total complete. */
-pel_status pel_summarize_cpu(pel_queue *queue, const pel_image *source, pel_summary *total);
-pel_status pel_summarize_cuda(pel_queue *queue, const pel_image *source, pel_summary *total);
+PEL_INLINE void pel_report_summary(const pel_summary_plan *plan, const pel_summary *total) {
+    pel_statistics statistics;
+    memset(&statistics, 0, sizeof statistics);
+    statistics.nonzero = total->nonzero;
+    if (total->nonzero) {
+        const pel_rect bounds = {total->left, total->top, total->right - total->left + 1,
+                                 total->bottom - total->top + 1};
+        statistics.bounds = bounds;
+    }
+    const double pixels = (double)plan->source.width * plan->source.height;
+    for (int c = 0; c < plan->channels; c++) {
+        const pel_channel_summary *channel = &total->channels[c];
+        const bool has_numbers = channel->minimum <= channel->maximum;
+        statistics.channels[c].minimum = has_numbers ? channel->minimum : NAN;
+        statistics.channels[c].maximum = has_numbers ? channel->maximum : NAN;
+        statistics.channels[c].mean = channel->sum / pixels;
+        statistics.channels[c].mean_square = channel->squares / pixels;
+        statistics.channels[c].nonzero = channel->nonzero;
+    }
+    memcpy(plan->statistics, &statistics, sizeof statistics);
+}
+
+pel_status pel_statistics_cpu(pel_jobs *jobs, void *plan);
+pel_status pel_statistics_launch(pel_jobs *jobs, void *plan);
 
 PEL_END_DECLS
 #endif

@@ -12,12 +12,6 @@ typedef struct lanes {
     uint64_t nonzero[LANES];
 } lanes;
 
-typedef struct job {
-    const pel_image *source;
-    pel_summary *parts;
-    int64_t count;
-} job;
-
 PEL_VECTORIZED static void add_values(lanes *restrict total, const float *restrict values,
                                       int count) {
     for (int first = 0; first < count; first += LANES) {
@@ -61,12 +55,10 @@ PEL_VECTORIZED static void add_pixels(pel_summary *total, const float *values, i
         bound_pixels(total, values, count, 4, x, y);
 }
 
-static void summarize_part(void *context, size_t index, int worker) {
-    (void)worker;
-    const job *work = context;
-    const pel_image *source = work->source;
+static void summarize_part(const pel_summary_plan *plan, int64_t index) {
+    const pel_surface *source = &plan->source;
     const int channels = pel_layout_channels(source->layout);
-    const size_t pixel_size = pel_pixel_size(source);
+    const size_t pixel_size = pel_surface_pixel_size(source);
     pel_summary total = pel_empty_summary();
     _Alignas(32) lanes spread = {0};
     _Alignas(32) float values[4 * PEL_SPAN];
@@ -74,11 +66,11 @@ static void summarize_part(void *context, size_t index, int worker) {
         spread.minimum[i] = INFINITY;
         spread.maximum[i] = -INFINITY;
     }
-    const int32_t end_row = (int32_t)(source->height * ((int64_t)index + 1) / work->count);
-    for (int32_t y = (int32_t)(source->height * (int64_t)index / work->count); y < end_row; y++)
+    const int32_t end_row = (int32_t)(source->height * (index + 1) / plan->part_count);
+    for (int32_t y = (int32_t)(source->height * index / plan->part_count); y < end_row; y++)
         for (int32_t x = 0; x < source->width; x += PEL_SPAN) {
             const int count = PEL_MIN(source->width - x, PEL_SPAN);
-            pel_span_to_floats(pel_image_row(source, y) + (size_t)x * pixel_size, source->type,
+            pel_span_to_floats(pel_surface_row(source, y) + (size_t)x * pixel_size, source->type,
                                values, count * channels);
             add_values(&spread, values, count * channels);
             add_pixels(&total, values, count, channels, x, y);
@@ -88,18 +80,35 @@ static void summarize_part(void *context, size_t index, int worker) {
                                 &(pel_channel_summary){spread.sum[i], spread.squares[i],
                                                        spread.nonzero[i], spread.minimum[i],
                                                        spread.maximum[i]});
-    work->parts[index] = total;
+    plan->parts[index] = total;
 }
 
-pel_status pel_summarize_cpu(pel_queue *queue, const pel_image *source, pel_summary *total) {
-    const int count = pel_count_parts(source, MAX_PARTS);
-    pel_block *block = NULL;
-    PEL_TRY(pel_scratch_acquire(queue, PEL_MEMORY_HOST, (size_t)count * sizeof *total, &block));
-    job work = {source, block->data, count};
-    pel_parallel_for(queue, (size_t)count, summarize_part, &work);
-    *total = pel_empty_summary();
-    for (int i = 0; i < count; i++)
-        pel_add_summary(total, &work.parts[i]);
-    pel_scratch_release(&block);
-    return PEL_OK;
+static void summarize_parts(const void *job, int32_t first, int32_t end, void *scratch) {
+    (void)scratch;
+    for (int32_t index = first; index < end; index++)
+        summarize_part(job, index);
+}
+
+static void add_up_parts(const void *job, int32_t first, int32_t end, void *scratch) {
+    (void)first, (void)end, (void)scratch;
+    const pel_summary_plan *plan = job;
+    pel_summary total = pel_empty_summary();
+    for (uint32_t i = 0; i < plan->part_count; i++)
+        pel_add_summary(&total, &plan->parts[i]);
+    pel_report_summary(plan, &total);
+}
+
+pel_status pel_statistics_cpu(pel_jobs *jobs, void *plan) {
+    pel_summary_plan *job = plan;
+    job->part_count = pel_count_parts(&job->source, MAX_PARTS);
+    void *parts;
+    PEL_TRY(pel_jobs_scratch(jobs, job->part_count * sizeof(pel_summary), &parts));
+    job->parts = parts;
+    const size_t size = pel_surface_row_size(&job->source) * (size_t)job->source.height;
+    const pel_rows_work each_part = {.function = summarize_parts,
+                                     .rows = (int32_t)job->part_count,
+                                     .row_cost = 4 * size / job->part_count};
+    PEL_TRY(pel_jobs_add_rows(jobs, each_part, job, sizeof *job));
+    return pel_jobs_add_rows(jobs, (pel_rows_work){.function = add_up_parts, .rows = 1, .stage = 1},
+                             job, sizeof *job);
 }

@@ -17,7 +17,8 @@ template <pel_type TYPE> struct tally {
     value minimum = LIMIT, maximum = -LIMIT;
 };
 
-PEL_DEVICE void add_up_block(const pel_summary &mine, pel_summary *total) {
+/* Gives the total, in shared memory. */
+PEL_DEVICE const pel_summary *add_up_block(const pel_summary &mine) {
     pel_summary *all = (pel_summary *)pel_shared_memory();
     all[threadIdx.x] = mine;
 #pragma unroll 1
@@ -27,8 +28,7 @@ PEL_DEVICE void add_up_block(const pel_summary &mine, pel_summary *total) {
             pel_add_summary(&all[threadIdx.x], &all[threadIdx.x + half]);
     }
     __syncthreads();
-    if (threadIdx.x < sizeof(pel_summary) / sizeof(uint64_t))
-        ((uint64_t *)total)[threadIdx.x] = ((const uint64_t *)all)[threadIdx.x];
+    return all;
 }
 
 /* Takes the first `count` pixels, and gives a bit for each that is not zero. */
@@ -61,16 +61,17 @@ PEL_DEVICE uint32_t add_run(tally<TYPE> *channels, const uint32_t *words, int co
 }
 
 template <pel_type TYPE, int CHANNELS>
-static __global__ void __launch_bounds__(PEL_RUN_THREADS, RESIDENT_BLOCKS)
-    summary_kernel(pel_segments segments, pel_image source, pel_summary *parts) {
+PEL_DEVICE void summarize_part(const pel_run_job<pel_summary_plan> &job, uint32_t block) {
+    const pel_segments &segments = job.segments;
     constexpr int PIXEL = pel_element<TYPE>::SIZE * CHANNELS, RUN = 16 / pel_element<TYPE>::SIZE;
     tally<TYPE> channels[CHANNELS];
     pel_summary mine = pel_empty_summary();
-    for (uint32_t index = pel_warp_in_grid(); index < segments.count;
-         index += gridDim.x * PEL_RUN_WARPS) {
+    for (uint32_t index = pel_warp_of_job<PEL_RUN_WARPS>(block); index < segments.count;
+         index += job.plan.part_count * PEL_RUN_WARPS) {
         const pel_segment segment = pel_find_segment(segments, index, RUN);
         pel_run<RUN * PIXEL> run;
-        pel_load_run(run, pel_segment_start(source, segment, PIXEL), segment.width * PIXEL);
+        pel_load_run(run, pel_segment_start(job.plan.source, segment, PIXEL),
+                     segment.width * PIXEL);
         const uint32_t any =
             add_run<TYPE, CHANNELS>(channels, run.words, segment.width - pel_lane() * RUN);
         const int32_t x = (int32_t)segment.x + pel_lane() * RUN, y = (int32_t)segment.y;
@@ -84,49 +85,43 @@ static __global__ void __launch_bounds__(PEL_RUN_THREADS, RESIDENT_BLOCKS)
                             channels[c].nonzero, (float)channels[c].minimum,
                             (float)channels[c].maximum};
 
-    add_up_block(mine, &parts[blockIdx.x]);
+    const pel_summary *total = add_up_block(mine);
+    if (threadIdx.x < sizeof(pel_summary) / sizeof(uint64_t))
+        ((uint64_t *)&job.plan.parts[block])[threadIdx.x] = ((const uint64_t *)total)[threadIdx.x];
 }
 
-static __global__ void __launch_bounds__(PEL_RUN_THREADS)
-    total_kernel(const pel_summary *parts, int count, pel_summary *total) {
+PEL_DEVICE void add_up_parts(const pel_summary_plan &plan, uint32_t) {
     pel_await_earlier_work();
     pel_summary mine = pel_empty_summary();
-    for (int i = threadIdx.x; i < count; i += PEL_RUN_THREADS)
-        pel_add_summary(&mine, &parts[i]);
-    add_up_block(mine, total);
+    for (uint32_t i = threadIdx.x; i < plan.part_count; i += PEL_RUN_THREADS)
+        pel_add_summary(&mine, &plan.parts[i]);
+    const pel_summary *total = add_up_block(mine);
+    if (threadIdx.x == 0)
+        pel_report_summary(&plan, total);
 }
 
-template <pel_type TYPE>
-static pel_status launch(pel_queue *queue, const pel_image *source, pel_summary *parts, int count) {
-    static void (*const kernels[])(pel_segments, pel_image, pel_summary *) = {
-        summary_kernel<TYPE, 1>, summary_kernel<TYPE, 2>, summary_kernel<TYPE, 3>,
-        summary_kernel<TYPE, 4>};
-    return pel_launch(
-        queue, kernels[pel_layout_channels(source->layout) - 1], dim3(count), dim3(PEL_RUN_THREADS),
-        SHARED_SIZE,
-        pel_cut_rows(source->width, source->height, 16 / pel_element<TYPE>::SIZE, false), *source,
-        parts);
+template <pel_type TYPE> struct parts_of {
+    template <int CHANNELS> static pel_status add(pel_jobs *jobs, const pel_summary_plan &plan) {
+        const pel_segments segments = pel_cut_rows(plan.source.width, plan.source.height,
+                                                   16 / pel_element<TYPE>::SIZE, false);
+        return pel_jobs_add<summarize_part<TYPE, CHANNELS>, PEL_RUN_THREADS, RESIDENT_BLOCKS,
+                            PEL_COMPILED_ONCE>(jobs, {segments, plan}, plan.part_count,
+                                               SHARED_SIZE);
+    }
+};
+
+template <pel_type TYPE> static pel_status add_parts(pel_jobs *jobs, const pel_summary_plan &plan) {
+    return PEL_FOR_CHANNELS(plan.channels, parts_of<TYPE>::template add, jobs, plan);
 }
 
-static pel_status summarize(pel_queue *queue, const pel_image *source, pel_summary *parts,
-                            int count, pel_summary *total) {
-    PEL_TRY(PEL_FOR_TYPE(source->type, launch, queue, source, parts, count));
-    PEL_TRY(pel_launch_early(queue, total_kernel, dim3(1), dim3(PEL_RUN_THREADS), SHARED_SIZE,
-                             (const pel_summary *)parts, count, total));
-    return pel_queue_wait(queue);
-}
-
-pel_status pel_summarize_cuda(pel_queue *queue, const pel_image *source, pel_summary *total) {
-    const int count = pel_count_parts(source, RESIDENT_BLOCKS * queue->gpu.multiprocessors);
-    pel_block *parts = NULL, *pinned = NULL;
-    PEL_TRY(pel_scratch_acquire(queue, PEL_MEMORY_DEVICE, count * sizeof *total, &parts));
-    pel_status status = pel_scratch_acquire(queue, PEL_MEMORY_PINNED, sizeof *total, &pinned);
-    if (status >= 0)
-        status = summarize(queue, source, (pel_summary *)parts->data, count,
-                           (pel_summary *)pinned->data);
-    if (status >= 0)
-        *total = *(const pel_summary *)pinned->data;
-    pel_scratch_release(&pinned);
-    pel_scratch_release(&parts);
-    return status;
+pel_status pel_statistics_launch(pel_jobs *jobs, void *plan) {
+    pel_summary_plan &job = *(pel_summary_plan *)plan;
+    job.part_count =
+        pel_count_parts(&job.source, RESIDENT_BLOCKS * pel_jobs_queue(jobs)->gpu.multiprocessors);
+    void *parts;
+    PEL_TRY(pel_jobs_scratch(jobs, job.part_count * sizeof(pel_summary), &parts));
+    job.parts = (pel_summary *)parts;
+    PEL_TRY(PEL_FOR_TYPE(job.source.type, add_parts, jobs, job));
+    return pel_jobs_add<add_up_parts, PEL_RUN_THREADS, 0, PEL_STARTS_EARLY | PEL_COMPILED_ONCE>(
+        jobs, job, 1, SHARED_SIZE, 1);
 }

@@ -15,15 +15,12 @@ template <int SIZE> struct geometry {
 };
 
 template <int SIZE>
-static __global__ void __launch_bounds__(PEL_RUN_THREADS)
-    mirror_kernel(pel_segments segments, pel_turn plan) {
+PEL_DEVICE void mirror_segment(const pel_turn &plan, const pel_segments &segments, uint32_t index) {
     constexpr int RUN = geometry<SIZE>::RUN, UNIT = geometry<SIZE>::UNIT, UNITS = SIZE / UNIT;
-    if (!pel_begin_runs(segments))
-        return;
-    const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), RUN);
+    const pel_segment segment = pel_find_segment(segments, index, RUN);
     const int run_end = (pel_lane() + 1) * RUN;
     const uint8_t *start =
-        pel_image_row(&plan.source, segment.y) + (segments.width - segment.x - run_end) * SIZE;
+        pel_surface_row(&plan.source, segment.y) + (segments.width - segment.x - run_end) * SIZE;
     pel_run<RUN * SIZE> run;
     pel_fetch_bytes(run, start, (run_end - segment.width) * SIZE, RUN * SIZE);
     pel_align_run(run);
@@ -45,20 +42,25 @@ PEL_DEVICE uint32_t load_word(const uint8_t *start, int size) {
     return __funnelshift_r(low, high, 8 * offset);
 }
 
+struct transposition {
+    pel_turn plan;
+    uint32_t tiles_across;
+};
+
 /* A column of the tile becomes part of a row. Where the rows do not start at sectors, each part is
  * moved back to the sector before it, and the tile has LEAD rows more for that. */
 template <int SIZE, int LEAD>
-static __global__ void __launch_bounds__(PEL_RUN_THREADS)
-    transpose_kernel(pel_turn plan, uint32_t tiles_across) {
+PEL_DEVICE void transpose_tile(const transposition &job, uint32_t block) {
+    const pel_turn &plan = job.plan;
     constexpr int TILE = geometry<SIZE>::TILE, WORDS = geometry<SIZE>::TILE_WORDS,
                   PITCH = geometry<SIZE>::TILE_PITCH, ROWS = LEAD + TILE;
     __shared__ uint32_t tile[ROWS * PITCH];
-    const int64_t left = blockIdx.x % tiles_across * TILE,
-                  top = (int64_t)(blockIdx.x / tiles_across * TILE) - LEAD;
+    const int64_t left = block % job.tiles_across * TILE,
+                  top = (int64_t)(block / job.tiles_across * TILE) - LEAD;
     const int width = (int)PEL_MIN(plan.source.width - left, TILE);
     const int first_row = (int)PEL_MAX(-top, 0),
               end_row = (int)PEL_MIN(plan.source.height - top, ROWS);
-    const uint8_t *in = pel_image_row(&plan.source, top) + left * SIZE;
+    const uint8_t *in = pel_surface_row(&plan.source, top) + left * SIZE;
 #pragma unroll
     for (int first = 0; first < ROWS * WORDS; first += PEL_RUN_THREADS) {
         const int index = first + threadIdx.x, row = index / WORDS, word = index % WORDS;
@@ -70,7 +72,7 @@ static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     }
     __syncthreads();
 
-    uint8_t *corner = pel_image_row(&plan.destination, left) + top * SIZE;
+    uint8_t *corner = pel_surface_row(&plan.destination, left) + top * SIZE;
     for (uint32_t index = threadIdx.x; index < (uint32_t)width * WORDS; index += PEL_RUN_THREADS) {
         const uint32_t x = index / WORDS;
         uint8_t *out = corner + x * (int64_t)plan.destination.pitch;
@@ -92,27 +94,26 @@ static __global__ void __launch_bounds__(PEL_RUN_THREADS)
     }
 }
 
-template <int SIZE, int LEAD> static pel_status transpose(pel_queue *queue, const pel_turn *plan) {
+template <int SIZE, int LEAD> static pel_status transpose(pel_jobs *jobs, const pel_turn *plan) {
     constexpr int TILE = geometry<SIZE>::TILE;
     const uint32_t across = PEL_CEIL_DIV(plan->source.width, TILE);
-    return pel_launch(queue, transpose_kernel<SIZE, LEAD>,
-                      dim3(across * PEL_CEIL_DIV(plan->source.height + LEAD, TILE)),
-                      dim3(PEL_RUN_THREADS), 0, *plan, across);
+    return pel_jobs_add<transpose_tile<SIZE, LEAD>, PEL_RUN_THREADS>(
+        jobs, {*plan, across}, across * PEL_CEIL_DIV(plan->source.height + LEAD, TILE));
 }
 
-template <int SIZE> static pel_status launch(pel_queue *queue, const pel_turn *plan) {
+template <int SIZE> static pel_status add(pel_jobs *jobs, const pel_turn *plan) {
     constexpr int RUN = geometry<SIZE>::RUN;
     const int32_t width = plan->source.width, height = plan->source.height;
     if (!plan->transposes)
-        return pel_launch_runs(queue, mirror_kernel<SIZE>, pel_cut_rows(width, height, RUN, false),
-                               RUN * SIZE, *plan);
+        return pel_add_runs<mirror_segment<SIZE>>(
+            jobs, *plan, pel_cut_rows(width, height, RUN, false), RUN * SIZE);
     return ((uintptr_t)plan->destination.data | plan->destination.pitch) % SECTOR
-               ? transpose<SIZE, geometry<SIZE>::LEAD_ROWS>(queue, plan)
-               : transpose<SIZE, 0>(queue, plan);
+               ? transpose<SIZE, geometry<SIZE>::LEAD_ROWS>(jobs, plan)
+               : transpose<SIZE, 0>(jobs, plan);
 }
 
-pel_status pel_turn_cuda(pel_queue *queue, const pel_turn *plan) {
-    const size_t pixel_size = pel_pixel_size(&plan->source);
-#define LAUNCH(size) launch<size>(queue, plan)
+pel_status pel_turn_launch(pel_jobs *jobs, const pel_turn *plan) {
+    const size_t pixel_size = pel_surface_pixel_size(&plan->source);
+#define LAUNCH(size) add<size>(jobs, plan)
     return PEL_FOR_PIXEL_SIZE(pixel_size, LAUNCH);
 }

@@ -38,28 +38,27 @@ PEL_DEVICE void merge(const pel_weave &plan, pel_segment segment) {
 }
 
 template <int SIZE, int CHANNELS>
-static __global__ void __launch_bounds__(PEL_RUN_THREADS)
-    weave_kernel(pel_segments segments, pel_weave plan) {
-    if (!pel_begin_runs(segments))
-        return;
-    const pel_segment segment = pel_find_segment(segments, pel_warp_in_grid(), 16 / SIZE);
+PEL_DEVICE void weave_segment(const pel_weave &plan, const pel_segments &segments, uint32_t index) {
+    const pel_segment segment = pel_find_segment(segments, index, 16 / SIZE);
     if (plan.splits)
         split<SIZE, CHANNELS>(plan, segment);
     else
         merge<SIZE, CHANNELS>(plan, segment);
 }
 
-pel_status pel_weave_cuda(pel_queue *queue, const pel_weave *plan) {
-    static void (*const kernels[3][3])(pel_segments, pel_weave) = {
-        {weave_kernel<1, 2>, weave_kernel<1, 3>, weave_kernel<1, 4>},
-        {weave_kernel<2, 2>, weave_kernel<2, 3>, weave_kernel<2, 4>},
-        {weave_kernel<4, 2>, weave_kernel<4, 3>, weave_kernel<4, 4>},
-    };
-    const int size = (int)pel_type_size(plan->whole.type);
-    bool packed = pel_is_packed(&plan->whole);
-    for (int c = 0; c < plan->channels; c++)
-        packed &= pel_is_packed(&plan->planes[c]);
-    return pel_launch_runs(queue, kernels[size / 2][plan->channels - 2],
-                           pel_cut_rows(plan->whole.width, plan->whole.height, 16 / size, packed),
-                           16 * plan->channels, *plan);
+template <int SIZE> static pel_status add(pel_jobs *jobs, const pel_weave &plan) {
+    bool packed = pel_is_packed(&plan.whole);
+    for (int c = 0; c < plan.channels; c++)
+        packed &= pel_is_packed(&plan.planes[c]);
+    const auto add_runs = plan.channels == 2   ? pel_add_runs<weave_segment<SIZE, 2>, pel_weave>
+                          : plan.channels == 3 ? pel_add_runs<weave_segment<SIZE, 3>, pel_weave>
+                                               : pel_add_runs<weave_segment<SIZE, 4>, pel_weave>;
+    return add_runs(jobs, plan,
+                    pel_cut_rows(plan.whole.width, plan.whole.height, 16 / SIZE, packed),
+                    16 * plan.channels);
+}
+
+pel_status pel_weave_launch(pel_jobs *jobs, const pel_weave *plan) {
+    const size_t size = pel_type_size(plan->whole.type);
+    return (size == 1 ? add<1> : size == 2 ? add<2> : add<4>)(jobs, *plan);
 }

@@ -97,32 +97,31 @@ template <typename Value> PEL_DEVICE void store_value(Value *to, float sum) {
     pel_store_blended((uint8_t *)to, 0, type, sum);
 }
 
-/* A lone job's tables were copied in, so its set-up need not wait. A batch's come from a kernel. */
-PEL_DEVICE pel_resize_job early_job_of_block(const pel_resize_job &lone,
-                                             const pel_resize_job *jobs) {
-    if (jobs)
+/* Tables that were copied in are there from the start, so the set-up then need not wait. */
+PEL_DEVICE void await_tables(const pel_resize_job &job) {
+    if (job.awaits_tables)
         pel_await_earlier_work();
-    return job_of_block(lone, jobs);
 }
 
-typedef void (*fused_kernel)(pel_resize_job, const pel_resize_job *);
+typedef const pel_kernel *fused_kernel;
+enum { FUSED_OPTIONS = PEL_STARTS_EARLY | PEL_COMPILED_ONCE };
 
-/* Family<Window>::kernel is the family's kernel for a window. */
+/* Family<Window>::kernel() is the family's kernel for a window. */
 template <template <typename> class Family, pel_blend BLEND, int TAPS>
 static fused_kernel byte_kernel(int32_t channels) {
     if (channels == 1)
-        return Family<byte_window<BLEND, 1, TAPS>>::kernel;
+        return Family<byte_window<BLEND, 1, TAPS>>::kernel();
     if (channels == 3)
-        return Family<byte_window<BLEND, 3, TAPS>>::kernel;
-    return channels == 4 ? Family<byte_window<BLEND, 4, TAPS>>::kernel : NULL;
+        return Family<byte_window<BLEND, 3, TAPS>>::kernel();
+    return channels == 4 ? Family<byte_window<BLEND, 4, TAPS>>::kernel() : NULL;
 }
 
 template <template <typename> class Family, typename Value>
 static fused_kernel value_kernel(int32_t taps) {
-    return taps == 2   ? Family<value_window<Value, 2>>::kernel
-           : taps == 4 ? Family<value_window<Value, 4>>::kernel
-           : taps == 6 ? Family<value_window<Value, 6>>::kernel
-           : taps == 8 ? Family<value_window<Value, 8>>::kernel
+    return taps == 2   ? Family<value_window<Value, 2>>::kernel()
+           : taps == 4 ? Family<value_window<Value, 4>>::kernel()
+           : taps == 6 ? Family<value_window<Value, 6>>::kernel()
+           : taps == 8 ? Family<value_window<Value, 8>>::kernel()
                        : NULL;
 }
 

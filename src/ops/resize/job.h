@@ -2,8 +2,7 @@
 #ifndef PEL_OPS_RESIZE_JOB_H
 #define PEL_OPS_RESIZE_JOB_H
 
-#include "core/image.h"
-#include "core/jobs.h"
+#include "ops/op.h"
 #include "ops/resize/axis_math.h"
 
 #include <isopel/resize.h>
@@ -22,15 +21,6 @@ typedef enum pel_blend {
     PEL_BLEND_FLOAT,
 } pel_blend;
 
-typedef enum pel_resize_kernel {
-    PEL_KERNEL_NEAREST,
-    PEL_KERNEL_STRIPS, /* up to 8 taps, where output rows share few source rows */
-    PEL_KERNEL_TILES,  /* up to 8 taps, where they share many */
-    PEL_KERNEL_LISTED, /* linear strips of a short batch */
-    PEL_KERNEL_WIDE,   /* two passes of u8, the horizontal one first and with no alpha to mind */
-    PEL_KERNEL_PASSES, /* two passes of anything else */
-} pel_resize_kernel;
-
 typedef struct pel_resize_job {
     const uint8_t *source;
     uint8_t *destination;
@@ -48,7 +38,7 @@ typedef struct pel_resize_job {
     bool vertical_first;  /* these two for PEL_BLEND_PILLOW only */
     bool premultiplies;
     /* The rest is the GPU's. */
-    pel_resize_kernel kernel;
+    bool awaits_tables; /* a kernel builds them, so an early start cannot read them */
     int32_t piece_rows; /* output rows of a tile or a strip */
     uint32_t pieces_across, pieces_down;
     uint8_t *between; /* the first pass's result, in packed rows */
@@ -61,10 +51,29 @@ typedef struct pel_resize_target {
     pel_rect window;
 } pel_resize_target;
 
-/* Checks the options that choose the arithmetic. */
-pel_status pel_check_resize_method(pel_resize_filter filter, pel_like like);
+extern const char *const pel_resize_filter_names[PEL_FILTER_HAMMING + 1];
 
-pel_status pel_check_resize_source(const pel_queue *queue, const pel_image *source);
+/* For options with these three fields. */
+#define PEL_RESIZE_METHOD_PARAMETERS(type, by_position)                                            \
+    {.name = "filter",                                                                             \
+     .summary = "How the pixels are weighted.",                                                    \
+     .default_text = "'linear'",                                                                   \
+     PEL_FIELD(type, filter),                                                                      \
+     PEL_CHOICES(pel_resize_filter_names),                                                         \
+     .positional = (by_position)},                                                                 \
+        {.name = "like",                                                                           \
+         .summary = "Whose bytes to give.",                                                        \
+         .default_text = "'opencv'",                                                               \
+         PEL_FIELD(type, like),                                                                    \
+         .kind = PEL_PARAMETER_LIKE},                                                              \
+    {                                                                                              \
+        .name = "antialias",                                                                       \
+        .summary = "Widens the filter by the factor of a reduction, as Pillow always does.",       \
+        .default_text = "False", PEL_FIELD(type, antialias)                                        \
+    }
+
+/* Whether that method mixes the colours of this image without regard to their alpha. */
+bool pel_resize_blends_colors(const pel_image *source, const void *method);
 
 pel_status pel_check_resized_size(double width, double height);
 
@@ -72,19 +81,18 @@ pel_status pel_check_resized_size(double width, double height);
 int64_t pel_proportional_side(int64_t side, int64_t other_to, int64_t other_from);
 
 /* Fills in all but the destination. Reads only the filter, like and antialias of `method`. */
-void pel_resize_plan(pel_resize_job *job, const pel_image *source, const pel_resize_target *target,
-                     const pel_resize_options *method);
+void pel_resize_plan(pel_resize_job *job, const pel_surface *source,
+                     const pel_resize_target *target, const pel_resize_options *method);
 
-/* Runs planned jobs, and uses the array as its workspace. */
-pel_status pel_resize_run(pel_queue *queue, pel_resize_job *jobs, size_t count);
-pel_status pel_resize_run_cpu(pel_queue *queue, pel_resize_job *jobs, size_t count);
-pel_status pel_resize_run_gpu(pel_queue *queue, pel_resize_job *jobs, size_t count);
+/* The stages of a resize's jobs, and the first that may read its result. */
+enum { PEL_RESIZE_TABLES, PEL_RESIZE_FIRST_PASS, PEL_RESIZE_SECOND_PASS, PEL_RESIZE_DONE };
 
-/* A pel_table_builder whose key is a pel_axis. */
-void pel_axis_build(const void *key, void *table);
+/* Their plan is a pel_resize_job. */
+pel_status pel_resize_cpu(pel_jobs *jobs, void *plan);
+pel_status pel_resize_launch(pel_jobs *jobs, void *plan);
 
-/* Sets the job's tables from the queue's cache. */
-pel_status pel_resize_use_cached_tables(pel_queue *queue, pel_resize_job *job);
+/* A table that the host builds. */
+pel_status pel_axis_get_table(pel_jobs *jobs, const pel_axis *axis, const pel_span **table);
 
 PEL_END_DECLS
 #endif

@@ -6,13 +6,11 @@ struct listed_job {
     const uint8_t *source;
     uint8_t *destination;
     uint32_t source_pitch, destination_pitch;
-    int32_t source_width, source_height, width, height;
+    uint16_t source_width, source_height, width, height;
 };
 
-struct job_list {
-    listed_job of[PEL_MAX_LISTED_JOBS];
-};
-static_assert(sizeof(job_list) <= 4096, "the most that every CUDA version passes to a kernel");
+/* A larger result repays tables of its own. */
+enum { LONGEST_SIDE = 1024 };
 
 template <int LENGTH> struct alignas(16) linear_table {
     pel_span spans[LENGTH];
@@ -40,16 +38,13 @@ PEL_DEVICE pel_axis part_of_axis(int32_t source, int32_t size, int32_t offset, i
             horizontal};
 }
 
-template <int CHANNELS>
-static __global__ void __launch_bounds__(WARP *WARPS)
-    resize_listed(const __grid_constant__ job_list list) {
+template <int CHANNELS> PEL_DEVICE void resize_listed(const listed_job &listed, uint32_t block) {
     __shared__ linear_table<WARP> x_tables[WARPS];
     __shared__ linear_table<MAX_ROWS> y_tables[WARPS];
     pel_span *x_table = x_tables[threadIdx.x / WARP].spans,
              *y_table = y_tables[threadIdx.x / WARP].spans;
-    const listed_job &listed = list.of[blockIdx.y];
     const tiling strips = strips_of(listed.width, listed.height);
-    const uint32_t strip = pel_warp_in_grid();
+    const uint32_t strip = pel_warp_of_job<WARPS>(block);
     if (strip >= strips.across * strips.down)
         return;
     const int32_t left = strip % strips.across * WARP, top = strip / strips.across * MAX_ROWS;
@@ -77,33 +72,28 @@ static __global__ void __launch_bounds__(WARP *WARPS)
         resize_strip<window, false>(job, pel_lane(), 0);
 }
 
-bool pel_resize_can_list(const pel_resize_job *job) {
-    return job->blend == PEL_BLEND_LINEAR && job->x.sampling == PEL_SAMPLING_LINEAR &&
-           job->from_sizes && job->channels != 2 &&
-           PEL_MAX(job->x.length, job->y.length) <= PEL_MAX_LISTED_SIDE &&
-           pel_resize_fits_windows(job, 2);
+bool pel_resize_can_list(const pel_resize_job &job) {
+    return job.blend == PEL_BLEND_LINEAR && job.x.sampling == PEL_SAMPLING_LINEAR &&
+           job.from_sizes && job.channels != 2 &&
+           PEL_MAX(job.x.source, job.y.source) <= UINT16_MAX &&
+           PEL_MAX(job.x.length, job.y.length) <= LONGEST_SIDE && pel_resize_fits_windows(job, 2);
 }
 
-pel_status pel_resize_launch_listed(const pel_queue *queue, pel_resize_group group) {
-    job_list list = {};
-    uint32_t most = 0;
-    for (uint32_t i = 0; i < group.count; i++) {
-        const pel_resize_job &job = group.jobs[i];
-        list.of[i] = {job.source,
-                      job.destination,
-                      (uint32_t)job.source_pitch,
-                      (uint32_t)job.destination_pitch,
-                      job.x.source,
-                      job.y.source,
-                      job.x.length,
-                      job.y.length};
-        const tiling strips = strips_of(job.x.length, job.y.length);
-        most = PEL_MAX(most, strips.across * strips.down);
-    }
-    const int32_t channels = group.jobs->channels;
-    const auto kernel = channels == 1   ? resize_listed<1>
-                        : channels == 3 ? resize_listed<3>
-                                        : resize_listed<4>;
-    return pel_launch_early(queue, kernel, dim3(PEL_CEIL_DIV(most, WARPS), group.count),
-                            dim3(WARP * WARPS), 0, list);
+template <int CHANNELS> static pel_status add(pel_jobs *jobs, const listed_job &job) {
+    const tiling strips = strips_of(job.width, job.height);
+    return pel_jobs_add<resize_listed<CHANNELS>, WARP * WARPS, 0,
+                        PEL_STARTS_EARLY | PEL_JOBS_LISTED>(
+        jobs, job, PEL_CEIL_DIV(strips.across * strips.down, WARPS), 0, PEL_RESIZE_FIRST_PASS);
+}
+
+pel_status pel_resize_add_listed(pel_jobs *jobs, const pel_resize_job &job) {
+    const listed_job listed = {job.source,
+                               job.destination,
+                               (uint32_t)job.source_pitch,
+                               (uint32_t)job.destination_pitch,
+                               (uint16_t)job.x.source,
+                               (uint16_t)job.y.source,
+                               (uint16_t)job.x.length,
+                               (uint16_t)job.y.length};
+    return (job.channels == 1 ? add<1> : job.channels == 3 ? add<3> : add<4>)(jobs, listed);
 }

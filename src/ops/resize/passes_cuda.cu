@@ -1,9 +1,9 @@
-/* The kernels that take any job: one pass at a time, nearest, and a batch's tables. */
-#include "ops/resize/group.cuh"
+/* The kernels that take any job: one pass at a time, and nearest. */
+#include "ops/resize/launch.cuh"
 
 /* A thread makes RUN values that share their weights: in as many rows when it resamples across,
  * and a warp's width apart when it resamples down. */
-enum { WARPS = 8, RUN = 4, NEAREST_RUN = 8, TABLE_THREADS = 128 };
+enum { WARPS = 8, RUN = 4, NEAREST_RUN = 8 };
 
 struct pass {
     const uint8_t *source;
@@ -97,7 +97,7 @@ PEL_DEVICE void sum_premultiplied(const taps<uint8_t> &taps, int to_alpha, uint3
 #pragma unroll
         for (int i = 0; i < RUN; i++) {
             const uint8_t *value = taps.at(i, taps.offset(k));
-            sums[i] += (uint32_t)pel_premultiply(*value, to_alpha ? value[to_alpha] : 255) *
+            sums[i] += (uint32_t)pel_premultiply_byte(*value, to_alpha ? value[to_alpha] : 255) *
                        (uint32_t)taps.weights[k].fixed;
         }
     }
@@ -144,9 +144,9 @@ PEL_DEVICE void finish(const pel_resize_job &job, const pass &pass, bool second,
                        const taps<uint8_t> &, int, uint32_t sum, int32_t x, int32_t y) {
     int32_t value = pel_blend_fixed(sum);
     if (second && job.premultiplies) {
-        const uint32_t alpha_lane = threadIdx.x | (job.channels - 1);
+        const int alpha_lane = pel_lane() | (job.channels - 1);
         const int32_t alpha = __shfl_sync(PEL_FULL_WARP, value, alpha_lane);
-        value = threadIdx.x == alpha_lane ? value : pel_unpremultiply(value, alpha);
+        value = pel_lane() == alpha_lane ? value : pel_unpremultiply_byte(value, alpha);
     }
     if (x < pass.values && y < pass.rows)
         pass.destination[y * pass.destination_pitch + x] = (uint8_t)value;
@@ -174,46 +174,53 @@ PEL_DEVICE void sum_pass(const pel_resize_job &job, const pass &pass, bool secon
     sum_premultiplied(aligned, to_alpha, sums);
 }
 
+struct pass_job {
+    pel_resize_job job;
+    bool second;
+};
+
 template <typename Value, typename Sum>
-static __global__ void __launch_bounds__(WARP *WARPS)
-    resize_pass(pel_resize_job lone, const pel_resize_job *jobs, bool second) {
-    const pel_resize_job job = job_of_block(lone, jobs);
+PEL_DEVICE void resize_pass(const pass_job &given, uint32_t tile) {
+    const auto &[job, second] = given;
     const pass pass = pass_of(job, second);
     const tiling tiles = pass_tiling(pass);
-    for (uint32_t tile = blockIdx.x; tile < tiles.across * tiles.down; tile += gridDim.x) {
-        const int32_t x = tile % tiles.across * (pass.down ? WARP * RUN : WARP) + threadIdx.x;
-        const int32_t y = (tile / tiles.across * WARPS + threadIdx.y) * (pass.down ? 1 : RUN);
-        const taps<Value> taps = taps_of<Value>(job, pass, x, y);
-        Sum sums[RUN] = {};
-        sum_pass(job, pass, second, taps, x, sums);
+    const int32_t x = tile % tiles.across * (pass.down ? WARP * RUN : WARP) + pel_lane();
+    const int32_t y = (tile / tiles.across * WARPS + threadIdx.x / WARP) * (pass.down ? 1 : RUN);
+    const taps<Value> taps = taps_of<Value>(job, pass, x, y);
+    Sum sums[RUN] = {};
+    sum_pass(job, pass, second, taps, x, sums);
 #pragma unroll
-        for (int i = 0; i < RUN; i++)
-            finish(job, pass, second, taps, i, sums[i], pass.down ? x + i * WARP : x,
-                   pass.down ? y : y + i);
-    }
+    for (int i = 0; i < RUN; i++)
+        finish(job, pass, second, taps, i, sums[i], pass.down ? x + i * WARP : x,
+               pass.down ? y : y + i);
 }
 
-typedef void (*pass_kernel)(pel_resize_job, const pel_resize_job *, bool);
+template <typename Value, typename Sum> static const pel_kernel *pass_kernel() {
+    return pel_kernel_of<resize_pass<Value, Sum>, WARP * WARPS, 0, PEL_COMPILED_ONCE>();
+}
 
-static pass_kernel pass_kernel_of(const pel_resize_job &job, bool second) {
+static const pel_kernel *pass_kernel_of(const pel_resize_job &job, bool second) {
     if (job.blend != PEL_BLEND_FLOAT)
-        return job.blend != PEL_BLEND_PILLOW ? resize_pass<int32_t, uint32_t>
-                                             : resize_pass<uint8_t, uint32_t>;
+        return job.blend != PEL_BLEND_PILLOW ? pass_kernel<int32_t, uint32_t>()
+                                             : pass_kernel<uint8_t, uint32_t>();
     if (second || job.type == PEL_TYPE_F32)
-        return resize_pass<float, float>;
-    return job.type == PEL_TYPE_U16 ? resize_pass<uint16_t, float> : resize_pass<int16_t, float>;
+        return pass_kernel<float, float>();
+    return job.type == PEL_TYPE_U16 ? pass_kernel<uint16_t, float>()
+                                    : pass_kernel<int16_t, float>();
 }
 
-size_t pel_resize_between_size(const pel_resize_job *job) {
-    const pass first = pass_of(*job, false);
+size_t pel_resize_between_size(const pel_resize_job &job) {
+    const pass first = pass_of(job, false);
     return first.destination_pitch * (size_t)first.rows;
 }
 
-pel_status pel_resize_launch_pass(const pel_queue *queue, pel_resize_group group, bool second) {
-    const dim3 grid = grid_of(
-        group, [=](const pel_resize_job &job) { return pass_tiling(pass_of(job, second)); });
-    return pel_launch(queue, pass_kernel_of(*group.jobs, second), grid, dim3(WARP, WARPS), 0,
-                      *group.jobs, group.on_device, second);
+pel_status pel_resize_add_pass(pel_jobs *jobs, const pel_resize_job &job, bool second) {
+    const tiling tiles = pass_tiling(pass_of(job, second));
+    const pass_job added = {job, second};
+    return pel_jobs_add_blocks(
+        jobs, pass_kernel_of(job, second),
+        {tiles.across * tiles.down, 0, second ? PEL_RESIZE_SECOND_PASS : PEL_RESIZE_FIRST_PASS},
+        &added);
 }
 
 static __host__ __device__ __forceinline__ tiling nearest_tiling(const pel_resize_job &job) {
@@ -221,55 +228,34 @@ static __host__ __device__ __forceinline__ tiling nearest_tiling(const pel_resiz
             (uint32_t)PEL_CEIL_DIV(job.y.length, NEAREST_RUN)};
 }
 
-template <typename Value>
-static __global__ void __launch_bounds__(WARP *WARPS)
-    resize_nearest(pel_resize_job lone, const pel_resize_job *jobs) {
-    const pel_resize_job job = job_of_block(lone, jobs);
+template <typename Value> PEL_DEVICE void resize_nearest(const pel_resize_job &job, uint32_t tile) {
     const tiling tiles = nearest_tiling(job);
-    for (uint32_t tile = blockIdx.x; tile < tiles.across * tiles.down; tile += gridDim.x) {
-        const int32_t x = tile % tiles.across * (WARP * WARPS) + threadIdx.x;
-        const int32_t y = tile / tiles.across * NEAREST_RUN, pixel = x / job.channels;
-        if (pixel >= job.x.length)
-            continue;
-        const int32_t from = x + (job.x_table[pixel].first - pixel) * job.channels;
-        Value values[NEAREST_RUN];
-#pragma unroll
-        for (int i = 0; i < NEAREST_RUN; i++) {
-            const int32_t row = job.y_table[min(y + i, job.y.length - 1)].first;
-            values[i] = ((const Value *)(job.source + row * job.source_pitch))[from];
-        }
-#pragma unroll
-        for (int i = 0; i < NEAREST_RUN; i++)
-            if (y + i < job.y.length)
-                ((Value *)(job.destination + (y + i) * job.destination_pitch))[x] = values[i];
-    }
-}
-
-pel_status pel_resize_launch_nearest(const pel_queue *queue, pel_resize_group group) {
-    const size_t size = pel_type_size(group.jobs->type);
-    const auto kernel = size == 1   ? resize_nearest<uint8_t>
-                        : size == 2 ? resize_nearest<uint16_t>
-                                    : resize_nearest<uint32_t>;
-    return pel_launch(queue, kernel, grid_of(group, nearest_tiling), dim3(WARP * WARPS), 0,
-                      *group.jobs, group.on_device);
-}
-
-static __global__ void __launch_bounds__(TABLE_THREADS) resize_tables(const pel_resize_job *jobs) {
-    const pel_resize_job *job = &jobs[blockIdx.y];
-    const pel_axis axis = blockIdx.z ? job->y : job->x;
-    pel_span *table = (pel_span *)(blockIdx.z ? job->y_table : job->x_table);
-    if (pel_axis_needs_host(&axis))
+    const int32_t x = tile % tiles.across * (WARP * WARPS) + threadIdx.x;
+    const int32_t y = tile / tiles.across * NEAREST_RUN, pixel = x / job.channels;
+    if (pixel >= job.x.length)
         return;
-    for (int32_t i = blockIdx.x * TABLE_THREADS + threadIdx.x; i < axis.length;
-         i += gridDim.x * TABLE_THREADS)
-        pel_axis_write_entry(&axis, table, i, 0);
+    const int32_t from = x + (job.x_table[pixel].first - pixel) * job.channels;
+    Value values[NEAREST_RUN];
+#pragma unroll
+    for (int i = 0; i < NEAREST_RUN; i++) {
+        const int32_t row = job.y_table[min(y + i, job.y.length - 1)].first;
+        values[i] = ((const Value *)(job.source + row * job.source_pitch))[from];
+    }
+#pragma unroll
+    for (int i = 0; i < NEAREST_RUN; i++)
+        if (y + i < job.y.length)
+            ((Value *)(job.destination + (y + i) * job.destination_pitch))[x] = values[i];
 }
 
-pel_status pel_resize_launch_tables(const pel_queue *queue, pel_resize_group group) {
-    dim3 grid = grid_of(group, [](const pel_resize_job &job) {
-        return tiling{(uint32_t)PEL_CEIL_DIV(PEL_MAX(job.x.length, job.y.length), TABLE_THREADS),
-                      1};
-    });
-    grid.z = 2;
-    return pel_launch(queue, resize_tables, grid, dim3(TABLE_THREADS), 0, group.on_device);
+template <typename Value> static pel_status add_nearest(pel_jobs *jobs, const pel_resize_job &job) {
+    const tiling tiles = nearest_tiling(job);
+    return pel_jobs_add<resize_nearest<Value>, WARP * WARPS, 0, PEL_COMPILED_ONCE>(
+        jobs, job, tiles.across * tiles.down, 0, PEL_RESIZE_FIRST_PASS);
+}
+
+pel_status pel_resize_add_nearest(pel_jobs *jobs, const pel_resize_job &job) {
+    const size_t size = pel_type_size(job.type);
+    return (size == 1   ? add_nearest<uint8_t>
+            : size == 2 ? add_nearest<uint16_t>
+                        : add_nearest<uint32_t>)(jobs, job);
 }

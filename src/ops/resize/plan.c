@@ -178,14 +178,23 @@ static void plan_like_opencv(pel_resize_job *job, const pel_resize_target *targe
     }
 }
 
+static bool is_like_pillow(const pel_resize_options *method) {
+    return method->like != PEL_LIKE_OPENCV || method->filter >= PEL_FILTER_BOX;
+}
+
+bool pel_resize_blends_colors(const pel_image *source, const void *method) {
+    return ((const pel_resize_options *)method)->filter != PEL_FILTER_NEAREST &&
+           !(is_like_pillow(method) && source->type == PEL_TYPE_U8);
+}
+
 static void start_axis(pel_axis *axis, int32_t source, int32_t size, double zoom) {
     axis->zoom = zoom != 0 ? zoom : (double)size / source;
     axis->scale = 1 / axis->zoom;
     axis->source = source;
 }
 
-void pel_resize_plan(pel_resize_job *job, const pel_image *source, const pel_resize_target *target,
-                     const pel_resize_options *method) {
+void pel_resize_plan(pel_resize_job *job, const pel_surface *source,
+                     const pel_resize_target *target, const pel_resize_options *method) {
     /* A compound literal is cleared by a string instruction, which costs more than the rest. */
     static const pel_resize_job blank = {.x = {.horizontal = true}};
     memcpy(job, &blank, sizeof blank);
@@ -201,7 +210,7 @@ void pel_resize_plan(pel_resize_job *job, const pel_image *source, const pel_res
     job->y.length = target->window.height;
     job->from_sizes = target->zoom_x == 0 && target->zoom_y == 0 &&
                       job->x.length == target->width && job->y.length == target->height;
-    if (method->like != PEL_LIKE_OPENCV || method->filter >= PEL_FILTER_BOX)
+    if (is_like_pillow(method))
         plan_like_pillow(job, source->layout, target, method);
     else
         plan_like_opencv(job, target, method);
@@ -209,7 +218,7 @@ void pel_resize_plan(pel_resize_job *job, const pel_image *source, const pel_res
     job->y.taps = taps_of(&job->y);
 }
 
-void pel_axis_build(const void *key, void *table) {
+static void build_table(const void *key, void *table) {
     const pel_axis axis = *(const pel_axis *)key;
     double stepped = axis.scale * 0.5;
     if (axis.sampling == PEL_SAMPLING_NEAREST_STEPPED)
@@ -221,15 +230,10 @@ void pel_axis_build(const void *key, void *table) {
     }
 }
 
-static pel_status cached_table(pel_queue *queue, const pel_axis *axis, const pel_span **table) {
+pel_status pel_axis_get_table(pel_jobs *jobs, const pel_axis *axis, const pel_span **table) {
     const void *found = NULL;
-    PEL_TRY(pel_queue_table(queue, pel_axis_build, axis, sizeof *axis, pel_axis_table_size(axis),
-                            &found));
+    PEL_TRY(
+        pel_jobs_table(jobs, build_table, axis, sizeof *axis, pel_axis_table_size(axis), &found));
     *table = found;
     return PEL_OK;
-}
-
-pel_status pel_resize_use_cached_tables(pel_queue *queue, pel_resize_job *job) {
-    PEL_TRY(cached_table(queue, &job->x, &job->x_table));
-    return cached_table(queue, &job->y, &job->y_table);
 }

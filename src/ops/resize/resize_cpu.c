@@ -2,8 +2,7 @@
  * has prepared for the vertical pass in a ring. */
 #include "ops/resize/rows.h"
 
-/* A band's values, of source and result together, below which a thread does not repay waking. */
-enum { LEAST_BAND_VALUES = 1 << 17, BANDS_OF_THREAD = 4, LINE = 64 };
+enum { LINE = 64 };
 
 /* A thread's memory. */
 typedef struct workspace {
@@ -56,8 +55,8 @@ PEL_INLINE void map_colors(const uint8_t *from, int32_t pixels, int channels, bo
     for (int32_t i = 0; i < pixels * channels; i += channels) {
         const uint8_t alpha = from[i + channels - 1];
         for (int c = 0; c < channels - 1; c++)
-            to[i + c] = multiplies ? pel_premultiply(from[i + c], alpha)
-                                   : pel_unpremultiply(from[i + c], alpha);
+            to[i + c] = multiplies ? pel_premultiply_byte(from[i + c], alpha)
+                                   : pel_unpremultiply_byte(from[i + c], alpha);
         to[i + channels - 1] = alpha;
     }
 }
@@ -139,7 +138,8 @@ static void halve_band(const pel_resize_job *job, int32_t first, int32_t end) {
     }
 }
 
-static void run_band(const pel_resize_job *job, int32_t first, int32_t end, uint8_t *memory) {
+static void run_band(const void *context, int32_t first, int32_t end, void *memory) {
+    const pel_resize_job *job = context;
     if (job->blend == PEL_BLEND_NONE)
         copy_band(job, first, end);
     else if (job->blend == PEL_BLEND_LINEAR && job->halves)
@@ -148,88 +148,21 @@ static void run_band(const pel_resize_job *job, int32_t first, int32_t end, uint
         blend_band(job, first, end, memory);
 }
 
-/* Tasks and their memory: a share for each thread, or for each task if those are fewer. */
-typedef struct task_list {
-    pel_resize_job *jobs;
-    size_t tasks, share_size;
-    bool share_of_task;
-    uint8_t *memory;
-} task_list;
-
-static uint8_t *share_of(const task_list *work, size_t task, int worker) {
-    return work->memory + (work->share_of_task ? task : (size_t)worker) * work->share_size;
-}
-
-static pel_status run_work(pel_queue *queue, task_list work, pel_task task) {
-    work.share_of_task = work.tasks <= (size_t)queue->threads;
-    pel_block *memory = NULL;
-    PEL_TRY(pel_scratch_acquire(queue, PEL_MEMORY_HOST,
-                                PEL_MIN(work.tasks, (size_t)queue->threads) * work.share_size,
-                                &memory));
-    work.memory = memory->data;
-    pel_parallel_for(queue, work.tasks, task, &work);
-    pel_scratch_release(&memory);
-    return PEL_OK;
-}
-
-static void band_task(void *context, size_t band, int worker) {
-    const task_list *work = context;
-    const size_t rows = work->jobs->y.length;
-    run_band(work->jobs, rows * band / work->tasks, rows * (band + 1) / work->tasks,
-             share_of(work, band, worker));
-}
-
-static size_t cost_of(const pel_resize_job *job) {
-    return ((size_t)job->x.source * job->y.source + (size_t)job->x.length * job->y.length) *
-           job->channels;
-}
-
-/* Several bands to a thread even out the load, while they repeat few of each other's rows. */
-static size_t bands_of(const pel_queue *queue, const pel_resize_job *job) {
-    const size_t threads = queue->threads;
-    const size_t unshared = job->y.source / (16 * (size_t)job->y.taps * threads);
-    const size_t wanted = threads == 1 ? 1 : threads * PEL_CLAMP(unshared, 1, BANDS_OF_THREAD);
-    const size_t repaying = cost_of(job) / LEAST_BAND_VALUES + 1;
-    return PEL_MIN(PEL_MIN(wanted, repaying), (size_t)job->y.length);
-}
-
-static pel_status run_in_bands(pel_queue *queue, pel_resize_job *job) {
-    PEL_TRY(pel_resize_use_cached_tables(queue, job));
-    const task_list bands = {
-        .jobs = job, .tasks = bands_of(queue, job), .share_size = workspace_of(job, NULL).size};
-    return run_work(queue, bands, band_task);
-}
-
-/* A whole job's share holds its workspace, then its tables. */
-static void job_task(void *context, size_t index, int worker) {
-    const task_list *work = context;
-    pel_resize_job job = work->jobs[index];
-    uint8_t *memory = share_of(work, index, worker);
-    uint8_t *x_table = memory + workspace_of(&job, NULL).size;
-    uint8_t *y_table = x_table + pel_axis_table_size(&job.x);
-    pel_axis_build(&job.x, x_table);
-    pel_axis_build(&job.y, y_table);
-    job.x_table = (const pel_span *)x_table;
-    job.y_table = (const pel_span *)y_table;
-    run_band(&job, 0, job.y.length, memory);
-}
-
-/* A job that is more than a thread's part of the batch goes in bands, and the others go whole. */
-pel_status pel_resize_run_cpu(pel_queue *queue, pel_resize_job *jobs, size_t count) {
-    size_t total = 0;
-    for (size_t i = 0; i < count; i++)
-        total += cost_of(&jobs[i]);
-    task_list whole = {.jobs = jobs};
-    for (size_t i = 0; i < count; i++) {
-        pel_resize_job job = jobs[i];
-        if (cost_of(&job) >= total / queue->threads) {
-            PEL_TRY(run_in_bands(queue, &job));
-            continue;
-        }
-        const size_t size = workspace_of(&job, NULL).size + pel_axis_table_size(&job.x) +
-                            pel_axis_table_size(&job.y);
-        whole.share_size = PEL_MAX(whole.share_size, PEL_ROUND_UP(size, LINE));
-        jobs[whole.tasks++] = job;
-    }
-    return whole.tasks ? run_work(queue, whole, job_task) : PEL_OK;
+pel_status pel_resize_cpu(pel_jobs *jobs, void *plan) {
+    pel_resize_job *job = plan;
+    PEL_TRY(pel_axis_get_table(jobs, &job->x, &job->x_table));
+    PEL_TRY(pel_axis_get_table(jobs, &job->y, &job->y_table));
+    const size_t values =
+        ((size_t)job->x.source * job->y.source + (size_t)job->x.length * job->y.length) *
+        job->channels;
+    /* Several bands to a thread even out the load, while they repeat few of each other's rows. */
+    const int32_t threads = pel_jobs_queue(jobs)->threads;
+    const pel_rows_work work = {
+        .function = run_band,
+        .rows = job->y.length,
+        .row_cost = values / job->y.length,
+        .scratch_size = workspace_of(job, NULL).size,
+        .most_bands = threads * PEL_MAX(job->y.source / 16 / job->y.taps / threads, 1),
+        .stage = PEL_RESIZE_FIRST_PASS};
+    return pel_jobs_add_rows(jobs, work, job, sizeof *job);
 }

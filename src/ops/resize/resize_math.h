@@ -79,12 +79,12 @@ PEL_INLINE void pel_store_blended(uint8_t *row, int32_t index, pel_type type, fl
         ((int16_t *)row)[index] = (int16_t)pel_round_within(sum, INT16_MIN, INT16_MAX);
 }
 
-PEL_INLINE int32_t pel_premultiply(int32_t color, int32_t alpha) {
+PEL_INLINE int32_t pel_premultiply_byte(int32_t color, int32_t alpha) {
     const int32_t product = color * alpha + 128;
     return (product + (product >> 8)) >> 8;
 }
 
-PEL_INLINE int32_t pel_unpremultiply(int32_t color, int32_t alpha) {
+PEL_INLINE int32_t pel_unpremultiply_byte(int32_t color, int32_t alpha) {
     return alpha == 0 ? color : PEL_MIN(255 * color / alpha, 255);
 }
 

@@ -162,60 +162,52 @@ PEL_DEVICE void blend_slots(const pel_resize_job &job, const tile &tile,
     }
 }
 
-template <typename Window>
-static __global__ void __launch_bounds__(THREADS, LEAST_BLOCKS)
-    resize_tiles(pel_resize_job lone, const pel_resize_job *jobs) {
+template <typename Window> PEL_DEVICE void resize_tile(const pel_resize_job &job, uint32_t index) {
     __shared__ row_plan<Window::TAPS> plan;
     uint4 *slots = (uint4 *)pel_shared_memory();
-    const pel_resize_job job = early_job_of_block(lone, jobs);
-    const uint32_t tiles = job.pieces_across * job.pieces_down;
-    for (uint32_t index = blockIdx.x; index < tiles; index += gridDim.x) {
-        if (index != blockIdx.x)
-            __syncthreads();
-        tile tile;
-        tile.column = index % job.pieces_across * COLUMNS;
-        tile.columns = min(windows_across(job) - tile.column, COLUMNS);
-        tile.row = index / job.pieces_across * job.piece_rows;
-        tile.rows = min(job.y.length - tile.row, job.piece_rows);
-        tile.source_row = job.y_table[tile.row].first;
-        tile.slots = job.y_table[tile.row + tile.rows - 1].first + Window::TAPS - tile.source_row;
-        const int32_t column = threadIdx.x % COLUMNS;
-        const Window window(job, tile.column + min(column, tile.columns - 1));
-        plan_rows(job, tile, plan);
-        pel_await_earlier_work();
-        if (column < tile.columns)
-            fill_slots(job, window, tile, slots);
-        __syncthreads();
-        blend_slots<Window>(job, tile, plan, slots);
-    }
+    await_tables(job);
+    tile tile;
+    tile.column = index % job.pieces_across * COLUMNS;
+    tile.columns = min(windows_across(job) - tile.column, COLUMNS);
+    tile.row = index / job.pieces_across * job.piece_rows;
+    tile.rows = min(job.y.length - tile.row, job.piece_rows);
+    tile.source_row = job.y_table[tile.row].first;
+    tile.slots = job.y_table[tile.row + tile.rows - 1].first + Window::TAPS - tile.source_row;
+    const int32_t column = threadIdx.x % COLUMNS;
+    const Window window(job, tile.column + min(column, tile.columns - 1));
+    plan_rows(job, tile, plan);
+    pel_await_earlier_work();
+    if (column < tile.columns)
+        fill_slots(job, window, tile, slots);
+    __syncthreads();
+    blend_slots<Window>(job, tile, plan, slots);
 }
 
 template <typename Window> struct tile_family {
-    static constexpr fused_kernel kernel = resize_tiles<Window>;
+    static fused_kernel kernel() {
+        return pel_kernel_of<resize_tile<Window>, THREADS, LEAST_BLOCKS, FUSED_OPTIONS>();
+    }
 };
 
-bool pel_resize_plan_tiles(pel_resize_job *job) {
-    const int32_t taps = job->y.taps, warps = THREADS / WARP;
+bool pel_resize_plan_tiles(pel_resize_job &job) {
+    const int32_t taps = job.y.taps, warps = THREADS / WARP;
     /* How far a row's first tap can stray from its place, by rounding to float above all. */
-    const double straying = 0.01 + job->y.source * 0x1p-22;
-    if (taps <= LEAST_SHARING * job->y.scale || straying > taps)
+    const double straying = 0.01 + job.y.source * 0x1p-22;
+    if (taps <= LEAST_SHARING * job.y.scale || straying > taps)
         return false;
-    const double rows = (slots_for(values_of_window(*job)) - taps - straying) / job->y.scale + 1;
-    job->piece_rows = (int32_t)fmin(rows, (double)MAX_ROWS);
-    if (job->piece_rows > 2 * warps)
-        job->piece_rows -= job->piece_rows % warps;
-    job->pieces_across = PEL_CEIL_DIV(windows_across(*job), COLUMNS);
-    job->pieces_down = PEL_CEIL_DIV(job->y.length, job->piece_rows);
+    const double rows = (slots_for(values_of_window(job)) - taps - straying) / job.y.scale + 1;
+    job.piece_rows = (int32_t)fmin(rows, (double)MAX_ROWS);
+    if (job.piece_rows > 2 * warps)
+        job.piece_rows -= job.piece_rows % warps;
+    job.pieces_across = PEL_CEIL_DIV(windows_across(job), COLUMNS);
+    job.pieces_down = PEL_CEIL_DIV(job.y.length, job.piece_rows);
     return true;
 }
 
-pel_status pel_resize_launch_tiles(const pel_queue *queue, pel_resize_group group) {
-    const pel_resize_job &first = *group.jobs;
-    const int values = values_of_window(first);
-    const dim3 grid = grid_of(group, [](const pel_resize_job &job) {
-        return tiling{job.pieces_across, job.pieces_down};
-    });
-    return pel_launch_early(queue, kernel_of<tile_family>(first, first.x.taps), grid, dim3(THREADS),
-                            slots_for(values) * COLUMNS * values * sizeof(uint32_t), first,
-                            group.on_device);
+pel_status pel_resize_add_tiles(pel_jobs *jobs, const pel_resize_job &job) {
+    const int values = values_of_window(job);
+    const pel_blocks_work work = {job.pieces_across * job.pieces_down,
+                                  slots_for(values) * COLUMNS * values * sizeof(uint32_t),
+                                  PEL_RESIZE_FIRST_PASS};
+    return pel_jobs_add_blocks(jobs, kernel_of<tile_family>(job, job.x.taps), work, &job);
 }

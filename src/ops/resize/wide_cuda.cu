@@ -119,28 +119,26 @@ PEL_DEVICE void resample_block(const pel_resize_job &job, int32_t left, int32_t 
             between_bits(job.blend, sums[i / CHANNELS][i % CHANNELS]);
     __syncthreads();
     store_rows(job, left, top, staged);
-    __syncthreads();
 }
 
 template <int CHANNELS, typename Sum>
-static __global__ void __launch_bounds__(THREADS, 4)
-    resize_wide(pel_resize_job lone, const pel_resize_job *jobs) {
+PEL_DEVICE void resize_wide(const pel_resize_job &given, uint32_t tile) {
     __shared__ uint32_t staged[ROWS][PITCH];
-    pel_resize_job job = job_of_block(lone, jobs);
+    pel_resize_job job = given;
     job.channels = CHANNELS;
     const tiling tiles = wide_tiling(job);
-    for (uint32_t tile = blockIdx.x; tile < tiles.across * tiles.down; tile += gridDim.x)
-        resample_block<CHANNELS, Sum>(job, tile % tiles.across * PIXELS, tile / tiles.across * ROWS,
-                                      staged);
+    resample_block<CHANNELS, Sum>(job, tile % tiles.across * PIXELS, tile / tiles.across * ROWS,
+                                  staged);
 }
 
-template <int CHANNELS> static auto wide_kernel(pel_blend blend) {
-    return blend == PEL_BLEND_FLOAT ? resize_wide<CHANNELS, float>
-                                    : resize_wide<CHANNELS, uint32_t>;
+template <int CHANNELS> static const pel_kernel *wide_kernel(pel_blend blend) {
+    return blend == PEL_BLEND_FLOAT
+               ? pel_kernel_of<resize_wide<CHANNELS, float>, THREADS, 4, PEL_COMPILED_ONCE>()
+               : pel_kernel_of<resize_wide<CHANNELS, uint32_t>, THREADS, 4, PEL_COMPILED_ONCE>();
 }
 
-pel_status pel_resize_launch_wide(const pel_queue *queue, pel_resize_group group) {
-    const pel_resize_job &first = *group.jobs;
-    return pel_launch(queue, PEL_FOR_CHANNELS(first.channels, wide_kernel, first.blend),
-                      grid_of(group, wide_tiling), dim3(THREADS), 0, first, group.on_device);
+pel_status pel_resize_add_wide(pel_jobs *jobs, const pel_resize_job &job) {
+    const tiling tiles = wide_tiling(job);
+    return pel_jobs_add_blocks(jobs, PEL_FOR_CHANNELS(job.channels, wide_kernel, job.blend),
+                               {tiles.across * tiles.down, 0, PEL_RESIZE_FIRST_PASS}, &job);
 }

@@ -4,7 +4,7 @@
 #ifndef PEL_OPS_RESIZE_WINDOW_CUH
 #define PEL_OPS_RESIZE_WINDOW_CUH
 
-#include "ops/resize/group.cuh"
+#include "ops/resize/launch.cuh"
 
 template <int TAPS> struct alignas(TAPS % 2 ? 4 : TAPS % 4 ? 8 : 16) tap_weights {
     pel_weight of[TAPS];

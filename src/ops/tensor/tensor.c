@@ -1,22 +1,12 @@
-/* pel_to_tensor(): the visible part of each picture is resized into scratch memory, by the code
- * behind pel_resize(), and one more pass writes the tensor. */
+/* Tensors, and pel_to_tensor(), which runs sample.c's operation with a tensor's samples as its
+ * destinations. */
 #include "ops/tensor/tensor.h"
 
-#include "ops/resize/batch.h"
+#include "core/result.h"
+#include "ops/op.h"
 #include "ops/tensor/placement.h"
-#include "ops/tensor/tensor_math.h"
 
-enum { MAX_PART = 65535 }; /* a grid's height */
-
-typedef struct tensor_request {
-    pel_queue *queue;
-    const pel_image *sources;
-    const pel_tensor_item *items;
-    size_t count;
-    pel_tensor_options options; /* with the defaults filled in */
-    const pel_image *model;     /* the first valid source, if any */
-    pel_batch_report report;
-} tensor_request;
+#include <string.h>
 
 static pel_status check_filled(const pel_tensor *tensor, const pel_tensor_options *options,
                                size_t count) {
@@ -37,13 +27,6 @@ static pel_status check_filled(const pel_tensor *tensor, const pel_tensor_option
     return PEL_OK;
 }
 
-static bool normalizes(const pel_tensor_options *options) {
-    for (int c = 0; c < 4; c++)
-        if (options->mean[c] != 0 || (options->std[c] != 0 && options->std[c] != 1))
-            return true;
-    return options->full_scale != 0 && options->full_scale != 1;
-}
-
 static pel_status settle_options(pel_tensor_options *options, const pel_tensor *tensor,
                                  size_t count) {
     if (tensor->data) {
@@ -53,18 +36,8 @@ static pel_status settle_options(pel_tensor_options *options, const pel_tensor *
         options->order = tensor->order;
     }
     options->type = options->type ? options->type : PEL_TYPE_F32;
-    PEL_TRY(pel_check_tensor_options(options));
-    if (!pel_type_is_float(options->type) && options->type != PEL_TYPE_U8)
-        return pel_fail(PEL_ERROR_ARGUMENT, "the tensor's type is %s: use f32, f16 or u8",
-                        pel_type_size(options->type) ? pel_type_name(options->type) : "unknown");
-    if (options->type == PEL_TYPE_U8 && normalizes(options))
-        return pel_fail(
-            PEL_ERROR_ARGUMENT,
-            "a u8 tensor is not normalised: use f32 or f16, or leave out mean, std and full_scale");
-    if ((unsigned)options->order > PEL_TENSOR_NHWC)
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "the tensor's order is %d: use PEL_TENSOR_NCHW or PEL_TENSOR_NHWC",
-                        (int)options->order);
+    PEL_TRY(pel_operation_check(&pel_to_tensor_operation, options));
+    PEL_TRY(pel_check_tensor_size(options->width, options->height));
     return tensor->data ? check_filled(tensor, options, count) : PEL_OK;
 }
 
@@ -101,202 +74,182 @@ pel_status pel_tensor_acquire(pel_queue *queue, pel_tensor *tensor, size_t count
     return PEL_OK;
 }
 
-static pel_status check_memory(const tensor_request *request, const pel_tensor *tensor) {
+static pel_status flat_view(const pel_tensor *tensor, pel_image *flat) {
+    const pel_tensor_options options = {
+        .width = tensor->width, .height = tensor->height, .type = tensor->type};
     pel_shape shape;
-    PEL_TRY(flat_shape(request->count, tensor->channels, &request->options, &shape));
-    const pel_image flat = {.data = tensor->data,
-                            .width = shape.width,
-                            .height = shape.height,
-                            .pitch = shape.width * pel_type_size(shape.type),
-                            .type = shape.type,
-                            .layout = shape.layout,
-                            .memory = tensor->memory,
-                            .device = tensor->device,
-                            .pooled = tensor->storage.pooled};
-    PEL_TRY(pel_check_source(request->queue, &flat, "the tensor"));
-    for (size_t i = 0; i < request->count; i++)
-        if (pel_check_image(&request->sources[i], "source") >= 0)
-            PEL_TRY(pel_check_disjoint(&request->sources[i], false, &flat));
+    PEL_TRY(flat_shape((size_t)tensor->count, tensor->channels, &options, &shape));
+    *flat = (pel_image){.data = tensor->data,
+                        .width = shape.width,
+                        .height = shape.height,
+                        .pitch = shape.width * pel_type_size(shape.type),
+                        .type = shape.type,
+                        .layout = shape.layout,
+                        .memory = tensor->memory,
+                        .device = tensor->device,
+                        .pooled = tensor->storage.pooled};
+    flat->pooled.ticket |= PEL_TICKET_BORROWED;
     return PEL_OK;
 }
 
-static pel_status prepare_tensor(const tensor_request *request, pel_tensor *tensor) {
-    const pel_tensor_options *options = &request->options;
+typedef struct tensor_request {
+    pel_queue *queue;
+    const pel_image *sources;
+    const pel_tensor_item *items;
+    size_t count;
+    pel_tensor_options options; /* with the defaults filled in */
+    const pel_image *model;     /* the first valid source, if any */
+    pel_image flat;             /* the tensor's memory */
+    /* One for each image. */
+    pel_result *results;
+    pel_image *samples;
+    pel_tensor_options *own_options;
+} tensor_request;
+
+static pel_status prepare_tensor(tensor_request *request, pel_tensor *tensor) {
     const pel_image *model = request->model;
     const int32_t channels = model ? pel_layout_channels(model->layout) : tensor->channels;
-    if (model && options->type == PEL_TYPE_U8 && model->type != PEL_TYPE_U8)
-        return pel_fail(PEL_ERROR_ARGUMENT, "a u8 tensor takes u8 images, not %s: use f32 or f16",
-                        pel_type_name(model->type));
     if (tensor->data && tensor->channels != channels)
         return pel_fail(PEL_ERROR_ARGUMENT, "the tensor has %d channels, but the images have %d",
                         tensor->channels, channels);
-    return tensor->data
-               ? check_memory(request, tensor)
-               : pel_tensor_acquire(request->queue, tensor, request->count, channels, options);
-}
-
-static pel_status crop_source(const tensor_request *request, size_t index,
-                              const pel_tensor_item *item, pel_image *view) {
-    const pel_image *source = &request->sources[index], *model = request->model;
-    PEL_TRY(pel_check_resize_source(request->queue, source));
-    PEL_TRY(PEL_CHECK_RESERVED(item));
-    if (model && (source->type != model->type || source->layout != model->layout))
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "source is %s %s, but the batch's first is %s %s: convert them to one kind",
-                        pel_type_name(source->type), pel_layout_name(source->layout),
-                        pel_type_name(model->type), pel_layout_name(model->layout));
-    if (!pel_rect_is_unset(item->crop))
-        return pel_image_view(source, item->crop, view);
-    *view = *source;
+    const bool allocates = !tensor->data;
+    if (allocates)
+        PEL_TRY(pel_tensor_acquire(request->queue, tensor, request->count, channels,
+                                   &request->options));
+    PEL_TRY(flat_view(tensor, &request->flat));
+    PEL_TRY(pel_check_source(request->queue, &request->flat, "the tensor"));
+    for (size_t i = 0; !allocates && i < request->count; i++)
+        if (pel_check_image(&request->sources[i], "source") >= 0)
+            PEL_TRY(pel_check_disjoint(&request->sources[i], false, &request->flat));
     return PEL_OK;
 }
 
-/* Plans the resize of what is visible into `pixels`. Leaves `picture` alone if it fails. */
-static pel_status plan_item(const tensor_request *request, size_t index, uint8_t *pixels,
-                            pel_resize_job *job, pel_tensor_picture *picture) {
-    const pel_tensor_options *options = &request->options;
-    const pel_tensor_item item = request->items ? request->items[index] : (pel_tensor_item){0};
-    pel_image view = {0};
-    pel_rect all;
-    PEL_TRY(crop_source(request, index, &item, &view));
-    PEL_TRY(pel_tensor_place(view.width, view.height, options, &all));
-    const pel_rect place = {PEL_MAX(all.x, 0), PEL_MAX(all.y, 0),
-                            PEL_MIN(all.width, options->width),
-                            PEL_MIN(all.height, options->height)};
-    const pel_resize_target target = {
-        .width = all.width,
-        .height = all.height,
-        .window = {place.x - all.x, place.y - all.y, place.width, place.height}};
-    const pel_resize_options method = {
-        .filter = options->filter, .like = options->like, .antialias = options->antialias};
-    pel_resize_plan(job, &view, &target, &method);
-    job->destination = pixels;
-    job->destination_pitch = place.width * pel_pixel_size(&view);
-    *picture = (pel_tensor_picture){pixels, place, item.flip_horizontal, item.flip_vertical};
-    return PEL_OK;
-}
-
-static pel_tensor_job writer_of(const tensor_request *request, const pel_tensor *tensor) {
-    const pel_tensor_options *options = &request->options;
-    const pel_type source_type = request->model ? request->model->type : PEL_TYPE_U8;
-    const float full_scale = tensor->type == PEL_TYPE_U8 ? 1 : pel_full_scale(source_type);
-    pel_tensor_job job = {.data = tensor->data,
-                          .channels = tensor->channels,
-                          .height = tensor->height,
-                          .width = tensor->width,
-                          .planar = tensor->order == PEL_TENSOR_NCHW,
-                          .source_type = source_type,
-                          .type = tensor->type,
-                          .full_scale =
-                              options->full_scale != 0 ? options->full_scale : full_scale};
-    for (int c = 0; c < 4; c++) {
-        job.mean[c] = options->mean[c];
-        job.std[c] = options->std[c] != 0 ? options->std[c] : 1;
-        job.fill[c] = pel_nearest_element(options->fill[c], source_type);
+static void describe_samples(const tensor_request *request, const pel_tensor *tensor) {
+    pel_image sample = request->flat;
+    sample.width = tensor->width;
+    sample.height = tensor->height;
+    if (tensor->order == PEL_TENSOR_NCHW)
+        sample.height *= tensor->channels;
+    else if (request->model)
+        sample.layout = request->model->layout;
+    else
+        sample.width *= tensor->channels;
+    sample.pitch = pel_image_row_size(&sample);
+    for (size_t i = 0; i < request->count; i++) {
+        request->samples[i] = sample;
+        sample.data = pel_image_row(&sample, sample.height);
     }
-    return job;
 }
 
-static pel_status write_samples(pel_queue *queue, pel_tensor_job writer) {
-    if (!PEL_HAS_GPU || !queue->on_gpu) {
-        pel_tensor_write_cpu(queue, &writer);
-        return PEL_OK;
-    }
-    pel_block *pictures = NULL;
-    PEL_TRY(pel_scratch_upload(queue, writer.pictures, writer.count * sizeof *writer.pictures,
-                               &pictures));
-    writer.pictures = pictures->data;
-    const pel_status status = pel_tensor_write_cuda(queue, &writer);
-    pel_scratch_release(&pictures);
-    return status;
+static bool is_unlike_model(const tensor_request *request, const pel_image *source) {
+    return request->model && source->data && source->layout != request->model->layout &&
+           pel_layout_channels(source->layout);
 }
 
-/* Scratch for `capacity` samples at a time. */
-typedef struct workspace {
-    size_t capacity, picture_size;
-    pel_block *plans, *pixels;
-} workspace;
-
-static pel_status run_parts(tensor_request *request, pel_tensor_job writer,
-                            const workspace *space) {
-    const size_t sample_size =
-        (size_t)writer.width * writer.height * writer.channels * pel_type_size(writer.type);
-    pel_resize_job *jobs = space->plans->data;
-    pel_tensor_picture *pictures = (pel_tensor_picture *)(jobs + space->capacity);
-    writer.pictures = pictures;
-    for (size_t first = 0; first < request->count; first += space->capacity) {
-        writer.count = (int32_t)PEL_MIN(space->capacity, request->count - first);
-        size_t planned = 0;
-        for (int32_t i = 0; i < writer.count; i++) {
-            uint8_t *pixels = (uint8_t *)space->pixels->data + i * space->picture_size;
-            pictures[i] = (pel_tensor_picture){0};
-            const pel_status status =
-                plan_item(request, first + i, pixels, &jobs[planned], &pictures[i]);
-            planned += pel_batch_note(&request->report, request->queue, first + i, status);
-        }
-        PEL_TRY(pel_resize_run(request->queue, jobs, planned));
-        PEL_TRY(write_samples(request->queue, writer));
-        writer.data += writer.count * sample_size;
+static pel_status settle_items(const tensor_request *request) {
+    for (size_t i = 0; request->items && i < request->count; i++) {
+        const pel_tensor_item *item = &request->items[i];
+        pel_tensor_options *options = &request->own_options[i];
+        PEL_TRY(PEL_CHECK_RESERVED(item));
+        *options = request->options;
+        options->crop = item->crop;
+        options->flip_horizontal = item->flip_horizontal;
+        options->flip_vertical = item->flip_vertical;
     }
     return PEL_OK;
 }
 
-static pel_status fill_tensor(tensor_request *request, const pel_tensor *tensor) {
-    pel_queue *queue = request->queue;
-    const pel_tensor_job writer = writer_of(request, tensor);
-    const size_t values = (size_t)writer.width * writer.height * writer.channels;
-    workspace space = {.picture_size =
-                           PEL_ROUND_UP(values * pel_type_size(writer.source_type), 16)};
-    const size_t fitting = PEL_CLAMP(queue->batch_memory / 2 / space.picture_size, 1, MAX_PART);
-    space.capacity = PEL_MIN(fitting, request->count);
-    const size_t plan_size = sizeof(pel_resize_job) + sizeof(pel_tensor_picture);
-    pel_status status =
-        pel_scratch_acquire(queue, PEL_MEMORY_HOST, space.capacity * plan_size, &space.plans);
-    if (status >= 0)
-        status = pel_scratch_acquire(queue, PEL_MEMORY_DEFAULT, space.capacity * space.picture_size,
-                                     &space.pixels);
-    if (status >= 0)
-        status = run_parts(request, writer, &space);
-    pel_scratch_release(&space.pixels);
-    pel_scratch_release(&space.plans);
-    return status;
+static pel_status clear_sample(pel_queue *queue, const pel_image *sample) {
+    const size_t size = sample->pitch * (size_t)sample->height;
+    if (queue->on_gpu)
+        return pel_gpu_fill(&queue->gpu, queue->stream, sample->data, 0, size);
+    memset(sample->data, 0, size);
+    return PEL_OK;
 }
 
 /* Fails only if the whole call does. */
-static pel_status run(tensor_request *request, pel_tensor *tensor) {
-    PEL_TRY(pel_queue_check(request->queue));
-    PEL_TRY(pel_check_batch(request->sources, "sources", request->count));
-    if (!tensor || !request->count)
-        return pel_fail(PEL_ERROR_ARGUMENT, tensor
-                                                ? "there are no images: a tensor needs at least one"
-                                                : "tensor is NULL: pass one, empty or filled");
-    PEL_TRY(settle_options(&request->options, tensor, request->count));
-    for (size_t i = 0; i < request->count && !request->model; i++)
-        if (pel_check_resize_source(request->queue, &request->sources[i]) >= 0)
-            request->model = &request->sources[i];
-    const bool allocates = !tensor->data;
-    if (allocates && !request->model) {
-        for (size_t i = 0; i < request->count; i++)
-            pel_batch_note(&request->report, request->queue, i,
-                           pel_check_resize_source(request->queue, &request->sources[i]));
-        return PEL_OK;
+static pel_status write_samples(const tensor_request *request) {
+    const pel_status status = pel_apply(request->queue, &pel_to_tensor_operation, request->sources,
+                                        request->count, request->samples, request->results,
+                                        request->items ? request->own_options : &request->options,
+                                        request->items ? request->count : 1);
+    if (status < 0 && status != PEL_ERROR_ARGUMENT)
+        return status;
+    for (size_t i = 0; i < request->count; i++) {
+        const pel_image *source = &request->sources[i], *model = request->model;
+        if (is_unlike_model(request, source) && pel_type_size(source->type))
+            pel_result_set(
+                &request->results[i],
+                pel_fail(PEL_ERROR_ARGUMENT,
+                         "source is %s %s, but the batch's first is %s: convert them to one layout",
+                         pel_type_name(source->type), pel_layout_name(source->layout),
+                         pel_layout_name(model->layout)),
+                PEL_ROUTE_NONE);
+        if (request->results[i].status < 0 && request->samples[i].data)
+            PEL_TRY(clear_sample(request->queue, &request->samples[i]));
     }
-    PEL_TRY(prepare_tensor(request, tensor));
-    const pel_status status = fill_tensor(request, tensor);
-    if (status < 0 && allocates)
-        pel_tensor_free(tensor);
-    return status;
+    return PEL_OK;
+}
+
+static pel_status fill_tensor(tensor_request *request, pel_tensor *tensor) {
+    PEL_TRY(settle_items(request));
+    for (size_t i = 0; i < request->count && !request->model; i++)
+        if (pel_check_source(request->queue, &request->sources[i], "source") >= 0 &&
+            pel_to_tensor_operation.types & PEL_BIT(request->sources[i].type))
+            request->model = &request->sources[i];
+    if (tensor->data || request->model) {
+        PEL_TRY(prepare_tensor(request, tensor));
+        describe_samples(request, tensor);
+    } else {
+        memset(request->samples, 0, request->count * sizeof *request->samples);
+    }
+    return write_samples(request);
+}
+
+static pel_status start(tensor_request *request, const pel_tensor *tensor, pel_block **memory) {
+    const size_t count = request->count;
+    PEL_TRY(pel_queue_check(request->queue));
+    if (!tensor)
+        return pel_fail(PEL_ERROR_ARGUMENT, "tensor is NULL: pass one, empty or filled");
+    if (!count || !request->sources)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        count ? "sources is NULL"
+                              : "there are no images: a tensor needs at least one");
+    if (count > PEL_MAX_SIDE)
+        return pel_fail(PEL_ERROR_ARGUMENT, "count is %zu: a tensor holds at most %d images", count,
+                        PEL_MAX_SIDE);
+    PEL_TRY(settle_options(&request->options, tensor, count));
+    PEL_TRY(pel_scratch_acquire(
+        request->queue, PEL_MEMORY_HOST,
+        count * (sizeof(pel_image) + sizeof(pel_tensor_options) + sizeof(pel_result)), memory));
+    request->samples = (*memory)->data;
+    request->own_options = (pel_tensor_options *)(request->samples + count);
+    if (!request->results)
+        request->results = (pel_result *)(request->own_options + count);
+    return PEL_OK;
 }
 
 pel_status pel_to_tensor(pel_queue *queue, const pel_image *sources, const pel_tensor_item *items,
                          size_t count, pel_tensor *tensor, pel_result *results,
                          const pel_tensor_options *options) {
-    tensor_request request = {queue, sources, items, count, .report = {.results = results}};
+    tensor_request request = {queue, sources, items, count, .results = results};
     if (options)
         request.options = *options;
-    const pel_status status = run(&request, tensor);
-    return status < 0 ? pel_results_fail(results, count, status)
-                      : pel_batch_status(&request.report);
+    const bool allocates = tensor && !tensor->data;
+    pel_block *memory = NULL;
+    pel_status status = start(&request, tensor, &memory);
+    if (status >= 0)
+        status = fill_tensor(&request, tensor);
+    if (status < 0) {
+        pel_results_fail(results, count, status);
+        if (allocates)
+            pel_tensor_free(tensor);
+    }
+    for (size_t i = 0; status >= 0 && i < count; i++)
+        if (request.results[i].status < 0)
+            status = pel_fail_image(&request.results[i], i, count);
+    pel_scratch_release(&memory);
+    return status;
 }
 
 void pel_tensor_free(pel_tensor *tensor) {

@@ -6,22 +6,21 @@
 
 PEL_BEGIN_DECLS
 
-/* The visible part of one resized picture. */
-typedef struct pel_tensor_picture {
-    const uint8_t *pixels; /* packed rows; NULL for a bad image, which gives zeros */
-    pel_rect place;        /* in the tensor, before the flips */
-    bool flip_horizontal, flip_vertical;
-} pel_tensor_picture;
-
-/* Consecutive samples of a tensor. */
-typedef struct pel_tensor_job {
-    uint8_t *data;
-    const pel_tensor_picture *pictures; /* where the queue computes */
-    int32_t count, channels, height, width;
-    bool planar;
-    pel_type source_type, type;
+/* Writes one sample from the visible part of its resized picture. */
+typedef struct pel_sample_job {
+    const uint8_t *pixels; /* packed rows */
+    pel_rect place;        /* in the sample, before the flips */
+    pel_surface sample;    /* planar: the channels one below the other */
+    int32_t channels, height, width;
+    bool planar, flip_horizontal, flip_vertical;
+    pel_type source_type;
     float full_scale, mean[4], std[4], fill[4];
-} pel_tensor_job;
+} pel_sample_job;
+
+typedef struct pel_sample_plan {
+    pel_resize_job resize;
+    pel_sample_job write;
+} pel_sample_plan;
 
 /* torchvision's ToTensor and Normalize, rounding for rounding. */
 PEL_INLINE uint32_t pel_tensor_bits(float value, float full_scale, float mean, float std,
@@ -35,8 +34,11 @@ PEL_INLINE int32_t pel_tensor_source_index(int32_t index, int32_t length, bool f
     return (flips ? length - 1 - index : index) - start;
 }
 
-void pel_tensor_write_cpu(pel_queue *queue, const pel_tensor_job *job);
-pel_status pel_tensor_write_cuda(const pel_queue *queue, const pel_tensor_job *job);
+/* Gives the resized picture its memory. */
+pel_status pel_sample_use_scratch(pel_jobs *jobs, pel_sample_plan *plan);
+
+pel_status pel_sample_cpu(pel_jobs *jobs, void *plan);
+pel_status pel_sample_launch(pel_jobs *jobs, void *plan);
 
 PEL_END_DECLS
 #endif

@@ -1,0 +1,25 @@
+/* The checks that every item of every operation goes through. */
+#ifndef PEL_OPS_ITEM_H
+#define PEL_OPS_ITEM_H
+
+#include "ops/op.h"
+
+/* The options that NULL stands for. */
+extern const uint64_t pel_default_options[PEL_MAX_OPTIONS_SIZE / sizeof(uint64_t)];
+
+/* Whether the item's work reads beyond a view's edges. */
+bool pel_reads_margins(const pel_operation *operation, const void *options);
+
+/* Checks an item whose options are checked, and fills its empty destinations. Sets bit i of
+ * `allocated` for destination i. A failure leaves them as they were. `previous` is an item that has
+ * just passed, or NULL. */
+pel_status pel_prepare_item(pel_queue *queue, const pel_operation *operation, const pel_item *item,
+                            const pel_item *previous, uint8_t *allocated);
+
+void pel_free_allocated(const pel_item *item, uint8_t allocated);
+
+/* Item `index` of pel_apply()'s arrays. */
+pel_item pel_item_at(const pel_operation *operation, const pel_image *sources,
+                     pel_image *destinations, size_t index, const void *options);
+
+#endif
