@@ -7,7 +7,7 @@
 PEL_BEGIN_DECLS
 
 typedef struct pel_flatten_options {
-    int32_t background[3]; /* red, green and blue, from 0 to 255 whatever the image's type */
+    int32_t background[4]; /* red, green and blue, from 0 to 255 at any depth; the last is unused */
     uint64_t reserved[4];
 } pel_flatten_options;
 
