@@ -25,7 +25,7 @@ elseif(isopel_gpu STREQUAL "emulated")
   set(gpu_runtime " -lubsan")
 endif()
 install_library(isopel isopel DESCRIPTION "${PROJECT_DESCRIPTION}"
-                REQUIRES_PRIVATE "libjpeg libpng libdeflate zlib"
+                REQUIRES_PRIVATE "libjpeg libdeflate zlib"
                 LIBS_PRIVATE "-pthread -lm${gpu_runtime} -ldl")
 if(TARGET isopel_video)
   install_library(isopel_video video DESCRIPTION "Video frames as isopel images" REQUIRES isopel
@@ -69,6 +69,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libjpeg-dev, libpng-dev, libdeflate-dev")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libjpeg-dev, libdeflate-dev, zlib1g-dev")
   include(CPack)
 endif()

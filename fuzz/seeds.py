@@ -4,6 +4,7 @@ import io
 import itertools
 import shutil
 import sys
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,22 @@ def png() -> Iterator[bytes]:
         exif[0x112] = orientation
         Image.frombytes(mode, (5, 3), RANDOM.bytes(60)).save(stream, "PNG", exif=exif)
         yield stream.getvalue() + RANDOM.bytes(1)
+
+
+def png_routes() -> Iterator[bytes]:
+    """Streams of several blocks of each type. A file of one gray row outlives changes of length."""
+    modes = (("L", (3000, 1)), ("RGB", (20, 40)), ("P", (50, 35)), ("1", (70, 70)))
+    packings = itertools.product((0, 1, 9), (zlib.Z_DEFAULT_STRATEGY, zlib.Z_RLE, zlib.Z_FIXED))
+    for (mode, size), (level, strategy) in itertools.product(modes, packings):
+        runs = RANDOM.geometric(0.2, 5000).repeat(RANDOM.geometric(0.4, 5000))
+        image, stream = Image.frombytes(mode, size, runs.astype("u1").tobytes()), io.BytesIO()
+        image.save(stream, "PNG", compress_level=level, compress_type=strategy)
+        start, _, rest = stream.getvalue().partition(b"IDAT")
+        rows = zlib.decompressobj().decompress(rest)
+        packer = zlib.compressobj(level, memLevel=3, strategy=strategy)
+        data = packer.compress(rows) + packer.flush()
+        yield stream.getvalue()
+        yield start[:-4] + len(data).to_bytes(4, "big") + b"IDAT" + data + rest[-16:]
 
 
 def exif() -> Iterator[bytes]:
@@ -113,6 +130,7 @@ GENERATORS: list[Callable[[], Iterator[bytes]]] = [
     npy,
     png,
     png_encoder,
+    png_routes,
     exif,
     jpeg,
     metadata,

@@ -1,6 +1,5 @@
 find_package(Threads REQUIRED)
 include(../cmake/Jpeg.cmake)
-find_package(PNG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET GLOBAL libdeflate zlib)
 
@@ -16,8 +15,8 @@ add_library(isopel_objects OBJECT ${host_sources})
 target_include_directories(isopel_objects PRIVATE . ../include)
 # Lets float arithmetic under a condition vectorise. No result changes.
 set_source_files_properties(ops/color/color_cpu.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
-target_link_libraries(isopel_objects PRIVATE JPEG::JPEG PNG::PNG PkgConfig::deflate)
-set(dependencies JPEG::JPEG PNG::PNG PkgConfig::deflate Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(isopel_objects PRIVATE JPEG::JPEG PkgConfig::deflate)
+set(dependencies JPEG::JPEG PkgConfig::deflate Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # Host code calls a launcher as `if (PEL_HAS_GPU && queue->on_gpu)`, which needs no definition of it
 # in a build without kernels.

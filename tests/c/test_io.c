@@ -145,7 +145,7 @@ static void a_batch_mixes_formats_and_failures(void **state) {
     assert_fails(pel_load_batch(queue, paths, COUNT, images, results, NULL), PEL_ERROR_FILE,
                  "missing.jpg: cannot open");
     assert_string_equal(results[4].message, "empty.png: the file is empty");
-    assert_int_equal(results[0].route, PEL_ROUTE_CPU);
+    assert_int_equal(results[0].route, on_gpu(queue) ? PEL_ROUTE_GPU : PEL_ROUTE_CPU);
     assert_int_equal(results[1].route, on_gpu(queue) ? PEL_ROUTE_GPU : PEL_ROUTE_CPU);
     for (int i = 0; i < COUNT; i++) {
         pel_image alone = {0};

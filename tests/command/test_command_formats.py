@@ -195,7 +195,7 @@ def test_bad_files_are_refused_by_name_and_cost_no_other(isopel, rng):
         "gif.jpg": (pillow_file(pixels, "GIF"), "GIF"),
         "bmp.png": (pillow_file(pixels, "BMP"), "BMP"),
         "tiff.png": (pillow_file(pixels, "TIFF"), "TIFF"),
-        "cut.png": (png[:-200], "truncated"),
+        "cut.png": (png[:60], "truncated"),
         "flipped.png": (png[:100] + bytes([png[100] ^ 1]) + png[101:], "damaged PNG"),
         "hollow.png": (
             png_start(30000, 30000) + chunk(b"IDAT", zlib.compress(bytes(9))),

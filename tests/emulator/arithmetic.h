@@ -85,6 +85,8 @@ static inline unsigned __dp2a_hi(unsigned a, unsigned b, unsigned c) { return em
 static inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) { return ((uint64_t)high << 32 | low) << (shift & 31) >> 32; }
 static inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) { return ((uint64_t)high << 32 | low) >> (shift & 31); }
 static inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) { return ((uint64_t)high << 32 | low) >> min(shift, 32u); }
+static inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) { return ((uint64_t)high << 32 | low) << min(shift, 32u) >> 32; }
+static inline unsigned __brev(unsigned x) { x = __builtin_bswap32(x); x = (x & 0x0f0f0f0f) << 4 | (x >> 4 & 0x0f0f0f0f); x = (x & 0x33333333) << 2 | (x >> 2 & 0x33333333); return (x & 0x55555555) << 1 | (x >> 1 & 0x55555555); }
 static inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 static inline int __ffs(int x) { return __builtin_ffs(x); }
 static inline int __popc(unsigned x) { return __builtin_popcount(x); }

@@ -89,6 +89,7 @@ const pel_codec pel_png_codec = {
     .count_frames = count_frames,
     .skim = skim,
     .read_pixels = pel_png_read_pixels,
+    .batch_decoder = {pel_png_gpu_takes, pel_png_start_batch, pel_png_finish_batch},
     .write_pixels = pel_png_write_pixels,
     .encode_batch = pel_png_encode_batch,
     .add_metadata = pel_png_add_metadata,

@@ -1,0 +1,50 @@
+#include "codecs/png/decode/plan.h"
+
+static void read_key(const pel_png_header *header, pel_png_format *format) {
+    format->has_key = header->transparency.size > 0 && !format->is_indexed;
+    for (size_t c = 0; format->has_key && c < format->samples; c++)
+        format->key[c] = (uint16_t)(pel_png_sample(header->transparency.data, c, 16) &
+                                    ((1U << header->depth) - 1));
+}
+
+pel_status pel_png_make_plan(pel_bytes file, const pel_decode_options *options,
+                             pel_png_plan *plan) {
+    *plan = (pel_png_plan){0};
+    const pel_png_header *header = &plan->header;
+    PEL_TRY(pel_png_read_header(file, &plan->header));
+    const bool has_color = header->color_type & PEL_PNG_COLOR;
+    const bool stores_alpha = header->color_type & PEL_PNG_ALPHA;
+    const bool like_opencv = options->like == PEL_LIKE_OPENCV;
+    /* imread leaves gray to libpng, which heeds the file's gamma. */
+    const bool wants_gray = like_opencv && has_color && options->layout == PEL_LAYOUT_GRAY;
+    if (wants_gray)
+        plan->gamma = pel_png_find_gamma(file, header);
+
+    pel_png_format *format = &plan->format;
+    format->depth = (uint8_t)header->depth;
+    format->is_indexed = header->color_type & PEL_PNG_PALETTE;
+    format->samples = format->is_indexed ? 1 : (has_color ? 3 : 1) + stores_alpha;
+    format->to_gray = wants_gray && !plan->gamma.value;
+    format->channels =
+        (has_color && !format->to_gray ? 3 : 1) + (stores_alpha || header->transparency.size > 0);
+    /* Pillow has 16 bits for gray only. */
+    format->is_wide = header->depth == 16 && (like_opencv || header->color_type == 0);
+    read_key(header, format);
+
+    plan->shape =
+        (pel_shape){header->width, header->height, format->is_wide ? PEL_TYPE_U16 : PEL_TYPE_U8,
+                    pel_stored_layout(format->channels)};
+    plan->is_verbatim = header->depth == 8 && !format->is_indexed && !format->to_gray &&
+                        !format->has_key && !header->interlaced;
+    plan->pixel_size = pel_png_row_size(plan, 1);
+    return PEL_OK;
+}
+
+void pel_png_fill_palette(const pel_png_header *header, uint32_t palette[PEL_PNG_PALETTE_SIZE]) {
+    const uint8_t *colors = header->palette.data, *alphas = header->transparency.data;
+    for (size_t i = 0; i < PEL_PNG_PALETTE_SIZE; i++) {
+        palette[i] = (uint32_t)(i < header->transparency.size ? alphas[i] : 255) << 24;
+        for (size_t c = 0; c < 3 && 3 * i < header->palette.size; c++)
+            palette[i] |= (uint32_t)colors[3 * i + c] << 8 * c;
+    }
+}
