@@ -210,6 +210,8 @@ static const setting settings[] = {
      parse_frames, 0},
     {"field-rate", 0, TAKES_DECODING, NULL, "A frame for each field of interlaced video.",
      FLAG(field_rate)},
+    {"code-values", 0, TAKES_DECODING, NULL, "Give HDR video as coded, not tone-mapped to sRGB.",
+     FLAG(code_values)},
     {"max-pixels", 0, TAKES_DECODING, "N",
      "Refuse a larger input, or result of a step (default: 1073741824).", parse_max_pixels, 0},
     {"max-scans", 0, TAKES_DECODING, "N", "Refuse a JPEG with more scans (default: 500).",

@@ -36,7 +36,7 @@ typedef struct arguments {
     pel_decode_options decode; /* max_pixels is never 0 */
     pel_encode_options encode; /* format is that of --to */
     frame_slice frames;
-    bool field_rate;
+    bool field_rate, code_values;
     step_list steps;
     pel_flatten_options flatten; /* of --background */
     bool has_like, has_background;

@@ -9,6 +9,7 @@ pel_status frames_open(frame_source *frames, int engines) {
         .layout = decode.layout == PEL_LAYOUT_NATIVE ? PEL_LAYOUT_DEFAULT : decode.layout,
         .engines = engines,
         .field_rate = frames->args->field_rate,
+        .code_values = frames->args->code_values,
         .ignore_orientation = decode.ignore_orientation,
         .strict = decode.strict,
         .max_pixels = decode.max_pixels,
@@ -29,8 +30,31 @@ static int32_t repeated_length(int32_t chroma, int32_t luma) {
     return chroma;
 }
 
+static pel_image field_of(const pel_image *image, int parity, int32_t rows) {
+    return (pel_image){.data = (uint8_t *)image->data + parity * image->pitch,
+                       .width = image->width,
+                       .height = rows,
+                       .pitch = 2 * image->pitch,
+                       .type = image->type,
+                       .layout = image->layout,
+                       .memory = image->memory,
+                       .device = image->device};
+}
+
+/* In interlaced 4:2:0, each field has its own rows of chroma. */
+static pel_status repeat_by_field(pel_queue *queue, const pel_image *plane, const pel_image *full) {
+    const int32_t rows = plane->height / 2;
+    for (int parity = 0; rows > 0 && full->height == 2 * plane->height && parity < 2; parity++) {
+        const pel_image source = field_of(plane, parity, rows);
+        pel_image repeated = field_of(full, parity, 2 * rows);
+        PEL_TRY(pel_resize(queue, &source, &repeated,
+                           &(pel_resize_options){.filter = PEL_FILTER_NEAREST}));
+    }
+    return PEL_OK;
+}
+
 static pel_status interleave(pel_queue *queue, const pel_image *planes, pel_layout layout,
-                             pel_image *image) {
+                             bool woven, pel_image *image) {
     if (layout == PEL_LAYOUT_GRAY)
         return pel_copy(queue, planes, image);
     const pel_rect whole = {0, 0, planes[0].width, planes[0].height};
@@ -41,6 +65,8 @@ static pel_status interleave(pel_queue *queue, const pel_image *planes, pel_layo
     pel_status status = PEL_OK;
     for (int i = 0; status >= 0 && i < 2; i++) {
         status = pel_resize(queue, &planes[1 + i], &chroma[i], &repeat);
+        if (status >= 0 && woven)
+            status = repeat_by_field(queue, &planes[1 + i], &chroma[i]);
         if (status >= 0)
             status = pel_image_view(&chroma[i], whole, &full[1 + i]);
     }
@@ -54,8 +80,13 @@ static pel_status interleave(pel_queue *queue, const pel_image *planes, pel_layo
 static pel_status read_native(const frame_source *frames, pel_image *image, pel_frame_info *info) {
     pel_image planes[PEL_VIDEO_PLANES] = {{0}};
     const pel_status read = pel_video_read_planes(frames->video, planes, info);
+    const arguments *args = frames->args;
+    const bool turned =
+        !args->decode.ignore_orientation && pel_swaps_axes(frames->info.orientation);
+    const bool woven = planes[0].data && info->interlaced && !args->field_rate && !turned;
     const pel_status joined =
-        planes[0].data ? interleave(frames->queue, planes, info->color_space, image) : PEL_OK;
+        planes[0].data ? interleave(frames->queue, planes, info->color_space, woven, image)
+                       : PEL_OK;
     for (int i = 0; i < PEL_VIDEO_PLANES; i++)
         pel_image_free(&planes[i]);
     return joined < 0 ? joined : read;

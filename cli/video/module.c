@@ -19,6 +19,8 @@ static void print_info(const pel_video_info *info, record *out) {
     if (first->color_space == PEL_LAYOUT_YUV)
         record_text(out, "matrix", matrix_names[first->matrix]);
     record_text(out, "range", first->range == PEL_YUV_FULL ? "full" : "limited");
+    record_text(out, "transfer", info->transfer);
+    record_text(out, "primaries", info->primaries);
     record_bool(out, "interlaced", first->interlaced);
     record_real(out, "pixel_aspect", info->pixel_aspect);
     record_int(out, "orientation", info->orientation);

@@ -35,6 +35,20 @@ typedef enum pel_yuv_range {
     PEL_YUV_FULL,
 } pel_yuv_range;
 
+/* These two have the numbers of ITU-T H.273, as video files do. */
+typedef enum pel_transfer {
+    PEL_TRANSFER_DEFAULT = 0,
+    PEL_TRANSFER_PQ = 16,
+    PEL_TRANSFER_HLG = 18,
+} pel_transfer;
+
+typedef enum pel_primaries {
+    PEL_PRIMARIES_DEFAULT = 0,
+    PEL_PRIMARIES_BT709 = 1,
+    PEL_PRIMARIES_BT2020 = 9,
+    PEL_PRIMARIES_DISPLAY_P3 = 12,
+} pel_primaries;
+
 typedef struct pel_yuv_options {
     /* RGB, BGR, RGBA, BGRA or GRAY (luma at full range). Default: a filled destination's, else RGB.
      */
@@ -46,7 +60,13 @@ typedef struct pel_yuv_options {
     /* Luma below limited range's black darkens a colour further, as the standards' formulas have
      * it. By default it counts as black, as in OpenCV. */
     bool below_black;
-    uint64_t reserved[6];
+    char padding[6]; /* ignored */
+    /* Samples in PQ or HLG are tone-mapped to sRGB, as docs/video.md describes, and GRAY is then
+     * the gray of that picture. By default the samples are only scaled. */
+    pel_transfer transfer;
+    pel_primaries primaries; /* of such samples; default BT.2020 */
+    bool interlaced; /* even and odd rows are two fields, each with its own rows of chroma */
+    uint64_t reserved[4];
 } pel_yuv_options;
 
 /* Converts the planes of a video frame, all u8 or all u16, to a u8 image of the first plane's size.

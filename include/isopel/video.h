@@ -48,7 +48,10 @@ typedef struct pel_frame_info {
     int32_t bits;           /* in a sample of the planes */
     pel_yuv_matrix matrix;
     pel_yuv_range range;
-    uint64_t reserved[6];
+    /* Of the planes, by ITU-T H.273's numbers: pel_transfer and pel_primaries name those of HDR,
+     * and 2 means that the file does not say. */
+    int32_t transfer, primaries;
+    uint64_t reserved[5];
 } pel_frame_info;
 
 typedef struct pel_video_info {
@@ -63,7 +66,9 @@ typedef struct pel_video_info {
     bool truncated;       /* the container promises more than the file holds */
     pel_frame_info first; /* frame 0 */
     int64_t holes;        /* damaged stretches of the file in which frames are lost */
-    uint64_t reserved[5];
+    char transfer[16];    /* frame 0's: "hlg", "pq", "unknown", or FFmpeg's name, such as "bt709" */
+    char primaries[16];
+    uint64_t reserved[1];
 } pel_video_info;
 
 /* Whether a file starts like a video, at little cost. No GPU; thread-safe. */
@@ -103,9 +108,9 @@ PEL_API pel_status pel_video_seek(pel_video *video, int64_t index);
 /* Selects every frame from the one that is on show at `time`. */
 PEL_API pel_status pel_video_seek_time(pel_video *video, double time);
 
-/* Gives the next selected frame as a u8 image, or PEL_END. The pixels follow in the queue's order
- * and stay valid until the image is freed. The image may be in, or ask for, any kind of memory, as
- * with pel_copy(). `info` may be NULL.
+/* Gives the next selected frame as a u8 image, or PEL_END. HDR is tone-mapped to sRGB. The pixels
+ * follow in the queue's order and stay valid until the image is freed. The image may be in, or ask
+ * for, any kind of memory, as with pel_copy(). `info` may be NULL.
  *
  * A damaged frame comes with PEL_WARNING. After PEL_ERROR_DATA the next call goes on with the next
  * frame; after any other error it tries the same one, so a filled image of the wrong size can be

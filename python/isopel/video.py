@@ -41,6 +41,8 @@ class VideoInfo(TypedDict):
     bits: int
     matrix: str
     range: str
+    transfer: str
+    primaries: str
     interlaced: bool
     pixel_aspect: float
     orientation: int

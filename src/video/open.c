@@ -71,6 +71,18 @@ static double average_frame_rate(const pel_index *index, AVRational stated) {
     return stated.den && fabs(av_q2d(stated) / measured - 1) < 0.005 ? av_q2d(stated) : measured;
 }
 
+static void name_colors(pel_video_info *info) {
+    const int32_t transfer = info->first.transfer;
+    const char *name = transfer == PEL_TRANSFER_PQ    ? "pq"
+                       : transfer == PEL_TRANSFER_HLG ? "hlg"
+                                                      : av_color_transfer_name(transfer);
+    snprintf(info->transfer, sizeof info->transfer, "%s", name ? name : "unknown");
+    name = info->first.primaries == PEL_PRIMARIES_DISPLAY_P3
+               ? "display-p3"
+               : av_color_primaries_name(info->first.primaries);
+    snprintf(info->primaries, sizeof info->primaries, "%s", name ? name : "unknown");
+}
+
 static pel_status describe_video(pel_video *video, pel_reader *reader) {
     const AVFrame *frame = NULL;
     pel_picture first = {0};
@@ -99,6 +111,7 @@ static pel_status describe_video(pel_video *video, pel_reader *reader) {
     if (pel_swaps_axes(video->orientation))
         info->pixel_aspect = 1 / info->pixel_aspect;
     info->first = pel_video_describe(video, &first, 0);
+    name_colors(info);
 
     const char *names = reader->demuxer.format->iformat->name;
     if (av_match_name("mp4", names))
@@ -136,6 +149,7 @@ static pel_status prepare(pel_video *video) {
     if (options->strict && LIBAVCODEC_VERSION_INT < AV_VERSION_INT(60, 31, 100))
         clip->threads = 1;
     clip->fields = 1;
+    clip->code_values = options->code_values;
     clip->keep_alpha = options->keep_alpha;
     if (!options->software && pel_driver_open(&video->driver, video->queue))
         clip->cuda_context = video->driver.context;

@@ -54,12 +54,18 @@ static pel_status convert(const pel_picture *picture, pel_queue *queue, pel_imag
         return pel_fail(PEL_ERROR_UNSUPPORTED,
                         "the video's colour matrix is not BT.601, BT.709 or BT.2020: read its "
                         "planes instead");
-    const pel_yuv_options options = {.layout = layout,
-                                     .matrix = picture->info.matrix,
-                                     .range = picture->info.range,
-                                     .bits = picture->info.bits,
-                                     .high_bits = picture->high_bits,
-                                     .below_black = true};
+    pel_yuv_options options = {.layout = layout,
+                               .matrix = picture->info.matrix,
+                               .range = picture->info.range,
+                               .bits = picture->info.bits,
+                               .high_bits = picture->high_bits,
+                               .below_black = true,
+                               .interlaced = picture->woven};
+    const int32_t primaries = picture->info.primaries;
+    if (picture->tone_mapped)
+        options.transfer = picture->info.transfer;
+    if (primaries == PEL_PRIMARIES_BT709 || primaries == PEL_PRIMARIES_DISPLAY_P3)
+        options.primaries = primaries;
     return pel_convert_yuv(queue, picture->planes, picture->plane_count, image, &options);
 }
 

@@ -92,7 +92,12 @@ pel_status pel_picture_describe(pel_picture *picture, const pel_reader *reader,
         .color_space = gray ? PEL_LAYOUT_GRAY : (rgb ? PEL_LAYOUT_RGB : PEL_LAYOUT_YUV),
         .bits = PEL_MAX(format->comp[0].depth, 8),
         .range = is_full_range(tags.range, format) ? PEL_YUV_FULL : PEL_YUV_LIMITED,
+        .transfer = tags.transfer ? tags.transfer : AVCOL_TRC_UNSPECIFIED,
+        .primaries = tags.primaries ? tags.primaries : AVCOL_PRI_UNSPECIFIED,
     };
+    picture->woven = info->interlaced && reader->clip->fields == 1;
+    picture->tone_mapped = !reader->clip->code_values && (info->transfer == PEL_TRANSFER_PQ ||
+                                                          info->transfer == PEL_TRANSFER_HLG);
     /* NVDEC's 16-bit surfaces hold 10 or 12. */
     if (on_gpu(frame) && info->bits == 16)
         info->bits = av_pix_fmt_desc_get(reader->codec->sw_pix_fmt)->comp[0].depth;

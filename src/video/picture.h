@@ -9,6 +9,8 @@ typedef struct pel_picture {
     int plane_count;
     pel_image alpha;     /* empty unless it is wanted and the picture has transparency */
     bool high_bits;      /* samples fill a u16 from the top */
+    bool woven;          /* its rows alternate between two fields */
+    bool tone_mapped;    /* on its way to an image */
     bool known_matrix;   /* else only the planes can be had */
     pel_frame_info info; /* the size is as stored; the index and the times are not set */
 } pel_picture;

@@ -14,7 +14,7 @@ typedef struct pel_clip {
     uint64_t max_pixels;
     void *cuda_context; /* NULL where NVDEC is not to be tried */
     int threads;        /* of a software decoder */
-    bool keep_alpha;
+    bool keep_alpha, code_values;
     int fields; /* frames for each picture: 1, or 2 at field rate */
 } pel_clip;
 

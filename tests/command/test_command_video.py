@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -12,6 +13,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
+
+CLIPS = Path(__file__).parents[1] / "python/clips"
 
 
 @pytest.fixture
@@ -70,7 +73,7 @@ def test_difference_from_the_previous_frame(convert, frames):
 
 
 def test_an_array_takes_the_first_size(isopel, convert, frames):
-    larger = Path(__file__).parents[1] / "python/clips/intra_refresh.h264"
+    larger = CLIPS / "intra_refresh.h264"
     Path("two.h264").write_bytes(Path("clip.h264").read_bytes() + larger.read_bytes())
     assert "changes to 160x144 at frame 20" in isopel("convert", "two.h264", "-o", "a.npy").stderr
     resized = [cv2.resize(frame, (72, 56)) for frame in convert(larger)]
@@ -122,3 +125,22 @@ def test_a_gif_is_a_video_that_keeps_its_transparency(isopel, convert, frames, r
     assert_array_equal(written[4:, :, :3], colors[indices[0, 4:]])
     isopel("convert", "clear.gif", "--background", "black", "-o", "clear.ppm")
     assert_array_equal(Image.open("clear.ppm"), colors[indices[0]] * (indices[0, ..., None] > 0))
+
+
+def test_native_interlaced_chroma_stays_in_its_field(isopel, convert, frames):
+    arguments = [CLIPS / "interlaced.mp4", "--frames", "7:8", "--format", "native"]
+    raw = np.frombuffer(isopel("convert", *arguments, "-o", "-").stdout, np.uint8)
+    u = raw[160 * 144 :].reshape(2, 72, 80)[0]
+    native = convert(*arguments)[0, ..., 1]
+    for field in (0, 1):
+        assert_array_equal(native[field::2], u[field::2].repeat(2, 0).repeat(2, 1))
+
+
+def test_hdr_is_named_and_tone_mapped(run, convert, frames):
+    if "ISOPEL_CORPUS" not in os.environ:
+        pytest.skip("needs ISOPEL_CORPUS")
+    clip = Path(os.environ["ISOPEL_CORPUS"]) / "reports/hlg.mp4"
+    (info,) = json.loads(run("info", clip, "--json").stdout)
+    assert (info["transfer"], info["primaries"]) == ("hlg", "bt2020")
+    assert np.abs(convert(clip).astype(int) - (200, 40, 40)).max() <= 12
+    assert np.abs(convert(clip, "--code-values").astype(int) - (145, 65, 46)).max() <= 1

@@ -98,3 +98,28 @@ def test_a_changing_palette_is_right_after_a_seek(tmp_path, rng):
     video = isopel.Video(tmp_path / "a.avi", layout="bgr", engines=2)
     for index in (3, 1, 2, 0, 3):
         assert_same(video[index], palettes[index][indices[index], :3])
+
+
+def test_each_field_has_its_own_chroma(device):
+    video = isopel.Video(CLIPS / "interlaced.mp4", device=device)
+    fields = isopel.Video(CLIPS / "interlaced.mp4", device=device, field_rate=True)
+    frame, planes = video[7].numpy(), [plane.numpy() for plane in video.planes(7)]
+    alone = [
+        isopel.convert_yuv([p[i::2] for p in planes], below_black=True).numpy() for i in (0, 1)
+    ]
+    assert_same([frame[0::2], frame[1::2]], np.array(alone))
+    doubled = {field.numpy()[::2].tobytes() for field in fields[14:16]}
+    assert doubled == {field.tobytes() for field in alone}
+
+
+def test_the_reported_fields_and_hlg(device):
+    frame = isopel.Video(report("interlaced_420.mp4"), device=device)[0].numpy().astype(int)
+    assert np.abs(frame[0::2] - (220, 30, 30)).max() <= 3
+    assert np.abs(frame[1::2] - (30, 30, 220)).max() <= 3
+    frame = isopel.Video(report("hlg.mp4"), device=device)[0].numpy().astype(int)
+    assert np.abs(frame - (200, 40, 40)).max() <= 12
+
+
+def test_untagged_video_says_so():
+    info = isopel.Video(CLIPS / "hevc_10.mp4").info
+    assert (info["transfer"], info["primaries"]) == ("unknown", "unknown")

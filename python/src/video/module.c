@@ -84,16 +84,17 @@ static PyObject *reader_info(reader *self, PyObject *Py_UNUSED(args)) {
         return py_call_end(&call, NULL);
     const pel_frame_info *first = &info.first;
     return py_call_end(
-        &call, Py_BuildValue("{ss ss si si sL sd sd sd ss si ss ss sO sd si sO sL}", "format",
-                             info.container, "codec", info.codec, "width", first->width, "height",
-                             first->height, "frames", (long long)info.frames, "frame_rate",
-                             info.frame_rate, "start", first->time, "duration", info.duration,
-                             "pixel_format", info.pixel_format, "bits", first->bits, "matrix",
-                             matrix_names[first->matrix], "range",
-                             first->range == PEL_YUV_FULL ? "full" : "limited", "interlaced",
-                             as_bool(first->interlaced), "pixel_aspect", info.pixel_aspect,
-                             "orientation", info.orientation, "truncated", as_bool(info.truncated),
-                             "holes", (long long)info.holes));
+        &call,
+        Py_BuildValue("{ss ss si si sL sd sd sd ss si ss ss ss ss sO sd si sO sL}", "format",
+                      info.container, "codec", info.codec, "width", first->width, "height",
+                      first->height, "frames", (long long)info.frames, "frame_rate",
+                      info.frame_rate, "start", first->time, "duration", info.duration,
+                      "pixel_format", info.pixel_format, "bits", first->bits, "matrix",
+                      matrix_names[first->matrix], "range",
+                      first->range == PEL_YUV_FULL ? "full" : "limited", "transfer", info.transfer,
+                      "primaries", info.primaries, "interlaced", as_bool(first->interlaced),
+                      "pixel_aspect", info.pixel_aspect, "orientation", info.orientation,
+                      "truncated", as_bool(info.truncated), "holes", (long long)info.holes));
 }
 
 static PyObject *reader_time(reader *self, PyObject *argument) {

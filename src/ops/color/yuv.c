@@ -93,14 +93,15 @@ static pel_yuv_weights make_weights(const pel_yuv_options *options, bool has_chr
         .sample_mask = (1 << options->bits) - 1,
     };
     if (has_chroma) {
-        const int red = pel_is_blue_first(options->layout) ? 2 : 0;
+        const int red = pel_is_blue_first(options->layout) && !options->transfer ? 2 : 0;
         weights.v[red] = chosen.red_v;
         weights.u[1] = chosen.green_u;
         weights.v[1] = chosen.green_v;
         weights.u[2 - red] = chosen.blue_u;
     }
+    const int32_t rounding = options->transfer ? 0 : 1 << (PEL_YUV_SHIFT - 1);
     for (int c = 0; c < 3; c++)
-        weights.bias[c] = (1 << (PEL_YUV_SHIFT - 1)) - black * chosen.luma -
+        weights.bias[c] = rounding - black * chosen.luma -
                           (weights.u[c] + weights.v[c]) * (1 << (options->bits - 1));
     return weights;
 }
@@ -116,14 +117,20 @@ static void plan_conversion(const pel_item *item, void *plan) {
                           .channels = pel_layout_channels(options.layout),
                           .x_shift = subsampling(luma->width, chroma->width),
                           .y_shift = subsampling(luma->height, chroma->height)};
-    yuv->count = yuv->channels == 1 ? 1 : (int)item->source_count;
+    yuv->count = yuv->channels == 1 && !options.transfer ? 1 : (int)item->source_count;
     for (size_t i = 0; i < item->source_count; i++)
         yuv->planes[i] = pel_surface_of(item->sources[i]);
     yuv->weights = make_weights(&options, yuv->count > 1);
+    yuv->interlaced = options.interlaced && yuv->y_shift > 0;
+    yuv->tone = pel_make_tone_map(&options);
 }
 
 static const char *const matrices[] = {"bt601", "bt709", "bt2020"};
 static const char *const ranges[] = {"limited", "full"};
+static const char *const transfers[] = {[PEL_TRANSFER_PQ] = "pq", [PEL_TRANSFER_HLG] = "hlg"};
+static const char *const primaries[] = {[PEL_PRIMARIES_BT709] = "bt709",
+                                        [PEL_PRIMARIES_BT2020] = "bt2020",
+                                        [PEL_PRIMARIES_DISPLAY_P3] = "display-p3"};
 
 static const pel_parameter parameters[] = {
     {.name = "layout",
@@ -157,6 +164,20 @@ static const pel_parameter parameters[] = {
      .summary = "Luma below black darkens a colour further, where OpenCV counts it as black.",
      .default_text = "False",
      PEL_FIELD(pel_yuv_options, below_black)},
+    {.name = "interlaced",
+     .summary = "Even and odd rows are two fields, each with its own rows of chroma.",
+     .default_text = "False",
+     PEL_FIELD(pel_yuv_options, interlaced)},
+    {.name = "transfer",
+     .summary = "That of HDR samples, which are then tone-mapped to sRGB.",
+     .default_text = "None",
+     PEL_FIELD(pel_yuv_options, transfer),
+     PEL_CHOICES(transfers)},
+    {.name = "primaries",
+     .summary = "Those of HDR samples; by default bt2020.",
+     .default_text = "None",
+     PEL_FIELD(pel_yuv_options, primaries),
+     PEL_CHOICES(primaries)},
 };
 
 const pel_operation pel_convert_yuv_operation = {

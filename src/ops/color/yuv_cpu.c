@@ -52,7 +52,7 @@ PEL_VECTORIZED static void prepare_chroma(const pel_yuv_plan *plan, int64_t x, i
     _Alignas(32) int32_t u[PEL_SPAN], v[PEL_SPAN];
     const int count = PEL_CEIL_DIV(width, 1 << plan->x_shift);
     x >>= plan->x_shift;
-    y >>= plan->y_shift;
+    y = pel_yuv_chroma_row(plan, y);
     if (plan->count == 1)
         memset(u, 0, sizeof u), memset(v, 0, sizeof v);
     else if (plan->planes->type == PEL_TYPE_U8)
@@ -77,12 +77,26 @@ PEL_INLINE void add_luma(pel_yuv_weights weights, const uint8_t *luma, int size,
     }
 }
 
+PEL_INLINE void tone_map(const pel_yuv_plan *plan, const uint8_t *luma, int size,
+                         const chroma_span *span, uint32_t *restrict pixels, int count) {
+    const pel_yuv_weights weights = plan->weights;
+    const pel_tone_map map = plan->tone;
+    for (int i = 0; i < count; i++) {
+        const pel_chroma chroma = {{span->c[0][i], span->c[1][i], span->c[2][i]}};
+        pixels[i] = pel_tone_map_pixel(&map, &weights, sample_at(&weights, luma, i, size), chroma) |
+                    0xff000000;
+    }
+}
+
 PEL_VECTORIZED static void convert_span(const job *work, int64_t x, int32_t y, int count,
                                         const chroma_span *span) {
     const pel_yuv_plan *plan = &work->plan;
     const uint8_t *luma = pel_surface_row(plan->planes, y);
     _Alignas(32) uint32_t pixels[PEL_SPAN];
-    if (plan->planes->type == PEL_TYPE_U8)
+    const int size = plan->planes->type == PEL_TYPE_U8 ? 1 : 2;
+    if (plan->tone.transfer)
+        tone_map(plan, luma + size * x, size, span, pixels, count);
+    else if (size == 1)
         add_luma(plan->weights, luma + x, 1, span, pixels, count);
     else
         add_luma(plan->weights, luma + 2 * x, 2, span, pixels, count);
@@ -90,15 +104,20 @@ PEL_VECTORIZED static void convert_span(const job *work, int64_t x, int32_t y, i
                      pel_surface_row(&plan->destination, y) + x * plan->channels, count);
 }
 
-/* The rows are those of the chroma. */
+/* From the picture's rows to groups of neighbours that share their chroma. */
+static int group_shift(const pel_yuv_plan *plan) {
+    return plan->interlaced ? 0 : plan->y_shift;
+}
+
+/* The rows are such groups. */
 static void convert_rows(const void *context, int32_t first_row, int32_t end_row, void *scratch) {
     (void)scratch;
     const job *work = context;
     const pel_yuv_plan *plan = &work->plan;
     _Alignas(32) chroma_span span;
     for (int32_t row = first_row; row < end_row; row++) {
-        const int32_t top = row << plan->y_shift;
-        const int32_t bottom = PEL_MIN(top + (1 << plan->y_shift), plan->destination.height);
+        const int32_t top = row << group_shift(plan);
+        const int32_t bottom = PEL_MIN(top + (1 << group_shift(plan)), plan->destination.height);
         for (int64_t x = 0; x < plan->destination.width; x += PEL_SPAN) {
             const int count = (int)PEL_MIN(plan->destination.width - x, PEL_SPAN);
             prepare_chroma(plan, x, top, count, &span);
@@ -110,10 +129,13 @@ static void convert_rows(const void *context, int32_t first_row, int32_t end_row
 
 pel_status pel_yuv_cpu(pel_jobs *jobs, void *plan) {
     static const uint8_t in_order[] = {0, 1, 2, 3};
-    const pel_yuv_plan *yuv = plan;
+    pel_yuv_plan *yuv = plan;
+    PEL_TRY(pel_add_tone_tables(jobs, &yuv->tone));
     const job work = {*yuv, pel_make_shuffle(1, 4, yuv->channels, in_order, 0)};
-    const pel_rows_work rows = {.function = convert_rows,
-                                .rows = PEL_CEIL_DIV(yuv->destination.height, 1 << yuv->y_shift),
-                                .row_cost = (size_t)yuv->destination.width * 8 << yuv->y_shift};
+    const pel_rows_work rows = {
+        .function = convert_rows,
+        .rows = PEL_CEIL_DIV(yuv->destination.height, 1 << group_shift(yuv)),
+        .row_cost = (size_t)yuv->destination.width * (yuv->tone.transfer ? 64 : 8)
+                    << group_shift(yuv)};
     return pel_jobs_add_rows(jobs, rows, &work, sizeof work);
 }

@@ -30,12 +30,12 @@ PEL_DEVICE void load_chroma(const pel_yuv_plan &plan, pel_segment part, pel_run<
     }
 }
 
-template <int SIZE, int X_SHIFT>
+template <int SIZE, int X_SHIFT, bool HDR>
 PEL_DEVICE void convert_segment(const pel_yuv_plan &plan, const pel_segments &segments,
                                 uint32_t index) {
     constexpr int SHARING = 1 << X_SHIFT, COUNT = PEL_RUN_PIXELS / SHARING;
     const pel_segment segment = pel_find_segment(segments, index, PEL_RUN_PIXELS);
-    const pel_segment part = {segment.x >> X_SHIFT, segment.y >> plan.y_shift,
+    const pel_segment part = {segment.x >> X_SHIFT, (uint32_t)pel_yuv_chroma_row(&plan, segment.y),
                               (segment.width + SHARING - 1) >> X_SHIFT};
     pel_run<SIZE * PEL_RUN_PIXELS> luma;
     pel_run<SIZE *COUNT> u = {}, v = {};
@@ -50,7 +50,9 @@ PEL_DEVICE void convert_segment(const pel_yuv_plan &plan, const pel_segments &se
         const pel_chroma chroma =
             pel_yuv_chroma(&weights, sample_at<SIZE>(weights, u.words, i / SHARING),
                            sample_at<SIZE>(weights, v.words, i / SHARING));
-        pixels[i] = pel_yuv_pixel(&weights, sample_at<SIZE>(weights, luma.words, i), chroma);
+        const int32_t y = sample_at<SIZE>(weights, luma.words, i);
+        pixels[i] = HDR ? pel_tone_map_pixel(&plan.tone, &weights, y, chroma)
+                        : pel_yuv_pixel(&weights, y, chroma);
     }
     if (plan.channels == 3) {
         pel_store_pixels<3>(pixels, plan.destination, segment);
@@ -64,11 +66,11 @@ PEL_DEVICE void convert_segment(const pel_yuv_plan &plan, const pel_segments &se
     }
 }
 
-template <int SIZE> static pel_status add(pel_jobs *jobs, const pel_yuv_plan &plan) {
-    const auto add_runs = plan.x_shift == 0 ? pel_add_runs<convert_segment<SIZE, 0>, pel_yuv_plan>
-                          : plan.x_shift == 1
-                              ? pel_add_runs<convert_segment<SIZE, 1>, pel_yuv_plan>
-                              : pel_add_runs<convert_segment<SIZE, 2>, pel_yuv_plan>;
+template <int SIZE, bool HDR> static pel_status add(pel_jobs *jobs, const pel_yuv_plan &plan) {
+    const auto add_runs =
+        plan.x_shift == 0   ? pel_add_runs<convert_segment<SIZE, 0, HDR>, pel_yuv_plan>
+        : plan.x_shift == 1 ? pel_add_runs<convert_segment<SIZE, 1, HDR>, pel_yuv_plan>
+                            : pel_add_runs<convert_segment<SIZE, 2, HDR>, pel_yuv_plan>;
     return add_runs(
         jobs, plan,
         pel_cut_rows(plan.destination.width, plan.destination.height, PEL_RUN_PIXELS, false),
@@ -76,6 +78,9 @@ template <int SIZE> static pel_status add(pel_jobs *jobs, const pel_yuv_plan &pl
 }
 
 pel_status pel_yuv_launch(pel_jobs *jobs, void *plan) {
-    const pel_yuv_plan &yuv = *(const pel_yuv_plan *)plan;
-    return yuv.planes->type == PEL_TYPE_U8 ? add<1>(jobs, yuv) : add<2>(jobs, yuv);
+    pel_yuv_plan &yuv = *(pel_yuv_plan *)plan;
+    PEL_TRY(pel_add_tone_tables(jobs, &yuv.tone));
+    if (yuv.planes->type == PEL_TYPE_U8)
+        return yuv.tone.transfer ? add<1, true>(jobs, yuv) : add<1, false>(jobs, yuv);
+    return yuv.tone.transfer ? add<2, true>(jobs, yuv) : add<2, false>(jobs, yuv);
 }

@@ -35,16 +35,16 @@ PEL_INLINE pel_chroma pel_yuv_chroma(const pel_yuv_weights *weights, int32_t u, 
     return chroma;
 }
 
-/* Channel c, not yet saturated. */
-PEL_INLINE int32_t pel_yuv_channel(const pel_yuv_weights *weights, int32_t y, pel_chroma chroma,
-                                   int c) {
-    return (PEL_MAX(y, weights->luma_floor) * weights->luma + chroma.c[c]) >> PEL_YUV_SHIFT;
+/* Channel c in fixed point, not yet saturated. */
+PEL_INLINE int32_t pel_yuv_signal(const pel_yuv_weights *weights, int32_t y, pel_chroma chroma,
+                                  int c) {
+    return PEL_MAX(y, weights->luma_floor) * weights->luma + chroma.c[c];
 }
 
 PEL_INLINE uint32_t pel_yuv_pixel(const pel_yuv_weights *weights, int32_t y, pel_chroma chroma) {
-    return pel_pack_pixel(pel_yuv_channel(weights, y, chroma, 0),
-                          pel_yuv_channel(weights, y, chroma, 1),
-                          pel_yuv_channel(weights, y, chroma, 2));
+    return pel_pack_pixel(pel_yuv_signal(weights, y, chroma, 0) >> PEL_YUV_SHIFT,
+                          pel_yuv_signal(weights, y, chroma, 1) >> PEL_YUV_SHIFT,
+                          pel_yuv_signal(weights, y, chroma, 2) >> PEL_YUV_SHIFT);
 }
 
 #endif

@@ -34,12 +34,14 @@ static void check_first_colours(pel_video *video) {
     assert_ok(pel_video_seek(video, 0));
     assert_ok(pel_video_read_planes(video, planes, &info));
     const int x_shift = planes[1].width < rgb.width, y_shift = planes[1].height < rgb.height;
-    for (int y = 0; y < rgb.height; y++)
+    for (int y = 0; y < rgb.height; y++) {
+        const int row = info.interlaced && y_shift ? y / 4 * 2 + y % 2 : y >> y_shift;
         for (int x = 0; x < rgb.width; x++)
             check_colour(&rgb, x, y, &info,
                          (int[]){plane_sample(&planes[0], x, y),
-                                 plane_sample(&planes[1], x >> x_shift, y >> y_shift),
-                                 plane_sample(&planes[2], x >> x_shift, y >> y_shift)});
+                                 plane_sample(&planes[1], x >> x_shift, row),
+                                 plane_sample(&planes[2], x >> x_shift, row)});
+    }
     pel_image_free(&rgb);
     for (int i = 0; i < PEL_VIDEO_PLANES; i++)
         pel_image_free(&planes[i]);
@@ -70,7 +72,7 @@ static int compare_with_software(pel_queue *queue, const char *path, const pel_v
 }
 
 static bool check_file(pel_queue *queue, const char *path, long frames, int *files_on_nvdec) {
-    pel_video *video = open_file(queue, path, (pel_video_options){0});
+    pel_video *video = open_file(queue, path, (pel_video_options){.code_values = true});
     if (!video) {
         print_message("%s: no decoder\n", path);
         return true;
