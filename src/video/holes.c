@@ -10,6 +10,7 @@
 enum {
     BROKEN = -1,
     WINDOW_SIZE = 1 << 16, /* holds an Ogg page or an ASF packet */
+    LAST_REORDERED = 8,    /* pictures that may be lost although the last one shown is there */
     SMALLEST_READ = 4096,
     LONGEST_TRAILER = 256, /* stray bytes at the end of a file that are no sign of damage */
 };
@@ -242,9 +243,10 @@ static const container containers[] = {
     {"mxf", next_in_mxf, NULL, 0, true},
 };
 
-static bool has_even_times(const pel_index *index) {
+/* Of so many pictures at the end. */
+static bool has_even_times(const pel_index *index, int32_t count) {
     double shortest = INFINITY, longest = 0;
-    for (int32_t i = 0; i < index->picture_count; i++) {
+    for (int32_t i = PEL_MAX(index->picture_count - count, 0); i < index->picture_count; i++) {
         shortest = fmin(shortest, index->times[i + 1] - index->times[i]);
         longest = fmax(longest, index->times[i + 1] - index->times[i]);
     }
@@ -308,7 +310,7 @@ static int64_t resume(walker *walk, const container *kind, int64_t hole, int64_t
 static int64_t start_of_walk(const pel_index *index, const pel_demuxer *demuxer) {
     if (!pel_demuxer_is_bare(demuxer))
         return 0;
-    const bool only_end = pel_demuxer_cell_size(demuxer) && has_even_times(index);
+    const bool only_end = pel_demuxer_cell_size(demuxer) && has_even_times(index, INT32_MAX);
     const int64_t first = PEL_MAX(index->packets[0].position, 0);
     return only_end ? PEL_MAX(index->packets[index->packet_count - 1].position, first) : first;
 }
@@ -331,10 +333,12 @@ static void walk_file(pel_index *index, walker *walk, const container *kind, boo
             offset = next;
             continue;
         }
+        if (offset == 0) /* the demuxer has passed over a prefix, such as a tag */
+            return;
         while (after < index->packet_count && packets[after].position <= offset + kind->lead)
             after++;
         if (after == index->packet_count) {
-            if (complete || index->truncated)
+            if (index->truncated || (complete && has_even_times(index, LAST_REORDERED)))
                 return;
             index->truncated = next != BROKEN;
             if (next == BROKEN && walk->end - offset > LONGEST_TRAILER)
@@ -360,7 +364,7 @@ pel_status pel_index_find_holes(pel_index *index, const pel_demuxer *demuxer) {
     }
     const bool complete = kind->states_length && has_stated_length(index, demuxer);
     if (pel_demuxer_is(demuxer, "avi") ? has_all_avi_frames(index, demuxer)
-                                       : complete && has_even_times(index))
+                                       : complete && has_even_times(index, INT32_MAX))
         return PEL_OK;
     walker *walk = av_mallocz(sizeof *walk);
     if (!walk)

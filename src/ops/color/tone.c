@@ -41,12 +41,9 @@ static double shoulder_gain(double share_of_peak) {
     return pq_to_light(bent * range) / light;
 }
 
-static void tabulate(pel_tone_step *curve, double (*function)(double)) {
-    curve[PEL_TONE_STEPS] = (pel_tone_step){(float)function(1), 0};
-    for (int i = PEL_TONE_STEPS - 1; i >= 0; i--) {
-        curve[i].value = (float)function((double)i / PEL_TONE_STEPS);
-        curve[i].rise = curve[i + 1].value - curve[i].value;
-    }
+static void tabulate(pel_tone_curve curve, double (*function)(double)) {
+    for (int i = 0; i <= PEL_TONE_STEPS + 1; i++)
+        curve[i] = (float)function(fmin((double)i / PEL_TONE_STEPS, 1));
 }
 
 static void build_tables(const void *key, void *table) {
@@ -80,7 +77,7 @@ pel_tone_map pel_make_tone_map(const pel_yuv_options *options) {
                        : options->primaries == PEL_PRIMARIES_DISPLAY_P3 ? from_p3
                                                                         : from_bt2020;
     map.transfer = options->transfer;
-    map.blue_first = pel_is_blue_first(options->layout);
+    map.red_shift = pel_is_blue_first(options->layout) ? 16 : 0;
     map.gray = options->layout == PEL_LAYOUT_GRAY;
     return map;
 }

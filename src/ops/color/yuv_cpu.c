@@ -77,15 +77,40 @@ PEL_INLINE void add_luma(pel_yuv_weights weights, const uint8_t *luma, int size,
     }
 }
 
+PEL_INLINE void follow_curve(const float *restrict curve, float *restrict positions, int count) {
+    for (int i = 0; i < count; i++)
+        positions[i] = pel_tone_follow(curve, positions[i]);
+}
+
+/* pel_tone_map_pixel(), a step at a time. */
 PEL_INLINE void tone_map(const pel_yuv_plan *plan, const uint8_t *luma, int size,
                          const chroma_span *span, uint32_t *restrict pixels, int count) {
     const pel_yuv_weights weights = plan->weights;
     const pel_tone_map map = plan->tone;
-    for (int i = 0; i < count; i++) {
-        const pel_chroma chroma = {{span->c[0][i], span->c[1][i], span->c[2][i]}};
-        pixels[i] = pel_tone_map_pixel(&map, &weights, sample_at(&weights, luma, i, size), chroma) |
-                    0xff000000;
+    _Alignas(32) float light[3][PEL_SPAN], gain[PEL_SPAN];
+    _Alignas(32) int32_t codes[3][PEL_SPAN];
+    for (int c = 0; c < 3; c++) {
+        for (int i = 0; i < count; i++) {
+            const pel_chroma chroma = {{span->c[c][i]}};
+            light[c][i] = pel_tone_signal(&weights, sample_at(&weights, luma, i, size), chroma, 0);
+        }
+        follow_curve(map.tables->light, light[c], count);
     }
+    for (int i = 0; i < count; i++) {
+        float rgb[3] = {light[0][i], light[1][i], light[2][i]};
+        gain[i] = pel_tone_fit_light(&map, rgb);
+        for (int c = 0; c < 3; c++)
+            light[c][i] = rgb[c];
+    }
+    follow_curve(map.tables->shoulder, gain, count);
+    for (int c = 0; c < 3; c++) {
+        for (int i = 0; i < count; i++)
+            codes[c][i] = pel_tone_level(light[c][i], gain[i]);
+        for (int i = 0; i < count; i++)
+            codes[c][i] = map.tables->code[codes[c][i]];
+    }
+    for (int i = 0; i < count; i++)
+        pixels[i] = pel_tone_pack(&map, codes[0][i], codes[1][i], codes[2][i]) | 0xff000000;
 }
 
 PEL_VECTORIZED static void convert_span(const job *work, int64_t x, int32_t y, int count,
@@ -94,8 +119,10 @@ PEL_VECTORIZED static void convert_span(const job *work, int64_t x, int32_t y, i
     const uint8_t *luma = pel_surface_row(plan->planes, y);
     _Alignas(32) uint32_t pixels[PEL_SPAN];
     const int size = plan->planes->type == PEL_TYPE_U8 ? 1 : 2;
-    if (plan->tone.transfer)
-        tone_map(plan, luma + size * x, size, span, pixels, count);
+    if (plan->tone.transfer && size == 1)
+        tone_map(plan, luma + x, 1, span, pixels, count);
+    else if (plan->tone.transfer)
+        tone_map(plan, luma + 2 * x, 2, span, pixels, count);
     else if (size == 1)
         add_luma(plan->weights, luma + x, 1, span, pixels, count);
     else
