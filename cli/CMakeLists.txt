@@ -1,5 +1,5 @@
-# Options and steps are built apart, for the fuzzer.
-file(GLOB option_sources CONFIGURE_DEPENDS arguments.c parse.c step.c steps/*.c)
+# The options are built apart, for the fuzzer.
+set(option_sources ${CMAKE_CURRENT_SOURCE_DIR}/arguments.c)
 add_library(isopel_cli_options OBJECT ${option_sources})
 target_include_directories(isopel_cli_options PRIVATE . ../include)
 

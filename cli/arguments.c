@@ -1,13 +1,14 @@
-/* The options that are not steps, and the parsing of a command line. */
+/* The parsing of a command line: its options, and its steps, which become a recipe. */
 #include "command.h"
 #include "path.h"
 
 #include <getopt.h>
+#include <isopel/parse.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_THREADS = 1024, MAX_OPTIONS = 128, MEBIBYTE = 1 << 20 };
+enum { MAX_THREADS = 1024, MAX_OPTIONS = 256, HELP_WIDTH = 72, MEBIBYTE = 1 << 20 };
 
 /* What getopt_long() returns: an input, or an entry of one of the two tables. */
 enum { CODE_INPUT = 1, CODE_SETTINGS = 1000, CODE_STEPS = 2000 };
@@ -39,38 +40,38 @@ static pel_status parse_device(arguments *args, const char **text) {
 }
 
 static pel_status parse_threads(arguments *args, const char **text) {
-    return parse_int(text, "the count", 1, MAX_THREADS, &args->queue.threads);
+    return pel_parse_int(text, "the count", 1, MAX_THREADS, &args->queue.threads);
 }
 
 static pel_status parse_batch_memory(arguments *args, const char **text) {
     int32_t mebibytes = 0;
-    PEL_TRY(parse_int(text, "the size in MiB", 1, 1 << 24, &mebibytes));
+    PEL_TRY(pel_parse_int(text, "the size in MiB", 1, 1 << 24, &mebibytes));
     args->queue.batch_memory = (size_t)mebibytes * MEBIBYTE;
     return PEL_OK;
 }
 
 static pel_status parse_format(arguments *args, const char **text) {
-    static const choice layouts[] = {{"rgb", PEL_LAYOUT_RGB},
-                                     {"bgr", PEL_LAYOUT_BGR},
-                                     {"rgba", PEL_LAYOUT_RGBA},
-                                     {"bgra", PEL_LAYOUT_BGRA},
-                                     {"gray", PEL_LAYOUT_GRAY},
-                                     {"native", PEL_LAYOUT_NATIVE},
-                                     {0}};
+    static const pel_choice layouts[] = {{"rgb", PEL_LAYOUT_RGB},
+                                         {"bgr", PEL_LAYOUT_BGR},
+                                         {"rgba", PEL_LAYOUT_RGBA},
+                                         {"bgra", PEL_LAYOUT_BGRA},
+                                         {"gray", PEL_LAYOUT_GRAY},
+                                         {"native", PEL_LAYOUT_NATIVE},
+                                         {0}};
     int value = 0;
-    PEL_TRY(parse_choice(text, "the layout", layouts, &value));
+    PEL_TRY(pel_parse_choice(text, "the layout", layouts, &value));
     args->decode.layout = (pel_layout)value;
     return PEL_OK;
 }
 
 static pel_status parse_like(arguments *args, const char **text) {
-    static const choice libraries[] = {{"opencv", PEL_LIKE_OPENCV},
-                                       {"pillow", PEL_LIKE_PILLOW},
-                                       {"pillow-12", PEL_LIKE_PILLOW},
-                                       {"pillow-13", PEL_LIKE_PILLOW_13},
-                                       {0}};
+    static const pel_choice libraries[] = {{"opencv", PEL_LIKE_OPENCV},
+                                           {"pillow", PEL_LIKE_PILLOW},
+                                           {"pillow-12", PEL_LIKE_PILLOW},
+                                           {"pillow-13", PEL_LIKE_PILLOW_13},
+                                           {0}};
     int value = 0;
-    PEL_TRY(parse_choice(text, "the library", libraries, &value));
+    PEL_TRY(pel_parse_choice(text, "the library", libraries, &value));
     args->decode.like = (pel_like)value;
     args->has_like = true;
     return PEL_OK;
@@ -78,7 +79,7 @@ static pel_status parse_like(arguments *args, const char **text) {
 
 static pel_status parse_limit(const char **text, uint64_t *limit) {
     int64_t value = 0;
-    PEL_TRY(parse_int64(text, "the limit", 1, INT64_MAX, &value));
+    PEL_TRY(pel_parse_int64(text, "the limit", 1, INT64_MAX, &value));
     *limit = (uint64_t)value;
     return PEL_OK;
 }
@@ -91,8 +92,12 @@ static pel_status parse_max_metadata(arguments *args, const char **text) {
     return parse_limit(text, &args->decode.max_metadata);
 }
 
+static pel_status parse_seed(arguments *args, const char **text) {
+    return pel_parse_int64(text, "the seed", 0, INT64_MAX, &args->seed);
+}
+
 static pel_status parse_max_scans(arguments *args, const char **text) {
-    return parse_int(text, "the limit", 1, INT32_MAX, &args->decode.max_scans);
+    return pel_parse_int(text, "the limit", 1, INT32_MAX, &args->decode.max_scans);
 }
 
 static pel_status parse_to(arguments *args, const char **text) {
@@ -105,10 +110,10 @@ static pel_status parse_to(arguments *args, const char **text) {
 
 /* As 0xRRGGBB. The names are those of CSS. */
 static pel_status parse_color(const char **text, int *color) {
-    static const choice names[] = {{"white", 0xFFFFFF}, {"black", 0x000000},   {"gray", 0x808080},
-                                   {"grey", 0x808080},  {"red", 0xFF0000},     {"green", 0x008000},
-                                   {"lime", 0x00FF00},  {"blue", 0x0000FF},    {"yellow", 0xFFFF00},
-                                   {"cyan", 0x00FFFF},  {"magenta", 0xFF00FF}, {0}};
+    static const pel_choice names[] = {
+        {"white", 0xFFFFFF},  {"black", 0x000000}, {"gray", 0x808080},    {"grey", 0x808080},
+        {"red", 0xFF0000},    {"green", 0x008000}, {"lime", 0x00FF00},    {"blue", 0x0000FF},
+        {"yellow", 0xFFFF00}, {"cyan", 0x00FFFF},  {"magenta", 0xFF00FF}, {0}};
     const char *digits = *text + (**text == '#');
     const size_t count = strspn(digits, "0123456789abcdefABCDEF");
     if (!digits[count] && (count == 6 || (count == 3 && digits > *text))) {
@@ -119,10 +124,10 @@ static pel_status parse_color(const char **text, int *color) {
         return PEL_OK;
     }
     if (!strchr(*text, ','))
-        return parse_choice(text, "a colour other than #RRGGBB or R,G,B", names, color);
+        return pel_parse_choice(text, "a colour other than #RRGGBB or R,G,B", names, color);
     for (int32_t i = 0, level = 0; i < 3; i++) {
-        PEL_TRY(i ? parse_expect(text, ',') : PEL_OK);
-        PEL_TRY(parse_int(text, "a colour's level", 0, UINT8_MAX, &level));
+        PEL_TRY(i ? pel_parse_expect(text, ',') : PEL_OK);
+        PEL_TRY(pel_parse_int(text, "a colour's level", 0, UINT8_MAX, &level));
         *color = *color << 8 | level;
     }
     return PEL_OK;
@@ -138,28 +143,28 @@ static pel_status parse_background(arguments *args, const char **text) {
 }
 
 static pel_status parse_quality(arguments *args, const char **text) {
-    return parse_int(text, "the quality", 1, 100, &args->encode.quality);
+    return pel_parse_int(text, "the quality", 1, 100, &args->encode.quality);
 }
 
 static pel_status parse_subsampling(arguments *args, const char **text) {
-    static const choice ratios[] = {{"444", PEL_SUBSAMPLING_444},
-                                    {"422", PEL_SUBSAMPLING_422},
-                                    {"420", PEL_SUBSAMPLING_420},
-                                    {0}};
+    static const pel_choice ratios[] = {{"444", PEL_SUBSAMPLING_444},
+                                        {"422", PEL_SUBSAMPLING_422},
+                                        {"420", PEL_SUBSAMPLING_420},
+                                        {0}};
     int value = 0;
-    PEL_TRY(parse_choice(text, "the ratio", ratios, &value));
+    PEL_TRY(pel_parse_choice(text, "the ratio", ratios, &value));
     args->encode.subsampling = (pel_subsampling)value;
     return PEL_OK;
 }
 
 static pel_status parse_restart_interval(arguments *args, const char **text) {
-    return parse_int(text, "the interval", 0, UINT16_MAX, &args->encode.restart_interval);
+    return pel_parse_int(text, "the interval", 0, UINT16_MAX, &args->encode.restart_interval);
 }
 
 static pel_status parse_slice_part(const char **text, const char *what, bool *given,
                                    int64_t *value) {
     *given = **text != ':' && **text != '\0';
-    return *given ? parse_int64(text, what, -INT32_MAX, INT32_MAX, value) : PEL_OK;
+    return *given ? pel_parse_int64(text, what, -INT32_MAX, INT32_MAX, value) : PEL_OK;
 }
 
 static pel_status parse_frames(arguments *args, const char **text) {
@@ -167,9 +172,9 @@ static pel_status parse_frames(arguments *args, const char **text) {
     *slice = (frame_slice){.given = true, .step = 1};
     bool has_step;
     PEL_TRY(parse_slice_part(text, "the first frame", &slice->has_first, &slice->first));
-    PEL_TRY(parse_expect(text, ':'));
+    PEL_TRY(pel_parse_expect(text, ':'));
     PEL_TRY(parse_slice_part(text, "the end", &slice->has_end, &slice->end));
-    if (parse_skip(text, ':'))
+    if (pel_parse_skip(text, ':'))
         PEL_TRY(parse_slice_part(text, "the step", &has_step, &slice->step));
     return slice->step ? PEL_OK : pel_fail(PEL_ERROR_ARGUMENT, "the step cannot be 0");
 }
@@ -189,6 +194,7 @@ static const setting settings[] = {
      "What shows through transparency that cannot be kept: a name, #RRGGBB\nor R,G,B (default: "
      "white).",
      parse_background, 0},
+    {"seed", 0, TAKES_STEPS, "N", "What random steps draw from (default: 0).", parse_seed, 0},
     {"quality", 0, TAKES_ENCODING, "N", "Of JPEG output, 1 to 100 (default: 95).", parse_quality,
      0},
     {"subsampling", 0, TAKES_ENCODING, "444|422|420", "Of JPEG output (default: 420).",
@@ -239,18 +245,30 @@ void print_help_entry(const char *prefix, const char *name, const char *synopsis
                       const char *help) {
     printf("  %s%s%s%s\n", prefix, name, synopsis ? " " : "", synopsis ? synopsis : "");
     while (*help) {
-        const size_t length = strcspn(help, "\n");
+        size_t length = strcspn(help, "\n");
+        if (length > HELP_WIDTH)
+            length = (size_t)((const char *)memrchr(help, ' ', HELP_WIDTH + 1) - help);
         printf("        %.*s\n", (int)length, help);
-        help += length + (help[length] == '\n');
+        help += length + (help[length] != '\0');
     }
 }
 
+/* Describes the first step from *index on that the command takes. --like is one of its options,
+ * and no file holds a tensor. */
+static bool find_step(unsigned groups, size_t *index, pel_step_info *step) {
+    for (; (groups & TAKES_STEPS) && pel_step_get_info(*index, step) == PEL_OK; ++*index)
+        if (strcmp(step->name, "like") != 0 && strcmp(step->name, "tensor") != 0)
+            return true;
+    return false;
+}
+
 void print_options(unsigned groups) {
-    if (groups & TAKES_STEPS) {
-        puts("\nSteps, applied in the order given:");
-        for (const step_type *const *type = step_types; *type; type++)
-            print_help_entry("--", (*type)->name, (*type)->synopsis, (*type)->help);
-    }
+    if (groups & TAKES_STEPS)
+        puts("\nSteps, applied in the order given. A number may be drawn from LOW..HIGH, and any\n"
+             "value from A/B/C. Further parameters are added as :NAME=VALUE.");
+    pel_step_info step;
+    for (size_t i = 0; find_step(groups, &i, &step); i++)
+        print_help_entry("--", step.name, *step.synopsis ? step.synopsis : NULL, step.help);
     puts("\nOptions:");
     for (const setting *entry = settings; entry < settings + PEL_COUNT(settings); entry++) {
         const char both[] = {'-', entry->letter, ',', ' ', '-', '-', '\0'};
@@ -266,9 +284,9 @@ static void list_options(unsigned groups, struct option *options) {
         if (is_taken(&settings[i], groups))
             *options++ = (struct option){settings[i].name, settings[i].synopsis != NULL, NULL,
                                          CODE_SETTINGS + (int)i};
-    for (int i = 0; (groups & TAKES_STEPS) && step_types[i] && options < last; i++)
-        *options++ = (struct option){step_types[i]->name, step_types[i]->synopsis != NULL, NULL,
-                                     CODE_STEPS + i};
+    pel_step_info step;
+    for (size_t i = 0; find_step(groups, &i, &step) && options < last; i++)
+        *options++ = (struct option){step.name, *step.synopsis != '\0', NULL, CODE_STEPS + (int)i};
     *options = (struct option){0};
 }
 
@@ -286,7 +304,7 @@ static pel_status apply_setting(arguments *args, const setting *entry, const cha
         return PEL_OK;
     }
     const char *text = argument;
-    if (entry->parse(args, &text) < 0 || parse_end(text) < 0)
+    if (entry->parse(args, &text) < 0 || pel_parse_end(text) < 0)
         return pel_fail(PEL_ERROR_ARGUMENT, "--%s %.80s: %s", entry->name, argument,
                         pel_last_error());
     return PEL_OK;
@@ -300,29 +318,48 @@ static pel_status fail_option(const command *chosen, int code, const char *typed
     return pel_fail(PEL_ERROR_ARGUMENT, "%s has no option %s", chosen->name, typed);
 }
 
-/* The line is read twice, so that the steps see --like wherever it stands. */
+/* Copies the steps to `steps`. */
 static pel_status read_line(arguments *args, const command *chosen, int argc, char **argv,
-                            bool steps) {
+                            FILE *steps) {
     struct option options[MAX_OPTIONS];
     list_options(chosen->takes, options);
     opterr = optind = 0;
-    for (int code, at = 1; (code = getopt_long(argc, argv, "-:ho:v", options, NULL)) != -1;
+    for (int code, found, at = 1; (code = getopt_long(argc, argv, "-:ho:v", options, &found)) != -1;
          at = optind) {
         const setting *entry = find_setting(code, chosen->takes);
-        if (steps && code >= CODE_STEPS)
-            PEL_TRY(
-                steps_add(&args->steps, step_types[code - CODE_STEPS], optarg, args->decode.like));
-        if (steps || code >= CODE_STEPS)
-            continue;
-        if (code == CODE_INPUT)
+        if (code >= CODE_STEPS)
+            fprintf(steps, options[found].has_arg ? " --%s=%s" : " --%s", options[found].name,
+                    optarg);
+        else if (code == CODE_INPUT)
             args->inputs[args->input_count++] = optarg;
         else
             PEL_TRY(entry ? apply_setting(args, entry, optarg)
                           : fail_option(chosen, code, argv[at]));
     }
-    while (!steps && optind < argc)
+    while (optind < argc)
         args->inputs[args->input_count++] = argv[optind++];
     return PEL_OK;
+}
+
+static pel_status read_line_and_steps(arguments *args, const command *chosen, int argc,
+                                      char **argv) {
+    static const char weighted[] = "--alpha weighted";
+    char *text = NULL;
+    size_t size;
+    FILE *steps = open_memstream(&text, &size);
+    if (!steps)
+        return fail_memory();
+    fputs(weighted, steps);
+    pel_status status = read_line(args, chosen, argc, argv, steps);
+    if (ferror(steps) | fclose(steps) || !text)
+        status = fail_memory();
+    const pel_recipe_options options = {.like = args->decode.like};
+    if (status == PEL_OK && !args->help)
+        status = pel_recipe_parse(&args->weighted_steps, text, &options);
+    if (status == PEL_OK && !args->help)
+        status = pel_recipe_parse(&args->steps, text + strlen(weighted), &options);
+    free(text);
+    return status;
 }
 
 pel_status arguments_parse(arguments *args, const command *chosen, int argc, char **argv) {
@@ -333,11 +370,9 @@ pel_status arguments_parse(arguments *args, const command *chosen, int argc, cha
     args->inputs = calloc((size_t)argc, sizeof *args->inputs);
     if (!args->inputs)
         return fail_memory();
-    PEL_TRY(read_line(args, chosen, argc, argv, false));
+    PEL_TRY(read_line_and_steps(args, chosen, argc, argv));
     if (args->help)
         return PEL_OK;
-    args->steps.max_pixels = args->decode.max_pixels;
-    PEL_TRY(read_line(args, chosen, argc, argv, true));
     if (args->input_count < chosen->min_inputs || args->input_count > chosen->max_inputs)
         return pel_fail(PEL_ERROR_ARGUMENT, "too %s inputs for: isopel %s %s",
                         args->input_count < chosen->min_inputs ? "few" : "many", chosen->name,
@@ -346,7 +381,8 @@ pel_status arguments_parse(arguments *args, const command *chosen, int argc, cha
 }
 
 void arguments_free(arguments *args) {
-    steps_free(&args->steps);
+    pel_recipe_destroy(&args->steps);
+    pel_recipe_destroy(&args->weighted_steps);
     free(args->inputs);
     args->inputs = NULL;
 }

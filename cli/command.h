@@ -3,7 +3,8 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#include "step.h"
+#include <isopel/helpers.h>
+#include <isopel/isopel.h>
 
 /* Beside EXIT_SUCCESS and EXIT_FAILURE. */
 enum { EXIT_USAGE = 2 };
@@ -37,12 +38,22 @@ typedef struct arguments {
     pel_encode_options encode; /* format is that of --to */
     frame_slice frames;
     bool field_rate, code_values;
-    step_list steps;
+    pel_recipe *steps, *weighted_steps; /* as typed, and after --alpha weighted */
+    int64_t seed;
     pel_flatten_options flatten; /* of --background */
     bool has_like, has_background;
     bool in_place, keep_metadata;
     bool json, verbose, help;
 } arguments;
+
+/* How the steps run on inputs with these numbers. `history` is a video's, or NULL. */
+static inline pel_recipe_run_options run_options(const arguments *args, const uint64_t *numbers,
+                                                 pel_recipe_history *history) {
+    return (pel_recipe_run_options){.seed = (uint64_t)args->seed,
+                                    .samples = numbers,
+                                    .max_pixels = args->decode.max_pixels,
+                                    .history = history};
+}
 
 typedef struct command {
     const char *name;

@@ -26,9 +26,8 @@ static pel_status check_video_options(const job_list *jobs, const arguments *arg
         else if (!image)
             image = &jobs->items[i];
     const char *option = args->frames.given && !has_video ? "frames" : NULL;
-    for (size_t i = 0; i < args->steps.count; i++)
-        if (args->steps.items[i].type->needs_video)
-            option = args->steps.items[i].type->name;
+    if (pel_recipe_get_info(args->steps)->compares_frames)
+        option = "diff";
     if (image && option)
         return pel_fail(PEL_ERROR_ARGUMENT, "--%s needs a video, but %s is an image", option,
                         image->input);

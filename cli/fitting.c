@@ -8,13 +8,16 @@ static bool holds(pel_format format, pel_type type) {
     return pel_get_format_info(format)->types & 1U << type;
 }
 
-static bool has_alpha(const pel_image *image) {
-    return image->layout == PEL_LAYOUT_GRAY_ALPHA || image->layout == PEL_LAYOUT_RGBA ||
-           image->layout == PEL_LAYOUT_BGRA;
-}
-
 bool heeds_alpha(const arguments *args, pel_format output) {
     return !args->has_like && args->decode.layout == PEL_LAYOUT_DEFAULT && is_picture(output);
+}
+
+const pel_recipe *steps_for(const arguments *args, const job *work) {
+    return heeds_alpha(args, work->output_format) ? args->weighted_steps : args->steps;
+}
+
+static bool keeps_colors(const arguments *args) {
+    return pel_recipe_get_info(args->steps)->keeps_colors;
 }
 
 /* Without --background, the references' way is to drop alpha where the layout has none. */
@@ -32,7 +35,7 @@ pel_decode_options decoding_for(const arguments *args, const job *work) {
                          flattens_on_request(args, work) ||
                          (work->replaces_input && options.layout == PEL_LAYOUT_DEFAULT);
     /* With no step to see YCbCr or CMYK, the decoder's own conversion makes the picture. */
-    if (options.layout == PEL_LAYOUT_NATIVE && args->steps.count == 0 &&
+    if (options.layout == PEL_LAYOUT_NATIVE && !pel_recipe_get_info(args->steps)->changes_pixels &&
         is_picture(work->output_format)) {
         options.layout = PEL_LAYOUT_DEFAULT;
         options.keep_alpha = true;
@@ -66,9 +69,9 @@ static pel_status flatten(pel_queue *queue, pel_image *image, const arguments *a
 pel_status fit_for_steps(pel_queue *queue, pel_image *image, const arguments *args,
                          const job *work) {
     const bool loses_alpha = heeds_alpha(args, work->output_format)
-                                 ? !steps_keep_profile(&args->steps)
+                                 ? !pel_recipe_get_info(args->weighted_steps)->keeps_alpha
                                  : flattens_on_request(args, work);
-    if (!loses_alpha || !has_alpha(image))
+    if (!loses_alpha || !pel_has_alpha(image->layout))
         return PEL_OK;
     PEL_TRY(flatten(queue, image, args));
     const pel_layout asked = args->decode.layout;
@@ -94,7 +97,7 @@ static pel_status fit_range(pel_queue *queue, pel_image *image, const arguments 
     const bool is_gradient =
         image->type == (input->type == PEL_TYPE_U8 ? PEL_TYPE_S16 : PEL_TYPE_F32);
     const bool is_short = input->maximum && args->decode.like == PEL_LIKE_OPENCV;
-    const bool stretches = is_short && (is_gradient || steps_keep_profile(&args->steps));
+    const bool stretches = is_short && (is_gradient || keeps_colors(args));
     if (!stretches && !(is_gradient && input->type == PEL_TYPE_U16))
         return PEL_OK;
     const double white = input->type == PEL_TYPE_U8 ? UINT8_MAX : UINT16_MAX;
@@ -110,11 +113,12 @@ pel_status fit_for_output(pel_queue *queue, pel_image *image, const arguments *a
     if (!is_picture(format))
         return PEL_OK;
     if (image->layout == PEL_LAYOUT_YCBCR && input->layout == PEL_LAYOUT_YCBCR &&
-        steps_keep_profile(&args->steps))
+        keeps_colors(args))
         PEL_TRY(convert_color(queue, image, PEL_LAYOUT_RGB));
     PEL_TRY(fit_range(queue, image, args, input));
     PEL_TRY(fit_type(queue, image, format));
-    const bool flattens = has_alpha(image) && !pel_get_format_info(format)->holds_alpha &&
+    const bool flattens = pel_has_alpha(image->layout) &&
+                          !pel_get_format_info(format)->holds_alpha &&
                           (heeds_alpha(args, format) || args->has_background);
     return flattens ? flatten(queue, image, args) : PEL_OK;
 }
@@ -126,7 +130,7 @@ static const char *choose_metadata(pel_metadata *metadata, const arguments *args
         metadata->exif.size = metadata->xmp.size = metadata->notes.size = 0;
     const bool is_uninterpreted =
         args->decode.layout == PEL_LAYOUT_NATIVE && info->layout == PEL_LAYOUT_YCBCR;
-    if (steps_keep_profile(&args->steps) && result <= PEL_LAYOUT_BGRA && !is_uninterpreted)
+    if (keeps_colors(args) && result <= PEL_LAYOUT_BGRA && !is_uninterpreted)
         return NULL;
     const char *lost = metadata->icc_profile.size ? "ICC profile" : metadata->unusual_color_tag;
     metadata->icc_profile.size = metadata->color_tags.size = 0;

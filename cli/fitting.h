@@ -9,6 +9,8 @@
  * it is dropped or is one more channel, as in the references. */
 bool heeds_alpha(const arguments *args, pel_format output);
 
+const pel_recipe *steps_for(const arguments *args, const job *work);
+
 pel_decode_options decoding_for(const arguments *args, const job *work);
 
 /* Flattens an image whose alpha would otherwise be dropped, or be taken for data. */

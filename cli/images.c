@@ -19,6 +19,7 @@
 enum {
     CPU_BATCH = 2, /* for each thread of a queue: the pixels stay in cache from stage to stage */
     GPU_BATCH = 32,
+    MAX_BATCH = 64,
     GPU_WORKERS = 8,
     LARGE_BLOCK = 8 << 20,
     /* A pixel's elements that are alive at once: a step's source and result, or the decoder's
@@ -40,7 +41,7 @@ typedef struct shared_work {
 /* A batch's arrays run in parallel, and hold only the jobs whose files could be read. */
 typedef struct worker {
     shared_work *shared;
-    pipeline steps;
+    pel_queue *queue;
     pel_decode_options decoding;
     size_t count;
     const job *jobs[MAX_BATCH];
@@ -80,15 +81,20 @@ static size_t claim(shared_work *shared, const job **first, size_t *bytes) {
 }
 
 /* About the most memory that the image needs at once; none if decoding will refuse it. */
-static size_t estimate_cost(const worker *self, const pel_file_info *info) {
+static size_t estimate_cost(const worker *self, const job *next, const pel_file_info *info) {
     const arguments *args = self->shared->args;
     const uint64_t limit = PEL_MIN(args->decode.max_pixels, UINT64_C(1) << 48);
     if ((uint64_t)info->width * (uint64_t)info->height > limit)
         return 0;
     const bool turned = pel_swaps_axes(pel_applied_orientation(info, &self->decoding));
-    const uint64_t pixels = steps_peak_pixels(&args->steps, turned ? info->height : info->width,
-                                              turned ? info->width : info->height);
-    return PEL_MIN(pixels, limit) * ELEMENTS_PER_PIXEL * pel_type_size(info->type);
+    const pel_image shape = {.width = turned ? info->height : info->width,
+                             .height = turned ? info->width : info->height,
+                             .type = info->type,
+                             .layout = PEL_LAYOUT_RGB};
+    const pel_recipe_run_options options = run_options(args, &next->number, NULL);
+    pel_recipe_forecast forecast;
+    (void)pel_recipe_predict(args->steps, &shape, &forecast, &options);
+    return PEL_MIN(forecast.peak_pixels, limit) * ELEMENTS_PER_PIXEL * pel_type_size(info->type);
 }
 
 static pel_status read_input(worker *self, const job *next) {
@@ -103,7 +109,7 @@ static pel_status read_input(worker *self, const job *next) {
                         " frames or pages, and all but the first would be lost",
                         self->frames[i]);
     self->jobs[i] = next;
-    self->costs[i] = estimate_cost(self, &self->infos[i]);
+    self->costs[i] = estimate_cost(self, next, &self->infos[i]);
     self->count++;
     return PEL_OK;
 }
@@ -136,8 +142,7 @@ static void save_part(worker *self, size_t first, size_t end) {
         }
     pel_encode_options options = self->shared->args->encode;
     options.format = self->jobs[first]->output_format;
-    (void)pel_encode_batch(self->steps.queue, images, count, self->encoded, self->results,
-                           &options);
+    (void)pel_encode_batch(self->queue, images, count, self->encoded, self->results, &options);
     for (size_t n = 0; n < count; n++) {
         const size_t i = places[n];
         pel_image_free(&self->images[i]);
@@ -160,13 +165,18 @@ static void note_failure(pel_result *result, pel_status status) {
 
 static void convert_part(worker *self, size_t first, size_t end) {
     const arguments *args = self->shared->args;
-    pel_queue *queue = self->steps.queue;
+    pel_queue *queue = self->queue;
     (void)pel_decode_batch(queue, &self->files[first], end - first, &self->images[first],
                            &self->results[first], &self->decoding);
-    for (size_t i = first; i < end; i++)
+    uint64_t numbers[MAX_BATCH];
+    for (size_t i = first; i < end; i++) {
+        numbers[i] = self->jobs[i]->number;
         note_failure(&self->results[i],
                      fit_for_steps(queue, &self->images[i], args, self->jobs[i]));
-    pipeline_apply_batch(&self->steps, &self->images[first], &self->results[first], end - first);
+    }
+    const pel_recipe_run_options options = run_options(args, &numbers[first], NULL);
+    (void)pel_recipe_apply(queue, steps_for(args, self->jobs[first]), &self->images[first],
+                           end - first, &self->results[first], &options);
     for (size_t i = first; i < end; i++) {
         pel_result *result = &self->results[i];
         if (result->status >= 0)
@@ -191,7 +201,7 @@ static void convert_batch(worker *self) {
         budget_take(&shared->pixel_memory, cost);
         convert_part(self, first, end);
         if (cost > shared->share)
-            (void)pel_queue_trim(self->steps.queue);
+            (void)pel_queue_trim(self->queue);
         budget_give_back(&shared->pixel_memory, cost);
     }
 }
@@ -220,14 +230,11 @@ static void convert_batches(worker *self) {
 static void *work(void *context) {
     shared_work *shared = context;
     worker *self = calloc(1, sizeof *self);
-    const pel_status status =
-        self ? pel_queue_create(&self->steps.queue, &shared->queue) : fail_memory();
+    const pel_status status = self ? pel_queue_create(&self->queue, &shared->queue) : fail_memory();
     if (report_status(NULL, status, pel_last_error()) && self) {
         self->shared = shared;
-        self->steps.steps = &shared->args->steps;
         convert_batches(self);
-        pipeline_reset(&self->steps);
-        pel_queue_destroy(&self->steps.queue);
+        pel_queue_destroy(&self->queue);
     }
     free(self);
     return NULL;

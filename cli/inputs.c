@@ -46,7 +46,9 @@ static pel_status add_job(job_list *jobs, const char *path, size_t name_offset, 
     char *input = strdup(path);
     if (!input)
         return fail_memory();
-    jobs->items[jobs->count++] = (job){.input = input, .name_offset = name_offset, .kind = kind};
+    jobs->items[jobs->count] =
+        (job){.input = input, .number = jobs->count, .name_offset = name_offset, .kind = kind};
+    jobs->count++;
     return PEL_OK;
 }
 

@@ -20,6 +20,7 @@ typedef enum output_kind {
 
 typedef struct job {
     char *input;
+    uint64_t number; /* among the inputs, which decides what random steps draw for it */
     size_t
         name_offset; /* input + name_offset is the part of the path that an output folder keeps */
     input_kind kind;

@@ -118,6 +118,11 @@ def arguments() -> Iterator[bytes]:
         --gradient sobel:x --compare ge:-32.5 --gradient scharr:magnitude --gradient prewitt:y
         --frames -10:200:3 --diff --compare ne:0 --format=native --strict -- -name
         --background #f80 --in-place --background 1,2,3 --keep-metadata --background white
+        --random-crop 0.2..1:0.5..2 --chance 0.5 --flip h/v --crop 2..3x2+0..1+0 --seed 7
+        --n-of 1..3:repeat --pad 0..2,1,0,3 --all-of --blur 2/3x5 --chance .9 --median 3 --end --end
+        --one-of --gaussian 3/5:sigma=0.1..2 --resize 50..150%/8x:cubic/box:antialias --end
+        --alpha plain --fit 8x5:letterbox:fill=1,2,3,4 --fit 4:center-crop:shorter-side=6
+        --like pillow-13 --resize 6x4 --chance 0.5 --flip v --tensor f16:nhwc:mean=0.5:std=2
         --quality 80 --subsampling 444 --optimize --restart-interval 4 --threads 2
         --max-pixels 9223372036854775807 --max-scans 10 --max-metadata 1 --batch-memory 64
     """

@@ -14,7 +14,6 @@ typedef struct conversion {
     const job *work;
     const arguments *args;
     frame_source frames;
-    pipeline steps;
     int64_t total, done, damaged;
 
     pel_image images[BATCH_IMAGES];
@@ -142,7 +141,7 @@ static pel_status add_frame(conversion *self) {
     pel_image *image = &self->images[self->count];
     pel_frame_info info;
     PEL_TRY(note_damage(self, frames_read(&self->frames, image, &info)));
-    PEL_TRY(pipeline_apply(&self->steps, image));
+    PEL_TRY(frames_apply_steps(&self->frames, image));
     PEL_TRY(frames_fit_for_output(&self->frames, image));
     if (self->stack)
         PEL_TRY(fit_to_stack(self, image, info.index));
@@ -153,7 +152,8 @@ static pel_status add_frame(conversion *self) {
 
 /* With no step to apply, raw native output is the planes one after another, as FFmpeg writes it. */
 static bool writes_planes(const conversion *self) {
-    return self->args->decode.layout == PEL_LAYOUT_NATIVE && self->args->steps.count == 0 &&
+    return self->args->decode.layout == PEL_LAYOUT_NATIVE &&
+           !pel_recipe_get_info(self->args->steps)->changes_pixels &&
            self->work->output_kind == OUTPUT_STDOUT;
 }
 
@@ -191,15 +191,13 @@ pel_status frames_convert(pel_queue *queue, const job *work, const arguments *ar
     conversion self = {.queue = queue,
                        .work = work,
                        .args = args,
-                       .frames = {.queue = queue, .args = args, .work = work},
-                       .steps = {.steps = &args->steps, .queue = queue}};
+                       .frames = {.queue = queue, .args = args, .work = work}};
     const pel_status status = convert(&self);
     for (size_t i = 0; i < BATCH_IMAGES; i++) {
         pel_image_free(&self.images[i]);
         pel_buffer_free(&self.files[i]);
     }
     pel_writer_destroy(&self.stack);
-    pipeline_reset(&self.steps);
-    pel_video_close(&self.frames.video);
+    frames_close(&self.frames);
     return status;
 }

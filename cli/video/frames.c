@@ -101,7 +101,19 @@ pel_status frames_read(const frame_source *frames, pel_image *image, pel_frame_i
     return read;
 }
 
+pel_status frames_apply_steps(frame_source *frames, pel_image *image) {
+    const pel_recipe_run_options options =
+        run_options(frames->args, &frames->work->number, &frames->history);
+    return pel_recipe_apply(frames->queue, steps_for(frames->args, frames->work), image, 1, NULL,
+                            &options);
+}
+
 pel_status frames_fit_for_output(const frame_source *frames, pel_image *image) {
     return fit_for_output(frames->queue, image, frames->args, frames->work,
                           &(pel_file_info){.type = PEL_TYPE_U8});
+}
+
+void frames_close(frame_source *frames) {
+    pel_video_close(&frames->video);
+    pel_recipe_history_free(&frames->history);
 }

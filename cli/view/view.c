@@ -13,7 +13,6 @@ typedef struct viewer {
     const arguments *args;
     job_list files;
     pel_queue *queue;
-    pipeline steps;
     window window;
     bool failed;
 
@@ -70,7 +69,7 @@ static pel_status present(viewer *self, pel_image *image, pel_status status, dou
     if (status == PEL_WARNING && !self->warned)
         self->warned = report_status(path_of(self), status, pel_last_error());
     if (status >= 0)
-        status = pipeline_apply(&self->steps, image);
+        status = frames_apply_steps(&self->frames, image);
     if (status >= 0)
         status = frames_fit_for_output(&self->frames, image);
     if (status >= 0)
@@ -89,8 +88,7 @@ static pel_status show_wanted_frame(viewer *self) {
 }
 
 static pel_status open_file(viewer *self) {
-    pel_video_close(&self->frames.video);
-    pipeline_reset(&self->steps);
+    frames_close(&self->frames);
     window_fit(&self->window);
     self->playing = self->warned = false;
     self->wanted = self->shown = 0;
@@ -165,7 +163,6 @@ static pel_status view(viewer *self) {
     if (self->files.count == 0)
         return PEL_OK;
     PEL_TRY(pel_queue_create(&self->queue, &self->args->queue));
-    self->steps.queue = self->queue;
     PEL_TRY(window_open(&self->window, self->queue, on_key, self));
     self->file = self->files.count - 1;
     self->turn = 1;
@@ -178,11 +175,10 @@ static pel_status view(viewer *self) {
 }
 
 static int run(const arguments *args) {
-    viewer self = {.args = args, .steps.steps = &args->steps};
+    viewer self = {.args = args};
     const pel_status status = view(&self);
     self.failed |= !report_status(NULL, status, pel_last_error());
-    pel_video_close(&self.frames.video);
-    pipeline_reset(&self.steps);
+    frames_close(&self.frames);
     window_close(&self.window);
     pel_queue_destroy(&self.queue);
     jobs_free(&self.files);

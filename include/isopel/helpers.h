@@ -20,6 +20,11 @@ static inline bool pel_is_same_shape(const pel_image *a, const pel_image *b) {
            a->layout == b->layout;
 }
 
+static inline bool pel_has_alpha(pel_layout layout) {
+    return layout == PEL_LAYOUT_GRAY_ALPHA || layout == PEL_LAYOUT_RGBA ||
+           layout == PEL_LAYOUT_BGRA;
+}
+
 static inline bool pel_rect_is_unset(pel_rect rect) {
     return !(rect.x | rect.y | rect.width | rect.height);
 }

@@ -10,6 +10,7 @@
 #include "metadata.h"
 #include "ops.h"
 #include "queue.h"
+#include "recipe.h"
 #include "status.h"
 
 #endif

@@ -92,6 +92,7 @@ typedef struct pel_operation {
     /* Its name as a step of a recipe, and the parameters that are given there by position, such as
      * "size[:sigma]". NULL if it is no step. */
     const char *step, *step_syntax;
+    const char *step_summary; /* for the command's help, where `summary` does not suit it */
     const struct pel_implementation *implementation; /* the library's own */
 } pel_operation;
 

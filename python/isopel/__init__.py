@@ -11,6 +11,7 @@ the caller's array and returns that. Sizes are (width, height).
 
 from isopel._core import *  # noqa: F403
 from isopel._core import __version__ as __version__
+from isopel.recipe import Recipe as Recipe
 from isopel.video import Frame as Frame
 from isopel.video import Video as Video
 from isopel.video import detect_motion as detect_motion

@@ -6,6 +6,7 @@ import numpy.typing as npt
 from typing_extensions import disjoint_base
 
 from isopel import _types as t
+from isopel.recipe import Recipe
 
 __version__: str
 
@@ -424,13 +425,25 @@ def statistics(image: t.ImageLike, *, device: t.Device = None) -> _Statistics: .
 
 # The loader
 
+def _parse_recipe(text: str, like: str | None, /) -> tuple[object, str, t.Like, str | None]: ...
+def _run_recipe(
+    parsed: object,
+    images: Any,
+    device: t.Device,
+    seed: int,
+    epoch: int,
+    samples: bytes,
+    max_pixels: int,
+    /,
+) -> Tensor | list[Image]: ...
+
 @final
 class Loader:
     def __new__(
         cls,
-        paths: Iterable[t.Path],
+        paths: Iterable[t.File],
         batch_size: int = 1,
-        size: t.Size = 224,
+        size: t.Size | None = None,
         *,
         shuffle: bool = False,
         seed: int = 0,
@@ -445,12 +458,12 @@ class Loader:
         fit: t.Fit | None = None,
         shorter_side: int = 0,
         filter: str = "linear",
-        like: t.Like = "opencv",
+        like: t.Like | None = None,
         antialias: bool = False,
         fill: t.Floats = 0,
         mean: t.Floats | None = None,
         std: t.Floats | None = None,
-        dtype: t.DType = "float32",
+        dtype: t.DType = None,
         order: t.Order = "nchw",
         layout: str = "rgb",
         ignore_orientation: bool | None = None,
@@ -458,7 +471,12 @@ class Loader:
         max_pixels: int = 0,
         prefetch: int = 0,
         device: t.Device = "auto",
+        recipe: Recipe | str | None = None,
+        upright: bool = False,
+        eight_bit: bool = False,
     ) -> Self: ...
+    @property
+    def recipe(self) -> Recipe: ...
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[tuple[Tensor, npt.NDArray[np.int64]]]: ...
     def set_epoch(self, epoch: int, /) -> None: ...

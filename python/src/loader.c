@@ -5,6 +5,7 @@ typedef struct py_loader {
     PyObject_HEAD
     pel_loader *loader;
     PyObject *queue;
+    PyObject *contents;  /* a list of the files that came as bytes, which the library borrows */
     size_t capacity;     /* files in a batch, at most */
     uint64_t next_epoch; /* what the next iteration is */
     uint64_t iterations; /* begun so far; only the latest may go on */
@@ -19,10 +20,10 @@ typedef struct py_epoch {
 /* The constructor's arguments, as parsed. */
 typedef struct arguments {
     PyObject *paths, *size, *crop_area, *crop_ratio, *fill, *mean, *std, *dtype;
-    PyObject *ignore_orientation, *device;
+    PyObject *ignore_orientation, *recipe, *device;
     const char *on_error, *fit, *filter, *like, *order, *layout;
     int batch_size, shuffle, random_crop, random_flip, rank, world_size, drop_last, antialias;
-    int shorter_side, strict, prefetch;
+    int shorter_side, strict, prefetch, upright, eight_bit;
     unsigned long long seed;
     Py_ssize_t max_pixels;
 } arguments;
@@ -43,26 +44,43 @@ static void default_statistics(pel_layout layout, pel_tensor_options *tensor) {
     }
 }
 
-static pel_tensor_options read_tensor(py_call *call, const arguments *given, pel_layout layout) {
-    const pel_fit usual_fit = given->random_crop ? PEL_FIT_STRETCH : PEL_FIT_CENTER_CROP;
-    pel_tensor_options tensor = {.width = 224,
-                                 .height = 224,
-                                 .type = py_dtype(call, given->dtype, "dtype"),
+/* The layout that the recipe makes of the decoded one. */
+static pel_layout final_layout(const pel_recipe *recipe, pel_layout decoded) {
+    const pel_image large = {.width = 1 << 16,
+                             .height = 1 << 16,
+                             .type = PEL_TYPE_U8,
+                             .layout = decoded ? decoded : PEL_LAYOUT_RGB};
+    pel_recipe_forecast forecast;
+    const pel_recipe_run_options options = {.max_pixels = UINT64_MAX};
+    return pel_recipe_predict(recipe, &large, &forecast, &options) < 0 ? large.layout
+                                                                       : forecast.layout;
+}
+
+/* The defaults supply what the recipe leaves open: ImageNet's size and statistics. */
+static pel_tensor_options read_tensor(py_call *call, const arguments *given,
+                                      const pel_recipe *recipe, pel_layout decoded) {
+    const pel_recipe_info info = recipe ? *pel_recipe_get_info(recipe) : (pel_recipe_info){0};
+    pel_tensor_options tensor = {.type = py_dtype(call, given->dtype, "dtype"),
                                  .order = py_order(call, given->order),
-                                 .fit = given->fit ? py_fit(call, given->fit) : usual_fit,
+                                 .fit = py_fit(call, given->fit),
+                                 .shorter_side = given->shorter_side,
                                  .filter =
                                      py_enum(call, given->filter, "filter", pel_resize_filter_name),
                                  .like = py_like(call, given->like),
                                  .antialias = given->antialias};
+    if (!info.tensor_type && (!info.width || given->random_crop))
+        tensor.width = tensor.height = 224;
     py_size(call, given->size, "size", &tensor.width, &tensor.height);
-    tensor.shorter_side = given->shorter_side;
+    if (tensor.width && !given->fit && !given->random_crop)
+        tensor.fit = PEL_FIT_CENTER_CROP;
     if (tensor.fit == PEL_FIT_CENTER_CROP && !tensor.shorter_side) {
         const int64_t side = (int64_t)PEL_MAX(tensor.width, tensor.height) * 256 / 224;
         tensor.shorter_side = (int32_t)PEL_MIN(side, INT32_MAX);
     }
-    if (tensor.type != PEL_TYPE_U8)
+    const pel_layout layout = final_layout(recipe, decoded);
+    if (!info.tensor_type && tensor.type != PEL_TYPE_U8)
         default_statistics(layout, &tensor);
-    const size_t channels = (size_t)pel_layout_channels(layout ? layout : PEL_LAYOUT_RGB);
+    const size_t channels = (size_t)pel_layout_channels(layout);
     py_channel_values(call, given->fill, "fill", channels, tensor.fill);
     py_channel_values(call, given->mean, "mean", channels, tensor.mean);
     py_channel_values(call, given->std, "std", channels, tensor.std);
@@ -76,6 +94,8 @@ static pel_loader_options read_options(py_call *call, const arguments *given) {
     pel_loader_options options = {
         .decode = {.layout = py_layout(call, given->layout, "layout"),
                    .like = py_like(call, given->like),
+                   .upright = given->upright,
+                   .eight_bit = given->eight_bit,
                    .strict = given->strict,
                    .max_pixels = py_amount(call, given->max_pixels, "max_pixels")},
         .batch_size = given->batch_size,
@@ -88,34 +108,51 @@ static pel_loader_options read_options(py_call *call, const arguments *given) {
         .skip_errors = py_skip_errors(call, given->on_error),
         .random_flip = given->random_flip,
         .random_crop = given->random_crop};
-    /* Pillow's open() leaves the pixels as stored. */
-    options.decode.ignore_orientation = options.decode.like != PEL_LIKE_OPENCV;
+    if (py_given(given->recipe))
+        options.recipe = py_recipe(call, given->recipe, given->like);
+    if (options.recipe)
+        options.decode.like = pel_recipe_get_info(options.recipe)->like;
     if (py_given(given->ignore_orientation) && !call->failed) {
         const int truth = PyObject_IsTrue(given->ignore_orientation);
         options.decode.ignore_orientation = truth;
-        options.decode.upright = !truth && options.decode.like != PEL_LIKE_OPENCV;
+        options.decode.upright |= !truth && options.decode.like != PEL_LIKE_OPENCV;
         call->failed = truth < 0;
     }
     if (given->batch_size < 1 || given->world_size < 1)
         py_call_fail(call, PyExc_ValueError, "batch_size is %d and world_size is %d: use 1 or more",
                      given->batch_size, given->world_size);
-    options.tensor = read_tensor(call, given, options.decode.layout);
+    options.tensor = read_tensor(call, given, options.recipe, options.decode.layout);
     read_range(call, given->crop_area, "crop_area", options.crop_area);
     read_range(call, given->crop_ratio, "crop_ratio", options.crop_ratio);
     return options;
 }
 
-static const char **read_paths(py_call *call, PyObject *object, size_t *count) {
-    if (!call->failed && (PyUnicode_Check(object) || PyObject_HasAttrString(object, "__fspath__")))
+static pel_loader_source *read_source(py_call *call, py_loader *self, PyObject *object) {
+    if (!call->failed && (PyUnicode_Check(object) || PyBytes_Check(object) ||
+                          PyObject_HasAttrString(object, "__fspath__")))
         py_call_fail(call, PyExc_TypeError,
-                     "paths is %R: give a list of files, such as sorted(folder.rglob('*.jpg'))",
+                     "paths is %.200R: give a list of files, such as sorted(folder.rglob('*.jpg'))",
                      object);
     PyObject *items = call->failed ? NULL : py_call_keep(call, PySequence_Tuple(object));
-    *count = items ? (size_t)PyTuple_Size(items) : 0;
-    const char **paths = py_call_alloc(call, *count, sizeof *paths);
-    for (size_t i = 0; i < *count && !call->failed; i++)
-        paths[i] = py_path(call, PyTuple_GetItem(items, (Py_ssize_t)i));
-    return paths;
+    const size_t count = items ? (size_t)PyTuple_Size(items) : 0;
+    const char **paths = py_call_alloc(call, count, sizeof *paths);
+    pel_bytes *contents = py_call_alloc(call, count, sizeof *contents);
+    self->contents = Py_XNewRef(call->failed ? NULL : py_call_keep(call, PyList_New(0)));
+    for (size_t i = 0; i < count && !call->failed; i++) {
+        PyObject *item = PyTuple_GetItem(items, (Py_ssize_t)i);
+        const py_file file = py_file_argument(call, item, "a file");
+        paths[i] = file.path;
+        contents[i] = file.content;
+        /* A view keeps the bytes alive, and a bytearray at its size. */
+        PyObject *view =
+            file.path || call->failed ? NULL : py_call_keep(call, PyMemoryView_FromObject(item));
+        call->failed |= view && PyList_Append(self->contents, view) < 0;
+    }
+    pel_loader_source *source = NULL;
+    if (!call->failed)
+        py_call_check(call, pel_loader_source_create(&source, paths, contents, count));
+    self->capacity = count;
+    return source;
 }
 
 static PyObject *loader_new(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
@@ -125,15 +162,16 @@ static PyObject *loader_new(PyTypeObject *type, PyObject *args, PyObject *kwargs
         "world_size",  "drop_last",  "on_error",   "fit",         "shorter_side",
         "filter",      "like",       "antialias",  "fill",        "mean",
         "std",         "dtype",      "order",      "layout",      "ignore_orientation",
-        "strict",      "max_pixels", "prefetch",   "device",      NULL};
+        "strict",      "max_pixels", "prefetch",   "device",      "recipe",
+        "upright",     "eight_bit",  NULL};
     arguments a = {.batch_size = 1, .world_size = 1};
     if (!PyArg_ParseTupleAndKeywords(
-            args, kwargs, "O|iO$pKpOOpiipszisspOOOOssOpniO:Loader", keywords, &a.paths,
+            args, kwargs, "O|iO$pKpOOpiipszisspOOOOssOpniOOpp:Loader", keywords, &a.paths,
             &a.batch_size, &a.size, &a.shuffle, &a.seed, &a.random_crop, &a.crop_area,
             &a.crop_ratio, &a.random_flip, &a.rank, &a.world_size, &a.drop_last, &a.on_error,
             &a.fit, &a.shorter_side, &a.filter, &a.like, &a.antialias, &a.fill, &a.mean, &a.std,
             &a.dtype, &a.order, &a.layout, &a.ignore_orientation, &a.strict, &a.max_pixels,
-            &a.prefetch, &a.device))
+            &a.prefetch, &a.device, &a.recipe, &a.upright, &a.eight_bit))
         return NULL;
     py_loader *self = (py_loader *)PyType_GenericAlloc(type, 0);
     if (!self)
@@ -141,11 +179,11 @@ static PyObject *loader_new(PyTypeObject *type, PyObject *args, PyObject *kwargs
     py_call call;
     py_call_begin(&call, a.device);
     const pel_loader_options options = read_options(&call, &a);
-    size_t count = 0;
-    const char **paths = read_paths(&call, a.paths, &count);
-    self->capacity = PEL_MIN(count, (size_t)a.batch_size);
+    pel_loader_source *source = read_source(&call, self, a.paths);
+    self->capacity = PEL_MIN(self->capacity, (size_t)a.batch_size);
     self->queue = Py_XNewRef(py_call_queue(&call));
-    PY_RUN(&call, pel_loader_create(&self->loader, call.queue, paths, count, &options));
+    PY_RUN(&call, pel_loader_create_from(&self->loader, call.queue, &source, &options));
+    pel_loader_source_destroy(&source);
     return py_call_end(&call, (PyObject *)self);
 }
 
@@ -160,6 +198,7 @@ static void loader_dealloc(py_loader *self) {
     pel_loader_destroy(&self->loader);
     PyEval_RestoreThread(thread);
     Py_XDECREF(self->queue);
+    Py_XDECREF(self->contents);
     free_object((PyObject *)self);
 }
 
@@ -186,6 +225,16 @@ static PyObject *set_epoch(PyObject *self, PyObject *epoch) {
         return NULL;
     ((py_loader *)self)->next_epoch = number;
     return Py_NewRef(Py_None);
+}
+
+static PyObject *get_recipe(PyObject *self, void *Py_UNUSED(closure)) {
+    const pel_recipe *recipe = pel_loader_recipe(((py_loader *)self)->loader);
+    PyObject *package = PyImport_ImportModule("isopel");
+    PyObject *result =
+        package ? PyObject_CallMethod(package, "Recipe", "s", pel_recipe_get_info(recipe)->text)
+                : NULL;
+    Py_XDECREF(package);
+    return result;
 }
 
 /* A batch with arrays of its own, since another thread may take the next as soon as it can. */
@@ -246,25 +295,27 @@ static void epoch_dealloc(py_epoch *self) {
 }
 
 static const char loader_doc[] =
-    "Loader(paths, batch_size=1, size=224, *, shuffle=False, seed=0, random_crop=False,"
+    "Loader(paths, batch_size=1, size=None, *, shuffle=False, seed=0, random_crop=False,"
     " crop_area=None, crop_ratio=None, random_flip=False, rank=0, world_size=1, drop_last=False,"
-    " on_error='raise', fit=None, shorter_side=0, filter='linear', like='opencv',"
-    " antialias=False, fill=0, mean=None, std=None, dtype='float32', order='nchw', layout='rgb',"
-    " ignore_orientation=None, strict=False, max_pixels=0, prefetch=0, device='auto')\n--\n\n"
-    "Files to normalised batches, prepared on background threads.\n\n"
-    "Each loop over it is the next epoch, and gives (images, indices): a Tensor, and each "
-    "sample's\n"
-    "place in paths as a NumPy array. With like='pillow' the defaults equal torchvision's\n"
-    "Resize(256), CenterCrop(224), ToTensor and Normalize with ImageNet's statistics.\n\n"
+    " on_error='raise', fit=None, shorter_side=0, filter='linear', like=None,"
+    " antialias=False, fill=0, mean=None, std=None, dtype=None, order='nchw', layout='rgb',"
+    " ignore_orientation=None, strict=False, max_pixels=0, prefetch=0, device='auto',"
+    " recipe=None, upright=False, eight_bit=False)\n--\n\n"
+    "Files, by path or as bytes, to normalised batches, prepared on background threads.\n\n"
+    "Each loop over it is the next epoch, and gives (images, indices): a Tensor, and the place in\n"
+    "paths of each sample. With like='pillow' the defaults equal torchvision's Resize(256),\n"
+    "CenterCrop(224), ToTensor and Normalize with ImageNet's statistics.\n\n"
+    "recipe: a Recipe, or its text. Unless it ends in --tensor, the options below follow it.\n"
+    "size: by default the one that the recipe gives all pictures, or else 224.\n"
     "shuffle, random_crop, random_flip: drawn from seed and the epoch alone.\n"
-    "crop_area, crop_ratio: RandomResizedCrop's ranges, (0.08, 1) and (3/4, 4/3) by default.\n"
+    "crop_area, crop_ratio: random_crop's ranges, (0.08, 1) and (3/4, 4/3) by default.\n"
     "rank, world_size: this process's share; all ranks get as many batches.\n"
     "drop_last: only whole batches.\n"
     "on_error: 'skip' leaves a bad file out of its batch, with a DataWarning that names it.\n"
     "fit: 'center-crop', 'letterbox' on fill, or 'stretch', the default with random_crop.\n"
     "shorter_side: the resize before the centre crop; by default size * 256 / 224.\n"
     "mean, std: for values from 0 to 1; ImageNet's by default. uint8 is not normalised.\n"
-    "ignore_orientation: by default EXIF is applied like OpenCV, and ignored like Pillow.\n"
+    "eight_bit: cut 16-bit files to 8 bits, as a uint8 tensor always does.\n"
     "prefetch: batches under way at once; 0 is the default, 4.\n"
     "The other options are those of decode() and to_tensor().";
 
@@ -274,14 +325,17 @@ static PyMethodDef loader_methods[] = {
     {0},
 };
 
-static PyType_Slot loader_slots[] = {
-    {Py_tp_doc, (void *)loader_doc},
-    {Py_tp_new, loader_new},
-    {Py_tp_dealloc, loader_dealloc},
-    {Py_tp_iter, loader_iterate},
-    {Py_tp_methods, loader_methods},
-    {Py_mp_length, loader_length},
+static PyGetSetDef loader_properties[] = {
+    {"recipe", get_recipe, NULL, "All that it does to a decoded picture, its options included.",
+     NULL},
     {0},
+};
+
+static PyType_Slot loader_slots[] = {
+    {Py_tp_doc, (void *)loader_doc}, {Py_tp_new, loader_new},
+    {Py_tp_dealloc, loader_dealloc}, {Py_tp_iter, loader_iterate},
+    {Py_tp_methods, loader_methods}, {Py_tp_getset, loader_properties},
+    {Py_mp_length, loader_length},   {0},
 };
 
 PyType_Spec py_loader_spec = {"isopel.Loader", sizeof(py_loader), 0,

@@ -135,6 +135,9 @@ void py_tensor_flatten(py_array *tensor);
 /* The image where `queue` computes, with the neighbours that a view's filters read. */
 py_array *py_image_bring(py_array *image, py_queue *queue);
 
+/* recipe.c: a Recipe or its text, parsed until the call ends. `like` may be NULL. */
+const pel_recipe *py_recipe(py_call *call, PyObject *object, const char *like);
+
 /* borrow.c: other libraries' arrays. `queue` may be NULL. */
 py_array *py_image_from(PyObject *object, const char *name, py_queue *queue, bool writable);
 py_array *py_tensor_from(PyObject *object, const char *name, py_queue *queue);

@@ -1,16 +1,19 @@
-/* The loader's threads. Worker w makes batches w, w + prefetch, ... and holds one at a time. */
+/* The loader's threads. Worker w makes batches w, w + prefetch, ... and holds one at a time.
+ *
+ * Only the caller's thread touches the caller's queue, whose stream may be under capture. */
 #include "loader/loader.h"
 
-#include "codecs/options.h"
 #include "core/process.h"
 #include "core/result.h"
+#include "ops/tensor/tensor.h"
 
-#include <math.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
+#include <time.h>
 
-enum { DEFAULT_PREFETCH = 4, MAX_PREFETCH = 64, MAX_BATCH_SIZE = PEL_MAX_SIDE };
+/* How often a waiting caller asks whether it is interrupted. */
+enum { POLL_NANOSECONDS = 20 * 1000 * 1000, SECOND = 1000 * 1000 * 1000 };
 
 typedef struct worker {
     pel_loader *loader;
@@ -23,6 +26,7 @@ typedef struct worker {
 } worker;
 
 struct pel_loader {
+    pel_queue *queue;
     pel_loader_plan plan;
     worker *workers;
     size_t worker_count;
@@ -33,6 +37,7 @@ struct pel_loader {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool closing;
+    atomic_bool dropping; /* interrupts the batches that are under way */
 };
 
 static void *serve(void *context) {
@@ -54,118 +59,68 @@ static void *serve(void *context) {
     return NULL;
 }
 
+static bool is_dropping(void *loader) {
+    return ((pel_loader *)loader)->dropping;
+}
+
+static pel_status allocate_tensor(pel_loader *loader, worker *member, size_t batch) {
+    const pel_loader_plan *plan = &loader->plan;
+    const pel_recipe_info *recipe = pel_recipe_get_info(plan->recipe);
+    const pel_tensor_options shape = {.width = recipe->width,
+                                      .height = recipe->height,
+                                      .type = recipe->tensor_type,
+                                      .order = recipe->tensor_order};
+    PEL_TRY(pel_tensor_acquire(loader->queue, &member->output.tensor,
+                               pel_loader_batch_size(plan, batch), plan->channels, &shape));
+    return pel_event_record(member->space.tensor_ready, loader->queue);
+}
+
+/* A batch that cannot start has its failure ready for when its turn comes. */
 static void assign(pel_loader *loader, size_t batch) {
     if (batch >= pel_loader_batch_count(loader))
         return;
     worker *member = &loader->workers[batch % loader->worker_count];
+    const pel_status status = allocate_tensor(loader, member, batch);
+    pel_result_set(&member->output.outcome, status, PEL_ROUTE_NONE);
     pthread_mutex_lock(&loader->lock);
     member->batch = batch;
-    member->busy = true;
+    member->busy = status == PEL_OK;
     pthread_cond_broadcast(&loader->changed);
     pthread_mutex_unlock(&loader->lock);
 }
 
+/* Says whether the worker became idle within a short while. */
+static bool await_worker(pel_loader *loader, const worker *member) {
+    const int64_t until = pel_monotonic_nanoseconds() + POLL_NANOSECONDS;
+    const struct timespec deadline = {until / SECOND, until % SECOND};
+    pthread_mutex_lock(&loader->lock);
+    while (member->busy &&
+           pthread_cond_clockwait(&loader->changed, &loader->lock, CLOCK_MONOTONIC, &deadline) == 0)
+        continue;
+    const bool idle = !member->busy;
+    pthread_mutex_unlock(&loader->lock);
+    return idle;
+}
+
 /* Waits for the worker's batch to be queued, and makes the caller's queue follow that work. */
 static pel_status collect(pel_loader *loader, worker *member) {
-    pthread_mutex_lock(&loader->lock);
-    while (member->busy)
-        pthread_cond_wait(&loader->changed, &loader->lock);
-    pthread_mutex_unlock(&loader->lock);
+    while (!await_worker(loader, member))
+        if (!loader->dropping)
+            PEL_TRY(pel_queue_check_interrupt(loader->queue));
     if (!member->output.tensor.data)
         return PEL_OK;
-    return pel_queue_after_stream(loader->plan.queue, pel_queue_stream(member->space.queue));
+    return pel_queue_after_stream(loader->queue, pel_queue_stream(member->space.queue));
 }
 
 static void drop_batches(pel_loader *loader) {
+    loader->dropping = true;
     for (size_t i = 0; i < loader->worker_count; i++) {
         worker *member = &loader->workers[i];
         if (collect(loader, member) < 0)
             (void)pel_queue_wait(member->space.queue);
         pel_tensor_free(&member->output.tensor);
     }
-}
-
-static pel_status check_range(const float range[2], const char *name, float highest) {
-    if (range[0] > 0 && range[0] <= range[1] && range[1] <= highest && isfinite(range[1]))
-        return PEL_OK;
-    return pel_fail(PEL_ERROR_ARGUMENT,
-                    "options.%s is %g to %g: give a rising range above 0, up to %g", name, range[0],
-                    range[1], highest);
-}
-
-static pel_status check_pixels(const pel_loader_options *options) {
-    const pel_tensor_options *tensor = &options->tensor;
-    if (tensor->width <= 0 || tensor->height <= 0 ||
-        (int64_t)tensor->width * tensor->height > PEL_MAX_SIDE)
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "options.tensor is %dx%d: give a width and height, of up to %d pixels",
-                        tensor->width, tensor->height, PEL_MAX_SIDE);
-    if (options->decode.planes || options->decode.layout == PEL_LAYOUT_NATIVE)
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "options.decode asks for planes or the native layout: a batch needs one "
-                        "layout for all files, and options.tensor.order makes it planar");
-    pel_decode_options settled;
-    PEL_TRY(pel_settle_decode_options(&options->decode, &settled));
-    pel_rect placement;
-    return pel_tensor_get_placement(tensor->width, tensor->height, &placement, tensor);
-}
-
-static pel_status check_options(const pel_loader_options *options) {
-    PEL_TRY(PEL_CHECK_RESERVED(options));
-    if (options->batch_size < 1 || options->batch_size > MAX_BATCH_SIZE)
-        return pel_fail(PEL_ERROR_ARGUMENT, "options.batch_size is %d: use 1 to %d",
-                        options->batch_size, MAX_BATCH_SIZE);
-    if (options->prefetch < 1 || options->prefetch > MAX_PREFETCH)
-        return pel_fail(PEL_ERROR_ARGUMENT, "options.prefetch is %d: use 1 to %d",
-                        options->prefetch, MAX_PREFETCH);
-    if (options->rank < 0 || options->rank >= options->world_size)
-        return pel_fail(PEL_ERROR_ARGUMENT,
-                        "options.rank is %d and options.world_size is %d: the rank counts from 0 "
-                        "and stays below the world size",
-                        options->rank, options->world_size);
-    PEL_TRY(check_range(options->crop_area, "crop_area", 1));
-    PEL_TRY(check_range(options->crop_ratio, "crop_ratio", INFINITY));
-    return check_pixels(options);
-}
-
-static void default_range(float range[2], float low, float high) {
-    if (range[0] == 0 && range[1] == 0) {
-        range[0] = low;
-        range[1] = high;
-    }
-}
-
-static pel_loader_options with_defaults(const pel_queue *queue, pel_loader_options options) {
-    options.batch_size = options.batch_size ? options.batch_size : 1;
-    options.world_size = options.world_size ? options.world_size : 1;
-    if (!options.prefetch)
-        options.prefetch = PEL_MIN(DEFAULT_PREFETCH, queue->threads);
-    default_range(options.crop_area, 0.08f, 1);
-    default_range(options.crop_ratio, 3.0f / 4, 4.0f / 3);
-    options.tensor.type = options.tensor.type ? options.tensor.type : PEL_TYPE_F32;
-    options.decode.layout = options.decode.layout ? options.decode.layout : PEL_LAYOUT_RGB;
-    options.decode.eight_bit = true;
-    return options;
-}
-
-/* The pointers and their text share one allocation. */
-static pel_status copy_paths(pel_loader_plan *plan, const char *const *paths) {
-    size_t size = plan->count * sizeof(char *);
-    for (size_t i = 0; i < plan->count; i++) {
-        if (!paths[i])
-            return pel_fail(PEL_ERROR_ARGUMENT, "paths[%zu] is NULL", i);
-        size += strlen(paths[i]) + 1;
-    }
-    plan->paths = malloc(size);
-    plan->order = calloc(plan->count, sizeof *plan->order);
-    if (!plan->paths || !plan->order)
-        return pel_fail(PEL_ERROR_MEMORY, "out of host memory for %zu paths", plan->count);
-    char *text = (char *)(plan->paths + plan->count);
-    for (size_t i = 0; i < plan->count; i++) {
-        plan->paths[i] = text;
-        text = stpcpy(text, paths[i]) + 1;
-    }
-    return PEL_OK;
+    loader->dropping = false;
 }
 
 static pel_status output_init(pel_loader_output *output, size_t capacity) {
@@ -186,15 +141,10 @@ static pel_status start_thread(worker *member) {
 }
 
 static pel_status create_workers(pel_loader *loader) {
-    const pel_queue *queue = loader->plan.queue;
-    const size_t count = (size_t)loader->plan.options.prefetch;
-    const size_t capacity = PEL_MIN((size_t)loader->plan.options.batch_size, loader->plan.count);
-    /* Half of a worker's memory holds decoded pictures, and half is the decoder's. */
-    const pel_queue_options options = {.backend = pel_queue_backend(queue),
-                                       .device = PEL_MAX(pel_queue_device(queue), 0),
-                                       .threads = PEL_CEIL_DIV(queue->threads, (int32_t)count),
-                                       .batch_memory = PEL_CEIL_DIV(queue->batch_memory, 2 * count),
-                                       .cache_memory = PEL_CEIL_DIV(queue->batch_memory, count)};
+    const pel_queue *queue = loader->queue;
+    const pel_loader_plan *plan = &loader->plan;
+    const size_t count = (size_t)plan->options.prefetch;
+    const size_t capacity = PEL_MIN((size_t)plan->options.batch_size, plan->source->count);
     PEL_TRY(output_init(&loader->delivered, capacity));
     loader->workers = calloc(count, sizeof *loader->workers);
     if (!loader->workers)
@@ -204,36 +154,56 @@ static pel_status create_workers(pel_loader *loader) {
         worker *member = &loader->workers[i];
         member->loader = loader;
         PEL_TRY(output_init(&member->output, capacity));
-        PEL_TRY(pel_loader_workspace_init(&member->space, capacity, &options));
+        PEL_TRY(pel_loader_workspace_init(&member->space, capacity, queue,
+                                          PEL_CEIL_DIV(queue->threads, (int32_t)count),
+                                          PEL_CEIL_DIV(queue->batch_memory, count)));
+        PEL_TRY(pel_queue_set_interrupt(member->space.queue, is_dropping, loader));
         PEL_TRY(start_thread(member));
     }
     return PEL_OK;
 }
 
-pel_status pel_loader_create(pel_loader **loader, pel_queue *queue, const char *const *paths,
-                             size_t count, const pel_loader_options *options) {
-    if (!loader)
-        return pel_fail(PEL_ERROR_ARGUMENT, "loader is NULL");
-    *loader = NULL;
+static pel_status create(pel_loader **loader, pel_queue *queue, pel_loader_source **source,
+                         const pel_loader_options *options) {
     PEL_TRY(pel_queue_check(queue));
-    if (!paths || count == 0)
-        return pel_fail(PEL_ERROR_ARGUMENT, "paths is empty: a loader needs at least one file");
-    const pel_loader_options settled =
-        with_defaults(queue, options ? *options : (pel_loader_options){0});
-    PEL_TRY(check_options(&settled));
-    *loader = malloc(sizeof **loader);
-    if (!*loader)
+    if (!source || !*source)
+        return pel_fail(PEL_ERROR_ARGUMENT, "source is NULL");
+    pel_loader *self = *loader = malloc(sizeof *self);
+    if (!self)
         return pel_fail(PEL_ERROR_MEMORY, "out of host memory for a loader");
-    **loader = (pel_loader){.plan = {.queue = queue, .options = settled, .count = count},
-                            .fork_generation = pel_fork_generation(),
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .changed = PTHREAD_COND_INITIALIZER};
-    pel_status status = copy_paths(&(*loader)->plan, paths);
-    if (status == PEL_OK)
-        status = create_workers(*loader);
+    *self = (pel_loader){.queue = queue,
+                         .plan.source = *source,
+                         .fork_generation = pel_fork_generation(),
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .changed = PTHREAD_COND_INITIALIZER};
+    *source = NULL;
+    PEL_TRY(pel_loader_settle(&self->plan, queue, options));
+    self->plan.order = calloc(self->plan.source->count, sizeof *self->plan.order);
+    if (!self->plan.order)
+        return pel_fail(PEL_ERROR_MEMORY, "out of host memory for the order of %zu files",
+                        self->plan.source->count);
+    return create_workers(self);
+}
+
+pel_status pel_loader_create_from(pel_loader **loader, pel_queue *queue, pel_loader_source **source,
+                                  const pel_loader_options *options) {
+    if (loader)
+        *loader = NULL;
+    const pel_status status = loader ? create(loader, queue, source, options)
+                                     : pel_fail(PEL_ERROR_ARGUMENT, "loader is NULL");
+    pel_loader_source_destroy(source);
     if (status < 0)
         pel_loader_destroy(loader);
     return status;
+}
+
+pel_status pel_loader_create(pel_loader **loader, pel_queue *queue, const char *const *paths,
+                             size_t count, const pel_loader_options *options) {
+    if (loader)
+        *loader = NULL;
+    pel_loader_source *source = NULL;
+    PEL_TRY(pel_loader_source_create(&source, paths, NULL, count));
+    return pel_loader_create_from(loader, queue, &source, options);
 }
 
 void pel_loader_destroy(pel_loader **loader) {
@@ -259,7 +229,8 @@ void pel_loader_destroy(pel_loader **loader) {
     output_free(&self->delivered);
     free(self->workers);
     free(self->plan.order);
-    free(self->plan.paths);
+    pel_recipe_destroy(&self->plan.recipe);
+    pel_loader_source_destroy(&self->plan.source);
     free(self);
 }
 
@@ -270,10 +241,14 @@ size_t pel_loader_batch_count(const pel_loader *loader) {
     return PEL_CEIL_DIV(pel_loader_sample_count(&loader->plan), batch_size);
 }
 
+const pel_recipe *pel_loader_recipe(const pel_loader *loader) {
+    return loader ? loader->plan.recipe : NULL;
+}
+
 static pel_status check_loader(const pel_loader *loader) {
     if (!loader)
         return pel_fail(PEL_ERROR_ARGUMENT, "loader is NULL: make one with pel_loader_create()");
-    return pel_queue_check(loader->plan.queue);
+    return pel_queue_check(loader->queue);
 }
 
 pel_status pel_loader_start(pel_loader *loader, uint64_t epoch) {
@@ -302,10 +277,10 @@ pel_status pel_loader_next(pel_loader *loader, pel_batch *batch) {
     pel_loader_output ready = member->output;
     member->output = loader->delivered;
     loader->delivered = (pel_loader_output){.indices = ready.indices, .results = ready.results};
-    assign(loader, loader->next_batch++ + loader->worker_count);
-    if (ready.outcome.status < 0)
+    if (ready.outcome.status < 0 || ready.tensor.count == 0)
         pel_tensor_free(&ready.tensor);
-    else
+    assign(loader, loader->next_batch++ + loader->worker_count);
+    if (ready.outcome.status >= 0)
         *batch = (pel_batch){ready.tensor, ready.indices, ready.results, ready.file_count, {0}};
     return ready.outcome.status == PEL_OK
                ? PEL_OK

@@ -200,6 +200,7 @@ const pel_operation pel_box_blur_operation = {
     PEL_ONE_TO_ONE,
     .step = "blur",
     .step_syntax = "size",
+    .step_summary = "The mean of each window. One number gives a square window.",
     .implementation = &(const pel_implementation){.check = check_box,
                                                   .plan = plan_box_blur,
                                                   BLUR_BACK_ENDS,
@@ -288,6 +289,8 @@ const pel_operation pel_gaussian_blur_operation = {
     PEL_ONE_TO_ONE,
     .step = "gaussian",
     .step_syntax = "size[:sigma]",
+    .step_summary = "Gaussian blur over a window with odd sides. SIGMA follows from the size "
+                    "unless it is given.",
     .implementation = &(const pel_implementation){.check = check_gaussian,
                                                   .shape = shape_gaussian,
                                                   .plan = plan_gaussian_blur,

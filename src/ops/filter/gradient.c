@@ -116,6 +116,8 @@ const pel_operation pel_gradient_operation = {
     .measures = true,
     .step = "gradient",
     .step_syntax = "kernel[:outputs=magnitude]",
+    .step_summary = "The 3x3 gradient of each channel. An 8-bit image gives s16, which a picture "
+                    "holds as absolute values up to 255.",
     .implementation = &(const pel_implementation){.check = check,
                                                   .shape = shape,
                                                   .plan = plan_gradient,

@@ -40,6 +40,7 @@ const pel_operation pel_median_blur_operation = {
     PEL_ONE_TO_ONE,
     .step = "median",
     .step_syntax = "size",
+    .step_summary = "The median of each window, whose SIZE is 3 or 5.",
     .implementation = &(const pel_implementation){.check = check,
                                                   .plan = plan_median,
                                                   .cpu = pel_median_cpu,

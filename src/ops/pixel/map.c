@@ -125,6 +125,7 @@ const pel_operation pel_compare_value_operation = {
     .measures = true,
     .step = "compare",
     .step_syntax = "comparison:other",
+    .step_summary = "Gives 255 where a value compares so with the number OTHER, and 0 elsewhere.",
     .implementation = &(const pel_implementation){.shape = shape_mask,
                                                   .plan = plan_compare_value,
                                                   MAP_BACK_ENDS,

@@ -70,6 +70,7 @@ const pel_operation pel_pad_operation = {
     PEL_ONE_TO_ONE,
     .step = "pad",
     .step_syntax = "size",
+    .step_summary = "Adds SIZE pixels of the border at each edge, or LEFT,TOP,RIGHT,BOTTOM.",
     .implementation = &(const pel_implementation){.shape = shape,
                                                   .plan = plan_padding,
                                                   PEL_MOVE_BACK_ENDS,

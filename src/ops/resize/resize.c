@@ -138,6 +138,8 @@ const pel_operation pel_resize_operation = {
     PEL_ONE_TO_ONE,
     .step = "resize",
     .step_syntax = "size|scale[:filter][:antialias]",
+    .step_summary = "Resizes. Wx or xH keeps the proportions, and N% scales both sides. With "
+                    "antialias the filter widens when shrinking, as it always does like Pillow.",
     .implementation = &(const pel_implementation){.check = check,
                                                   .shape = shape,
                                                   .plan = plan_resize,

@@ -124,21 +124,23 @@ static pel_status prepare_tensor(tensor_request *request, pel_tensor *tensor) {
     return PEL_OK;
 }
 
-static void describe_samples(const tensor_request *request, const pel_tensor *tensor) {
-    pel_image sample = request->flat;
+pel_status pel_tensor_get_samples(const pel_tensor *tensor, pel_layout layout, pel_image *samples) {
+    pel_image sample;
+    PEL_TRY(flat_view(tensor, &sample));
     sample.width = tensor->width;
     sample.height = tensor->height;
     if (tensor->order == PEL_TENSOR_NCHW)
         sample.height *= tensor->channels;
-    else if (request->model)
-        sample.layout = request->model->layout;
+    else if (layout)
+        sample.layout = layout;
     else
         sample.width *= tensor->channels;
     sample.pitch = pel_image_row_size(&sample);
-    for (size_t i = 0; i < request->count; i++) {
-        request->samples[i] = sample;
+    for (int32_t i = 0; i < tensor->count; i++) {
+        samples[i] = sample;
         sample.data = pel_image_row(&sample, sample.height);
     }
+    return PEL_OK;
 }
 
 static bool is_unlike_model(const tensor_request *request, const pel_image *source) {
@@ -199,7 +201,8 @@ static pel_status fill_tensor(tensor_request *request, pel_tensor *tensor) {
             request->model = &request->sources[i];
     if (tensor->data || request->model) {
         PEL_TRY(prepare_tensor(request, tensor));
-        describe_samples(request, tensor);
+        PEL_TRY(pel_tensor_get_samples(tensor, request->model ? request->model->layout : 0,
+                                       request->samples));
     } else {
         memset(request->samples, 0, request->count * sizeof *request->samples);
     }

@@ -83,6 +83,23 @@ JOB(load_batch) {
     return pel_load_batch(queue, paths, PEL_COUNT(paths), out->images, NULL, NULL);
 }
 
+JOB(run_recipe) {
+    pel_recipe *recipe;
+    PEL_TRY(pel_recipe_parse(&recipe,
+                             "--random-crop 0.5..1 --n-of 2 --blur 2..4 --flip h/v --end "
+                             "--diff --resize 8x8 --tensor f16",
+                             NULL));
+    pel_image views[2];
+    for (int i = 0; i < 2; i++)
+        pel_image_view(&in->rgb[i], (pel_rect){0, 0, 16, 16}, &views[i]);
+    pel_recipe_history history = {0};
+    const pel_status status = pel_recipe_to_tensor(queue, recipe, views, 2, &out->tensor, NULL,
+                                                   &(pel_recipe_run_options){.history = &history});
+    pel_recipe_history_free(&history);
+    pel_recipe_destroy(&recipe);
+    return status;
+}
+
 JOB(run_loader) {
     const char *const paths[] = {in->paths[SAMPLE_BASELINE], in->paths[SAMPLE_PNG],
                                  in->paths[SAMPLE_GRAY]};
@@ -276,7 +293,7 @@ const job jobs[] = {
 
     ONE(decode_one), ONE(decode_progressive), ONE(decode_part), ONE(decode_planes), ONE(decode_png),
     BATCH(decode_jpegs), BATCH(decode_all_formats), BATCH(decode_in_phases),
-    ONE(load_one), BATCH(load_batch), BATCH(run_loader),
+    ONE(load_one), BATCH(load_batch), BATCH(run_recipe), BATCH(run_loader),
 
     BATCH(encode_jpegs), ONE(encode_optimized), ONE(carry_metadata),
     ONE(save_jpeg), ONE(save_png), ONE(save_pnm), ONE(save_npy),

@@ -1,0 +1,219 @@
+/* Checks the loader's options, and writes all that they do to a picture as one recipe. */
+#include "codecs/options.h"
+
+#include "loader/loader.h"
+#include "ops/op.h"
+
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { DEFAULT_PREFETCH = 4, MAX_PREFETCH = 64, MAX_BATCH_SIZE = PEL_MAX_SIDE };
+
+static pel_status check_sampling(const pel_loader_options *options) {
+    PEL_TRY(PEL_CHECK_RESERVED(options));
+    if (options->batch_size < 1 || options->batch_size > MAX_BATCH_SIZE)
+        return pel_fail(PEL_ERROR_ARGUMENT, "options.batch_size is %d: use 1 to %d",
+                        options->batch_size, MAX_BATCH_SIZE);
+    if (options->prefetch < 1 || options->prefetch > MAX_PREFETCH)
+        return pel_fail(PEL_ERROR_ARGUMENT, "options.prefetch is %d: use 1 to %d",
+                        options->prefetch, MAX_PREFETCH);
+    if (options->rank < 0 || options->rank >= options->world_size)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "options.rank is %d and options.world_size is %d: the rank counts from 0 "
+                        "and stays below the world size",
+                        options->rank, options->world_size);
+    return PEL_OK;
+}
+
+static bool is_given(const float range[2]) {
+    return range[0] != 0 || range[1] != 0;
+}
+
+static pel_status check_range(const pel_loader_options *options, const float range[2],
+                              const char *name, float highest) {
+    if (!is_given(range))
+        return PEL_OK;
+    if (!(range[0] > 0 && range[0] <= range[1] && range[1] <= highest && isfinite(range[1])))
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "options.%s is %g to %g: give a rising range above 0, up to %g", name,
+                        range[0], range[1], highest);
+    if (!options->random_crop)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "options.%s would have no effect: set random_crop, or leave it out", name);
+    return PEL_OK;
+}
+
+static bool has_values(const float channels[4]) {
+    return channels[0] != 0 || channels[1] != 0 || channels[2] != 0 || channels[3] != 0;
+}
+
+static bool places_pictures(const pel_tensor_options *tensor) {
+    return tensor->width || tensor->height || tensor->fit || tensor->shorter_side ||
+           tensor->filter || tensor->antialias || has_values(tensor->fill);
+}
+
+static bool sets_values(const pel_tensor_options *tensor) {
+    return tensor->type || tensor->order || tensor->full_scale != 0 || has_values(tensor->mean) ||
+           has_values(tensor->std);
+}
+
+static pel_status check_pixels(const pel_loader_options *options, const pel_recipe_info *recipe) {
+    pel_tensor_options tensor = options->tensor;
+    PEL_TRY(check_range(options, options->crop_area, "crop_area", 1));
+    PEL_TRY(check_range(options, options->crop_ratio, "crop_ratio", INFINITY));
+    if (recipe->text && tensor.like && tensor.like != recipe->like)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "the recipe is like %s, and the options ask for another: put --like in the "
+                        "recipe instead",
+                        pel_like_name(recipe->like));
+    if (recipe->compares_frames)
+        return pel_fail(PEL_ERROR_ARGUMENT, "--diff needs a video, but a loader reads images");
+    if (recipe->tensor_type && (places_pictures(&tensor) || sets_values(&tensor) ||
+                                options->random_crop || options->random_flip))
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "the recipe ends in --tensor, so no option can crop, resize, flip or "
+                        "normalise after it: put those in the recipe");
+    if (recipe->text && !places_pictures(&tensor) && !options->random_crop) {
+        if (!recipe->width)
+            return pel_fail(PEL_ERROR_ARGUMENT, "the recipe does not give all pictures one size: "
+                                                "add --resize WxH or --fit to it");
+        tensor.width = recipe->width;
+        tensor.height = recipe->height;
+    }
+    if (tensor.width <= 0 || tensor.height <= 0 ||
+        (int64_t)tensor.width * tensor.height > PEL_MAX_SIDE)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "options.tensor is %dx%d: give a width and height, of up to %d pixels",
+                        tensor.width, tensor.height, PEL_MAX_SIDE);
+    if (!pel_rect_is_unset(tensor.crop) || tensor.flip_horizontal || tensor.flip_vertical)
+        return pel_fail(PEL_ERROR_ARGUMENT, "options.tensor has a crop or a flip: use a recipe");
+    return pel_operation_check(&pel_to_tensor_operation, &tensor);
+}
+
+/* With the fewest digits that read back as the same number. */
+static void print_number(FILE *text, const char *before, float number) {
+    char digits[32];
+    for (int count = 6; count <= 9; count++) {
+        (void)snprintf(digits, sizeof digits, "%.*g", count, number);
+        if ((float)strtod(digits, NULL) == number)
+            break;
+    }
+    fprintf(text, "%s%s", before, digits);
+}
+
+/* Zeros stand for `usual`. Prints nothing if all values are usual, and one if all are equal. */
+static void print_channels(FILE *text, const char *name, const float *given, int channels,
+                           float usual) {
+    float values[4] = {0};
+    bool differ = false;
+    for (int c = 0; c < channels; c++) {
+        values[c] = given[c] != 0 ? given[c] : usual;
+        differ |= values[c] != values[0];
+    }
+    for (int c = 0; c < (differ ? channels : values[0] != usual); c++)
+        print_number(text, c ? "," : name, values[c]);
+}
+
+static void print_fit(FILE *text, const pel_tensor_options *tensor, int channels) {
+    const char *filter = pel_resize_filter_name(tensor->filter);
+    if (tensor->fit == PEL_FIT_STRETCH)
+        fprintf(text, " --resize %dx%d:%s", tensor->width, tensor->height, filter);
+    else
+        fprintf(text, " --fit %dx%d:%s:%s", tensor->width, tensor->height,
+                tensor->fit == PEL_FIT_LETTERBOX ? "letterbox" : "center-crop", filter);
+    if (tensor->antialias)
+        fputs(":antialias", text);
+    if (tensor->shorter_side)
+        fprintf(text, ":shorter-side=%d", tensor->shorter_side);
+    if (tensor->fit != PEL_FIT_STRETCH)
+        print_channels(text, ":fill=", tensor->fill, channels, 0);
+}
+
+static void print_steps(FILE *text, const pel_loader_options *options, int channels) {
+    const pel_tensor_options *tensor = &options->tensor;
+    const float *area = is_given(options->crop_area) ? options->crop_area : (float[]){0.08f, 1};
+    if (options->random_crop) {
+        print_number(text, " --random-crop ", area[0]);
+        print_number(text, "..", area[1]);
+    }
+    if (is_given(options->crop_ratio)) {
+        print_number(text, ":", options->crop_ratio[0]);
+        print_number(text, "..", options->crop_ratio[1]);
+    }
+    if (tensor->width)
+        print_fit(text, tensor, channels);
+    if (options->random_flip)
+        fputs(" --chance 0.5 --flip h", text);
+    fprintf(text, " --tensor %s:%s", pel_type_name(tensor->type ? tensor->type : PEL_TYPE_F32),
+            tensor->order == PEL_TENSOR_NHWC ? "nhwc" : "nchw");
+    print_channels(text, ":mean=", tensor->mean, channels, 0);
+    print_channels(text, ":std=", tensor->std, channels, 1);
+    print_channels(text, ":full-scale=", &tensor->full_scale, 1, 0);
+}
+
+/* The channels that the recipe makes of the decoded ones. */
+static pel_status count_channels(const pel_recipe *recipe, pel_layout decoded, int32_t *channels) {
+    const pel_image large = {
+        .width = 1 << 16, .height = 1 << 16, .type = PEL_TYPE_U8, .layout = decoded};
+    pel_recipe_forecast forecast = {.layout = decoded};
+    if (recipe)
+        PEL_TRY(pel_recipe_predict(recipe, &large, &forecast,
+                                   &(pel_recipe_run_options){.max_pixels = UINT64_MAX}));
+    *channels = pel_layout_channels(forecast.layout);
+    return PEL_OK;
+}
+
+static pel_status write_recipe(pel_loader_plan *plan, const pel_recipe_info *given) {
+    char *text = NULL;
+    size_t size = 0;
+    const locale_t plain = newlocale(LC_NUMERIC_MASK, "C", NULL);
+    FILE *stream = plain ? open_memstream(&text, &size) : NULL;
+    if (stream) {
+        const locale_t own = uselocale(plain);
+        fputs(given->text ? given->text : "", stream);
+        if (!given->tensor_type)
+            print_steps(stream, &plan->options, plan->channels);
+        uselocale(own);
+    }
+    const bool failed = !stream || (ferror(stream) | fclose(stream)) || !text;
+    const pel_status status =
+        failed ? pel_fail(PEL_ERROR_MEMORY, "out of host memory for a recipe")
+               : pel_recipe_parse(&plan->recipe, text,
+                                  &(pel_recipe_options){.like = plan->options.tensor.like});
+    if (plain)
+        freelocale(plain);
+    free(text);
+    return status;
+}
+
+pel_status pel_loader_settle(pel_loader_plan *plan, const pel_queue *queue,
+                             const pel_loader_options *given) {
+    pel_loader_options *options = &plan->options;
+    *options = given ? *given : (pel_loader_options){0};
+    options->batch_size = options->batch_size ? options->batch_size : 1;
+    options->world_size = options->world_size ? options->world_size : 1;
+    if (!options->prefetch)
+        options->prefetch = PEL_MIN(DEFAULT_PREFETCH, queue->threads);
+    PEL_TRY(check_sampling(options));
+    const pel_recipe_info recipe =
+        options->recipe ? *pel_recipe_get_info(options->recipe) : (pel_recipe_info){0};
+    PEL_TRY(check_pixels(options, &recipe));
+
+    pel_decode_options decode = options->decode;
+    if (decode.planes || decode.keep_alpha || decode.layout == PEL_LAYOUT_NATIVE)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "options.decode asks for planes, keep_alpha or the native layout: a batch "
+                        "needs one layout for all files, and options.tensor.order makes it planar");
+    if (decode.regions)
+        return pel_fail(PEL_ERROR_ARGUMENT, "options.decode.regions is set: crop in a recipe");
+    decode.layout = decode.layout ? decode.layout : PEL_LAYOUT_RGB;
+    decode.like = decode.like ? decode.like : recipe.like;
+    decode.eight_bit |= options->tensor.type == PEL_TYPE_U8 || recipe.tensor_type == PEL_TYPE_U8;
+    decode.full_range = true;
+    PEL_TRY(pel_settle_decode_options(&decode, &options->decode));
+    PEL_TRY(count_channels(options->recipe, decode.layout, &plan->channels));
+    options->recipe = NULL;
+    return write_recipe(plan, &recipe);
+}

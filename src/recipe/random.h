@@ -1,0 +1,37 @@
+/* The random numbers of recipes and the loader. Every choice has a generator of its own, keyed by
+ * what it is for, so that none depends on which thread or rank makes it. Stored recipes and resumed
+ * runs rest on this arithmetic: it never changes. */
+#ifndef PEL_RECIPE_RANDOM_H
+#define PEL_RECIPE_RANDOM_H
+
+#include <stdint.h>
+
+#define PEL_RANDOM_INCREMENT UINT64_C(0x9e3779b97f4a7c15)
+
+/* SplitMix64, by Steele, Lea and Flood. */
+static inline uint64_t pel_random_next(uint64_t *state) {
+    uint64_t bits = *state += PEL_RANDOM_INCREMENT;
+    bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ (bits >> 31);
+}
+
+/* The generator as it will be after `count` numbers. */
+static inline uint64_t pel_random_skip(uint64_t state, uint64_t count) {
+    return state + count * PEL_RANDOM_INCREMENT;
+}
+
+/* `purpose` is a sample's number, or a value that no sample has. */
+static inline uint64_t pel_random_start(uint64_t seed, uint64_t epoch, uint64_t purpose) {
+    uint64_t state = seed;
+    state = pel_random_next(&state) ^ epoch;
+    state = pel_random_next(&state) ^ purpose;
+    return pel_random_next(&state);
+}
+
+/* From `low` up to, but not including, `high`. */
+static inline double pel_random_between(uint64_t *state, double low, double high) {
+    return low + (high - low) * (double)(pel_random_next(state) >> 11) * 0x1p-53;
+}
+
+#endif

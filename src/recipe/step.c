@@ -1,0 +1,101 @@
+/* What is known of one step before there is an image. */
+#include "recipe/recipe.h"
+
+#include "ops/op.h"
+
+pel_status pel_blame_step(const pel_step *step, pel_status status) {
+    if (status >= 0)
+        return status;
+    return pel_fail(status, "--%s%s%.80s: %s", step->type.row->step, step->argument ? " " : "",
+                    step->argument ? step->argument : "", pel_last_error());
+}
+
+void pel_step_keep_alpha(const pel_step *step, const pel_image *image, pel_step_options *options) {
+    const pel_operation *row = step->type.row;
+    for (size_t i = 0; i < row->parameter_count && step->weighs_alpha; i++) {
+        pel_layout *layout = (pel_layout *)(void *)(options->bytes + row->parameters[i].offset);
+        if (row->parameters[i].kind == PEL_PARAMETER_LAYOUT && *layout == PEL_LAYOUT_GRAY &&
+            pel_has_alpha(image->layout))
+            *layout = PEL_LAYOUT_GRAY_ALPHA;
+    }
+}
+
+static pel_status check_operation(const pel_step *step, pel_step_options options,
+                                  pel_recipe_info *info) {
+    const pel_operation *row = step->type.row;
+    const pel_status status = pel_operation_check(row, &options);
+    const pel_parameter *limit = pel_find_parameter(row, "max_size", strlen("max_size"));
+    double values[PEL_MAX_VALUES];
+    if (status == PEL_ERROR_LIMIT && limit)
+        return pel_fail(status,
+                        "the kernel is past the limit of %d a side: put --max-kernel before it if "
+                        "that is meant",
+                        pel_parameter_get(limit, &options, values) ? (int)values[0]
+                                                                   : PEL_DEFAULT_MAX_KERNEL_SIZE);
+    PEL_TRY(status);
+    const pel_image sources[PEL_MAX_OPERANDS] = {
+        {.width = 64, .height = 64, .type = PEL_TYPE_U8, .layout = PEL_LAYOUT_RGBA}};
+    pel_image results[PEL_MAX_OPERANDS];
+    pel_step_keep_alpha(step, sources, &options);
+    if (pel_operation_get_shapes(row, sources, results, &options) >= 0)
+        info->keeps_alpha &= pel_has_alpha(results[0].layout);
+    return PEL_OK;
+}
+
+static pel_status check_options(const pel_step *step, pel_step_options options,
+                                pel_recipe_info *info) {
+    switch (step->type.role) {
+    case PEL_ROLE_OPERATION:
+        return check_operation(step, options, info);
+    case PEL_ROLE_FIT:
+    case PEL_ROLE_TENSOR:
+        return pel_operation_check(&pel_to_tensor_operation, &options);
+    case PEL_ROLE_BORDER:
+        if (options.border.mode != PEL_BORDER_CONSTANT && strchr(step->argument, ':'))
+            return pel_fail(PEL_ERROR_ARGUMENT, "only a constant border has a value");
+        return PEL_OK;
+    default:
+        return PEL_OK;
+    }
+}
+
+/* Checks `tried` with the given numbers, beside the first value of each other drawn parameter. */
+static pel_status check_with(const pel_step *step, const pel_alternative *tried,
+                             const double *numbers, pel_recipe_info *info) {
+    size_t count;
+    const pel_alternative *first = pel_step_alternatives(step, &count), *end = first + count;
+    pel_step_options options = step->options;
+    for (; first < end; first += first->rivals + 1) {
+        const bool is_tried = tried >= first && tried <= first + first->rivals;
+        const pel_alternative *value = is_tried ? tried : first;
+        PEL_TRY(pel_parameter_set(value->parameter, &options, is_tried ? numbers : value->low,
+                                  value->count));
+    }
+    return check_options(step, options, info);
+}
+
+pel_status pel_step_check(const pel_step *step, pel_recipe_info *info) {
+    const pel_step_role role = step->type.role;
+    info->keeps_colors &= !step->type.row->measures;
+    info->keeps_alpha &= info->keeps_colors;
+    size_t count;
+    const pel_alternative *values = pel_step_alternatives(step, &count);
+    if (count == 0)
+        return check_options(step, step->options, info);
+    if (role != PEL_ROLE_OPERATION && role != PEL_ROLE_FIT && role != PEL_ROLE_N_OF)
+        return pel_fail(PEL_ERROR_ARGUMENT, "it is the same for all images: give fixed values");
+    for (const pel_alternative *value = values; value < values + count; value++) {
+        PEL_TRY(check_with(step, value, value->low, info));
+        PEL_TRY(check_with(step, value, value->high, info));
+        /* Ends that are both odd, or both right angles, say nothing of what lies between. */
+        double second[PEL_MAX_VALUES];
+        for (size_t i = 0; i < PEL_MAX_VALUES; i++)
+            second[i] = PEL_MIN(value->low[i] + 1, value->high[i]);
+        if (check_with(step, value, second, info) < 0)
+            return pel_fail(
+                PEL_ERROR_ARGUMENT,
+                "%s; list the values as A/B/C, since a range draws all between its ends",
+                pel_last_error());
+    }
+    return PEL_OK;
+}
