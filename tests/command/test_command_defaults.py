@@ -101,7 +101,7 @@ def test_the_references_bytes_can_be_asked_for(cpu, rng, options):
     assert_same(np.load(output) if output == "b.npy" else pixels_of(output), pixels[..., :3])
 
 
-@pytest.mark.parametrize("step", ["--gradient sobel", "--compare lt:128"])
+@pytest.mark.parametrize("step", ["--gradient sobel", "--compare lt:128", "--color lab"])
 def test_steps_that_cannot_keep_alpha_see_the_flattened_picture(cpu, rng, step):
     ink = np.zeros((9, 7, 4), np.uint8)
     ink[..., 3] = noise(rng, 9, 7, 1)[..., 0]
@@ -109,6 +109,35 @@ def test_steps_that_cannot_keep_alpha_see_the_flattened_picture(cpu, rng, step):
     write_folder("in", {"flat.png": png_file(over(png_file(ink, kind=6), "white"))})
     cpu("in", *step.split(), "-o", "out")
     assert_same(pixels_of("out/ink.png"), pixels_of("out/flat.png"))
+
+
+@pytest.mark.parametrize("depth", [8, 16])
+@pytest.mark.parametrize(
+    "step",
+    [
+        "--resize 7x5",
+        "--resize 150%:cubic",
+        "--blur 3",
+        "--gaussian 5",
+        "--median 3",
+        "--color gray",
+    ],
+)
+def test_colours_hidden_under_transparency_never_show(cpu, rng, step, depth):
+    white = 2**depth - 1
+    cutout = noise(rng, 12, 16, 4, white)
+    cutout[..., 3] = 0
+    cutout[3:9, 4:12] = (white, 0, 0, white)
+    clean = cutout * (cutout[..., 3:] > 0)
+    write_folder("in", {"a.png": png_file(cutout, depth, 6), "b.png": png_file(clean, depth, 6)})
+    cpu("in", *step.split(), "-o", "out")
+    cpu("in", *step.split(), "--to", "pnm", "-o", "out")
+    assert_same(pixels_of("out/a.pnm"), pixels_of("out/b.pnm"))
+    pixels = pixels_of("out/a.png").astype(int)
+    assert (pixels[0, 0, 3], pixels[..., 3].max()) == (0, white)
+    shown = pixels[pixels[..., 3] > white // 8][:, :3]
+    expected = round(0.299 * white) if "gray" in step else (white, 0, 0)
+    assert np.abs(shown - expected).max() <= white // 255
 
 
 def test_depth_is_reduced_after_the_steps(isopel):
@@ -300,12 +329,13 @@ def test_metadata_crosses_formats_without_the_old_thumbnail(cpu, rng):
 
 def test_in_place_leaves_what_it_would_harm(cpu, rng):
     harmed = several_frames(rng) | {"cut.jpg": pillow_file(noise(rng, 40, 40), "JPEG")[:-300]}
+    harmed["cut.png"] = png_file(noise(rng, 40, 40))[:-300]
     pixels = noise(rng, 5, 6, 4)
     write_folder(
         "in", harmed | {"misnamed.jpg": png_file(pixels, kind=6), "z.npy": npy_file(pixels)}
     )
     said = cpu("in", "--flip", "v", "--in-place", status=1).stderr
-    assert said.count("would be lost") == len(harmed) - 1
+    assert said.count("would be lost") == len(harmed) - 2
     assert harmed.items() < read_folder("in").items()
     assert_same(pixels_of("in/misnamed.jpg"), pixels[::-1])
     assert_same(np.load("in/z.npy"), pixels[::-1])
