@@ -8,8 +8,12 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { DEFAULT_PREFETCH = 4, MAX_PREFETCH = 64, MAX_BATCH_SIZE = PEL_MAX_SIDE };
+
+/* The options are at most 20 numbers and a few words. */
+enum { MOST_ADDED_TEXT = 1024 };
 
 static pel_status check_sampling(const pel_loader_options *options) {
     PEL_TRY(PEL_CHECK_RESERVED(options));
@@ -166,18 +170,19 @@ static pel_status count_channels(const pel_recipe *recipe, pel_layout decoded, i
 }
 
 static pel_status write_recipe(pel_loader_plan *plan, const pel_recipe_info *given) {
-    char *text = NULL;
-    size_t size = 0;
+    const char *start = given->text ? given->text : "";
+    const size_t size = strlen(start) + MOST_ADDED_TEXT;
+    char *text = calloc(size, 1);
     const locale_t plain = newlocale(LC_NUMERIC_MASK, "C", NULL);
-    FILE *stream = plain ? open_memstream(&text, &size) : NULL;
+    FILE *stream = text && plain ? fmemopen(text, size, "w") : NULL;
     if (stream) {
         const locale_t own = uselocale(plain);
-        fputs(given->text ? given->text : "", stream);
+        fputs(start, stream);
         if (!given->tensor_type)
             print_steps(stream, &plan->options, plan->channels);
         uselocale(own);
     }
-    const bool failed = !stream || (ferror(stream) | fclose(stream)) || !text;
+    const bool failed = !stream || (ferror(stream) | fclose(stream));
     const pel_status status =
         failed ? pel_fail(PEL_ERROR_MEMORY, "out of host memory for a recipe")
                : pel_recipe_parse(&plan->recipe, text,

@@ -326,8 +326,9 @@ pel_status pel_recipe_parse(pel_recipe **recipe, const char *text,
     if (!pel_like_name(settled.like) || !pel_like_name(settled.pillow))
         return pel_fail(PEL_ERROR_ARGUMENT, "options.like or options.pillow is no pel_like");
     builder self = {0};
-    char *words = strdup(text);
-    const pel_status status = words ? build(&self, words, &settled)
+    const size_t size = strlen(text) + 1;
+    char *words = malloc(size);
+    const pel_status status = words ? build(&self, memcpy(words, text, size), &settled)
                                     : pel_fail(PEL_ERROR_MEMORY, "out of host memory for a recipe");
     if (status < 0) {
         pel_recipe_destroy(&self.recipe);

@@ -24,6 +24,7 @@ typedef struct batch_run {
     size_t failed_index;
     pel_result failure; /* of the first image that has one */
 
+    pel_block *arrays;
     sample *samples;
     pel_buffer calls;
     size_t differences; /* --diff steps done so far */
@@ -185,7 +186,7 @@ static bool run_round(batch_run *run, const pel_step *stage) {
 }
 
 /* Gives memory of its own to each result that is still a crop, or the caller's view. */
-static pel_status copy_views(batch_run *run) {
+static void copy_views(batch_run *run) {
     const pel_operation *crop = &pel_crop_operation;
     size_t count = 0;
     for (size_t i = 0; i < run->count; i++) {
@@ -198,7 +199,6 @@ static pel_status copy_views(batch_run *run) {
     if (count > 0)
         apply_to_members(run, crop, count);
     finish_call(run, crop, count);
-    return PEL_OK;
 }
 
 static pel_status check_sample(const pel_plan *plan, const pel_plan *first,
@@ -257,24 +257,35 @@ static pel_status fill_tensor(batch_run *run, pel_tensor *tensor) {
     return status;
 }
 
+/* The arrays share one pooled block. A step has one source, and --diff has two. */
+static pel_status acquire_arrays(batch_run *run) {
+    const size_t count = run->count;
+    const size_t size = sizeof(sample) + sizeof(size_t) + sizeof(pel_result) +
+                        (2 + PEL_MAX_OPERANDS) * sizeof(pel_image) + sizeof(pel_step_options);
+    if (count > SIZE_MAX / size)
+        return pel_fail_batch_memory(count);
+    PEL_TRY(pel_scratch_acquire(run->queue, PEL_MEMORY_HOST, count * size, &run->arrays));
+    run->samples = memset(run->arrays->data, 0, count * sizeof(sample));
+    run->members = (size_t *)(run->samples + count);
+    run->outcomes = (pel_result *)(run->members + count);
+    run->sources = (pel_image *)(run->outcomes + count);
+    run->destinations = run->sources + 2 * count;
+    run->packed_options = (unsigned char *)(run->destinations + PEL_MAX_OPERANDS * count);
+    return PEL_OK;
+}
+
 /* Fails only if the whole call does. */
 static pel_status run_batch(batch_run *run, pel_tensor *tensor) {
-    const size_t count = run->count;
-    run->samples = calloc(count, sizeof *run->samples);
-    run->members = calloc(count, sizeof *run->members);
-    run->sources = reallocarray(NULL, count, 2 * sizeof(pel_image));
-    run->destinations = reallocarray(NULL, count, PEL_MAX_OPERANDS * sizeof(pel_image));
-    run->packed_options = reallocarray(NULL, count, sizeof(pel_step_options));
-    run->outcomes = reallocarray(NULL, count, sizeof *run->outcomes);
-    if (!run->samples || !run->members || !run->sources || !run->destinations ||
-        !run->packed_options || !run->outcomes)
-        return pel_fail_batch_memory(count);
+    PEL_TRY(acquire_arrays(run));
     make_plans(run);
     const pel_recipe *recipe = run->recipe;
     for (size_t i = 0; i < recipe->tail; i = recipe->steps[i].next)
         while (run_round(run, &recipe->steps[i]))
             continue;
-    return tensor ? fill_tensor(run, tensor) : copy_views(run);
+    if (tensor)
+        return fill_tensor(run, tensor);
+    copy_views(run);
+    return PEL_OK;
 }
 
 static pel_status check_call(batch_run *run, bool wants_tensor, const pel_tensor *tensor,
@@ -312,12 +323,7 @@ static pel_status run_recipe(batch_run *run, bool wants_tensor, pel_tensor *tens
             drop_image(run, i, status);
         else if (wants_tensor)
             pel_image_free(&run->images[i]);
-    free(run->samples);
-    free(run->members);
-    free(run->sources);
-    free(run->destinations);
-    free(run->packed_options);
-    free(run->outcomes);
+    pel_scratch_release(&run->arrays);
     pel_buffer_free(&run->calls);
     if (status < 0 || run->failure.status == PEL_OK)
         return status;

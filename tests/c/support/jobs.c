@@ -89,9 +89,9 @@ JOB(run_recipe) {
                              "--random-crop 0.5..1 --n-of 2 --blur 2..4 --flip h/v --end "
                              "--diff --resize 8x8 --tensor f16",
                              NULL));
-    pel_image views[2];
+    pel_image views[2] = {0};
     for (int i = 0; i < 2; i++)
-        pel_image_view(&in->rgb[i], (pel_rect){0, 0, 16, 16}, &views[i]);
+        pel_image_view(&in->rgb[i], (pel_rect){0, 0, 12, 10}, &views[i]);
     pel_recipe_history history = {0};
     const pel_status status = pel_recipe_to_tensor(queue, recipe, views, 2, &out->tensor, NULL,
                                                    &(pel_recipe_run_options){.history = &history});
