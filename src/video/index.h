@@ -16,7 +16,7 @@ typedef struct pel_packet {
     int32_t picture; /* its number, or -1 where only counting the decoder's pictures can tell */
     bool shown;      /* it starts a picture that is delivered */
     bool key;        /* the container or the codec says that decoding can start here */
-    bool filler;     /* it only keeps a packed picture's place, and is not for the decoder */
+    bool filler;     /* it only takes up a frame's place, and is not for the decoder */
     bool unreadable; /* its header is damaged */
     bool spoiled;    /* it is damaged, or may refer to a picture that is */
 } pel_packet;

@@ -166,9 +166,11 @@ static pel_status jump(pel_reader *reader, int32_t gop) {
 static pel_status note_result(pel_reader *reader, int result) {
     if (result >= 0 || result == AVERROR(EAGAIN) || result == AVERROR_EOF)
         return PEL_OK;
+    /* dav1d's threads report a lack of memory for a picture whose reference has failed. */
+    const bool lacks_memory = result == AVERROR(ENOMEM) && !reader->failed && !reader->device;
     reader->failed = true;
     reader->refused |= reader->device != NULL;
-    return result == AVERROR(ENOMEM) && !reader->device ? pel_out_of_memory() : PEL_OK;
+    return lacks_memory ? pel_out_of_memory() : PEL_OK;
 }
 
 static pel_status feed(pel_reader *reader) {

@@ -267,6 +267,15 @@ static void distrust_parser(pel_index *index) {
         index->packets[i].unreadable = false;
 }
 
+/* Newer releases of libavcodec give the last picture the timestamp of an empty one after it. */
+static void withhold_empty_tail(pel_index *index) {
+    for (int32_t i = index->packet_count - 1; i >= 0; i--) {
+        if (index->packets[i].order != PEL_UNKNOWN_ORDER)
+            break;
+        index->packets[i].filler = true;
+    }
+}
+
 static pel_status add_packets(scanner *scan, const pel_queue *queue) {
     pel_index *index = scan->index;
     pel_demuxer *demuxer = scan->demuxer;
@@ -279,6 +288,8 @@ static pel_status add_packets(scanner *scan, const pel_queue *queue) {
     }
     PEL_TRY(status);
     abandon_packed(scan);
+    if (scan->codec == AV_CODEC_ID_MPEG4)
+        withhold_empty_tail(index);
     if (scan->unreadable_count > index->packet_count / 2)
         distrust_parser(index);
     index->truncated = pel_demuxer_truncated(demuxer);

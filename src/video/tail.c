@@ -24,6 +24,8 @@ static pel_status decode_tail(pel_demuxer *demuxer, const pel_index *index, AVCo
     while ((status = pel_demuxer_read(demuxer)) == PEL_OK) {
         const int32_t number = demuxer->next - 1;
         demuxer->packet->pts = number;
+        if (number < index->packet_count && index->packets[number].filler)
+            continue;
         if (whole_gop || number >= last || number == index->gops[gop].packet)
             *intact |= gives_intact_picture(codec, demuxer->packet, frame, last);
     }
