@@ -3,6 +3,7 @@
 import io
 import itertools
 import shutil
+import subprocess
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -106,6 +107,16 @@ def png_encoder() -> Iterator[bytes]:
             yield RANDOM.bytes(4 + 4 * steps)
 
 
+def video() -> Iterator[bytes]:
+    clips = Path(__file__).parents[1] / "tests/python/clips"
+    for name in ("packed_b_frames.avi", "h264.mkv", "hevc.mp4", "late_start.ts", "vp9.webm"):
+        yield (clips / name).read_bytes()
+    source = "ffmpeg -v error -nostdin -f lavfi -i testsrc2=size=32x32 -frames:v 12 -g 5 -f"
+    for container in ("flv", "asf", "ogg", "mpeg", "mxf", "gif", "avi -c:v rawvideo -pix_fmt pal8"):
+        if shutil.which("ffmpeg"):
+            yield subprocess.check_output([*source.split(), *container.split(), "-"])
+
+
 def arguments() -> Iterator[bytes]:
     lines = """
         in.jpg --resize 12x5:area --blur 3 -o out/ --to png --device cuda:0 -v
@@ -139,6 +150,7 @@ GENERATORS: list[Callable[[], Iterator[bytes]]] = [
     exif,
     jpeg,
     metadata,
+    video,
     arguments,
 ]
 

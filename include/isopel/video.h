@@ -65,7 +65,7 @@ typedef struct pel_video_info {
     int32_t orientation;  /* the rotation that the file asks for, as EXIF's 1 to 8 */
     bool truncated;       /* the container promises more than the file holds */
     pel_frame_info first; /* frame 0 */
-    int64_t holes;        /* damaged stretches of the file in which frames are lost */
+    int64_t holes;        /* damaged stretches of the file, whose frames are lost */
     char transfer[16];    /* frame 0's: "hlg", "pq", "unknown", or FFmpeg's name, such as "bt709" */
     char primaries[16];
     uint64_t reserved[1];

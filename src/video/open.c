@@ -129,8 +129,8 @@ static pel_status report_loss(const pel_video *video) {
     const pel_status status = video->options.strict ? PEL_ERROR_DATA : PEL_WARNING;
     if (info->holes)
         return pel_fail(status,
-                        "the file is damaged at byte %" PRId64 "%s%s, and frames are lost; %" PRId64
-                        " are there",
+                        "the file is damaged at byte %" PRId64
+                        "%s%s, and frames may be lost; %" PRId64 " are there",
                         video->clip.index.first_hole, info->holes > 1 ? " and further on" : "",
                         info->truncated ? " and truncated" : "", info->frames);
     if (info->truncated)

@@ -112,7 +112,7 @@ def test_the_reported_files():
     assert (packed.opening, packed.damaged, len(set(packed.frames))) == ("", [], 58)
     lost = read_all(report("lost_picture.mp4"))
     assert (lost.damaged, len(set(lost.frames))) == ([22], 59)
-    assert "frames are lost; 73 are there" in read_all(report("hole.webm")).opening
+    assert "frames may be lost; 73 are there" in read_all(report("hole.webm")).opening
 
 
 def check_hole(file, hole, device="cpu", words="damaged at byte"):
