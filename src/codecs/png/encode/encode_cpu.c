@@ -90,7 +90,7 @@ PEL_INLINE void flush(bit_writer *writer) {
     writer->count %= 8;
 }
 
-PEL_CLONED("arch=haswell")
+PEL_CLONED("bmi2")
 static bit_writer put_tokens(bit_writer writer, const uint32_t *codes, const uint16_t *tokens,
                              uint32_t count) {
     pel_png_bits table[PEL_PNG_SHORT_TOKENS];

@@ -62,11 +62,36 @@ PEL_INLINE uint32_t find_repeats(const uint8_t *bytes, uint32_t window, uint32_t
     return pack_flags(flags);
 }
 
-PEL_INLINE uint16_t *put_literals(const uint8_t *bytes, const uint8_t *end, uint16_t *tokens,
-                                  uint32_t *counts) {
-    for (; bytes < end; bytes++)
-        counts[ *tokens++ = *bytes]++;
-    return tokens;
+/* Goes in whole steps, so that few lengths need a second. A slot has room for the excess. */
+PEL_INLINE uint16_t *put_literals(const uint8_t *restrict bytes, size_t count,
+                                  uint16_t *restrict tokens) {
+    enum { STEP = 64 };
+    size_t done = 0;
+    do {
+        for (size_t i = 0; i < STEP; i++)
+            tokens[done + i] = bytes[done + i];
+    } while ((done += STEP) < count);
+    return tokens + count;
+}
+
+/* Neighbours are often equal, and in one table each would wait for the one before. */
+PEL_INLINE void count_literals(const uint16_t *tokens, size_t count, uint32_t *counts) {
+    enum { TABLES = 4, STEP = 64, OTHER = 256 };
+    uint32_t tables[TABLES][OTHER + 1] = {{0}};
+    size_t done = 0;
+    for (; done + STEP <= count; done += STEP) {
+        uint16_t values[STEP];
+        for (size_t i = 0; i < STEP; i++)
+            values[i] = PEL_MIN(tokens[done + i], OTHER);
+#pragma GCC unroll 64
+        for (size_t i = 0; i < STEP; i++)
+            tables[i % TABLES][values[i]]++;
+    }
+    for (; done < count; done++)
+        tables[0][PEL_MIN(tokens[done], OTHER)]++;
+    for (int table = 0; table < TABLES; table++)
+        for (int value = 0; value < OTHER; value++)
+            counts[value] += tables[table][value];
 }
 
 /* Without a table it finds only runs. */
@@ -90,7 +115,7 @@ PEL_INLINE void parse_bytes(const uint8_t *bytes, uint32_t size, bool has_histor
             candidates &= ~UINT64_C(0) << PEL_MIN(i + PEL_MAX(match.length, 1), PEL_PNG_WINDOW);
             if (!match.length)
                 continue;
-            next = put_literals(bytes + done, bytes + at, next, result->counts);
+            next = put_literals(bytes + done, at - done, next);
             *next++ = (uint16_t)(PEL_PNG_LENGTH_TOKEN + match.length);
             *next++ = (uint16_t)(PEL_PNG_DISTANCE_TOKEN + match.distance);
             result->counts[pel_png_length_symbol(match.length)]++;
@@ -100,8 +125,9 @@ PEL_INLINE void parse_bytes(const uint8_t *bytes, uint32_t size, bool has_histor
         }
     }
     result->tokens =
-        (uint32_t)(put_literals(bytes + done, bytes + size, next, result->counts) - tokens);
+        (uint32_t)(put_literals(bytes + done, size - done, next) - tokens);
     result->matches = matches;
+    count_literals(tokens, result->tokens, result->counts);
 }
 
 static uint32_t cost_of(const parse *result) {

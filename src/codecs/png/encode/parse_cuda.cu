@@ -4,6 +4,9 @@
 #include "core/warp.cuh"
 
 enum { THREADS = 64, PREFETCH_DISTANCE = 512 };
+
+/* Each lane compares so many bytes by itself, which settles nearly all matches of a photo. */
+enum { GLANCE = 16 };
 static_assert(PEL_PNG_WINDOW == 32, "a warp takes a window");
 
 struct parse {
@@ -17,11 +20,13 @@ struct text {
     int skew;
     uint32_t size;
 
-    __device__ __forceinline__ uint64_t eight_bytes(int place) const {
+    template <int COUNT>
+    __device__ __forceinline__ void load(int place, uint32_t (&result)[COUNT]) const {
         const uint32_t *first = words + ((place + skew) >> 2);
-        const uint32_t shift = 8 * (uint32_t)(place + skew), middle = __ldg(first + 1);
-        return (uint64_t)__funnelshift_r(middle, __ldg(first + 2), shift) << 32 |
-               __funnelshift_r(__ldg(first), middle, shift);
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            result[i] = __funnelshift_r(__ldg(first + i), __ldg(first + i + 1),
+                                        8 * (uint32_t)(place + skew));
     }
 
     /* Windows follow each other too closely for a load to wait for the L2 cache. */
@@ -32,95 +37,135 @@ struct text {
     }
 };
 
-/* How many bytes are 0 before the first that is not. */
-PEL_DEVICE uint32_t equal_bytes(uint64_t difference) {
-    const uint32_t low = (uint32_t)difference, high = (uint32_t)(difference >> 32);
-    return low ? (__ffs((int)low) - 1) / 8 : high ? 4 + (__ffs((int)high) - 1) / 8 : 8;
+template <int COUNT>
+PEL_DEVICE uint32_t equal_bytes(const uint32_t (&a)[COUNT], const uint32_t (&b)[COUNT]) {
+    uint32_t before = 4 * COUNT, difference = 1;
+#pragma unroll
+    for (int i = COUNT; i-- > 0;) {
+        before = a[i] != b[i] ? 4 * i : before;
+        difference = a[i] != b[i] ? a[i] ^ b[i] : difference;
+    }
+    return before + (uint32_t)(__ffs((int)difference) - 1) / 8;
 }
 
-/* The whole warp measures a match whose first 7 bytes are known to fit. */
+PEL_DEVICE uint32_t hash_of(const uint32_t *words) {
+    return pel_png_hash((uint64_t)words[1] << 32 | words[0]);
+}
+
+/* The whole warp measures a match that fills a glance. */
 PEL_DEVICE uint32_t extend(const text &bytes, uint32_t place, uint32_t distance) {
-    const int own = (int)(place + 7 + 8 * (threadIdx.x % 32));
-    const uint32_t equal =
-        equal_bytes(bytes.eight_bytes(own) ^ bytes.eight_bytes(own - (int)distance));
+    const int first = (int)(place + GLANCE + 8 * (threadIdx.x % 32));
+    uint32_t own[2], earlier[2];
+    bytes.load(first, own);
+    bytes.load(first - (int)distance, earlier);
+    const uint32_t equal = equal_bytes(own, earlier);
     const int lane = __ffs((int)(__ballot_sync(PEL_FULL_WARP, equal < 8) | 1U << 31)) - 1;
-    return 7 + 8 * lane + __shfl_sync(PEL_FULL_WARP, equal, lane);
+    return GLANCE + 8 * lane + __shfl_sync(PEL_FULL_WARP, equal, lane);
 }
 
-/* What a lane finds in the 7 bytes from its place on. A length of 7 may go on. */
+/* What a lane finds at a glance. */
 struct sighting {
-    uint32_t span, length, distance;
+    uint32_t literal, span;
     bool continues;
+    pel_png_match repeat;
 
-    __device__ __forceinline__ uint32_t packed() const {
-        return span | length << 4 | continues << 8 | distance << 16;
+    __device__ __forceinline__ bool may_go_on() const {
+        return max(span, repeat.length) == GLANCE;
+    }
+
+    __device__ __forceinline__ pel_png_match best_match(uint32_t limit) const {
+        return pel_png_best_match(min(span, limit), continues,
+                                  {min(repeat.length, limit), repeat.distance});
     }
 };
 
+/* A search looks up the lanes' keys, and then enters them. */
 template <bool SEARCH>
-PEL_DEVICE pel_png_match measure(const text &bytes, uint32_t place, uint32_t packed) {
-    const uint32_t limit = min(bytes.size - place, (uint32_t)PEL_DEFLATE_MAX_MATCH);
-    uint32_t span = packed & 15;
-    pel_png_match repeat = {SEARCH ? packed >> 4 & 15 : 0, packed >> 16};
-    if (span == 7)
-        span = extend(bytes, place, 1);
-    if (repeat.length == 7 && span < limit)
-        repeat.length = extend(bytes, place, repeat.distance);
-    repeat.length = min(repeat.length, limit);
-    return pel_png_best_match(min(span, limit), packed >> 8 & 1, repeat);
+PEL_DEVICE sighting glance_at(const text &bytes, uint32_t place, bool has_history, uint32_t *table) {
+    uint32_t own[GLANCE / 4], other[GLANCE / 4];
+    bytes.load((int)place, own);
+    sighting seen = {own[0] & 255, 0, false, {0, 0}};
+    if (SEARCH) {
+        const uint32_t hash = hash_of(own), entry = pel_png_table_entry(hash, (int32_t)place);
+        uint32_t *slot = &table[pel_png_table_index(hash)];
+        __syncwarp();
+        seen.repeat.distance = place < bytes.size ? pel_png_distance_to(*slot, entry) : 0;
+        __syncwarp();
+        atomicMax(slot, entry);
+        bytes.load((int)(place - seen.repeat.distance), other);
+        seen.repeat.length = seen.repeat.distance ? equal_bytes(own, other) : 0;
+    }
+#pragma unroll
+    for (uint32_t &word : other)
+        word = seen.literal * 0x01010101;
+    seen.span = equal_bytes(own, other);
+    seen.continues = __ldg((const uint8_t *)bytes.words + bytes.skew + place - 1) == seen.literal &&
+                     (place || has_history);
+    return seen;
 }
 
-/* Looks up the lanes' keys, and then enters them. */
-PEL_DEVICE void find_repeat(const text &bytes, uint32_t place, uint64_t own, uint32_t *table,
-                            sighting &seen) {
-    const uint32_t hash = pel_png_hash(own), entry = pel_png_table_entry(hash, (int32_t)place);
-    uint32_t *slot = &table[pel_png_table_index(hash)];
-    seen.distance = pel_png_distance_to(*slot, entry);
-    __syncwarp();
-    atomicMax(slot, entry);
-    if (seen.distance && place < bytes.size)
-        seen.length = min(equal_bytes(own ^ bytes.eight_bytes((int)(place - seen.distance))), 7U);
+/* Measures what the lane `first` has seen to its end. It gets the match, and all get its length. */
+template <bool SEARCH>
+PEL_DEVICE uint32_t measure(const text &bytes, uint32_t window, uint32_t first, sighting seen,
+                            pel_png_match &match) {
+    const uint32_t place = window + first;
+    const uint32_t limit = min(bytes.size - place, (uint32_t)PEL_DEFLATE_MAX_MATCH);
+    const uint32_t packed = __shfl_sync(
+        PEL_FULL_WARP,
+        seen.span | seen.continues << 7 | seen.repeat.length << 8 | seen.repeat.distance << 16,
+        (int)first);
+    seen = {0, packed & 127, (packed & 128) != 0, {SEARCH ? packed >> 8 & 255 : 0, packed >> 16}};
+    if (seen.span == GLANCE)
+        seen.span = extend(bytes, place, 1);
+    if (seen.repeat.length == GLANCE && seen.span < limit)
+        seen.repeat.length = extend(bytes, place, seen.repeat.distance);
+    const pel_png_match best = seen.best_match(limit);
+    match = threadIdx.x % 32 == first ? best : match;
+    return best.length;
+}
+
+/* The first of the lanes from `from` on, or 32. */
+PEL_DEVICE uint32_t first_lane(uint32_t lanes, uint32_t from) {
+    return (uint32_t)__clz((int)(__brev(lanes) & __funnelshift_rc(~0U, 0, from)));
 }
 
 template <bool SEARCH>
 PEL_DEVICE void parse_bytes(const text &bytes, bool has_history, uint32_t *table, uint16_t *tokens,
                             parse &result) {
+    enum { UNKNOWN = 64 };
     const uint32_t lane = threadIdx.x % 32, below = ~(~0U << lane);
     uint32_t token_count = 0, match_count = 0;
     for (uint32_t window = 0; window < bytes.size;) {
         const uint32_t place = window + lane;
+        const bool inside = place < bytes.size;
         bytes.prefetch(window + PREFETCH_DISTANCE + 8 * lane);
-        const uint64_t with_previous = bytes.eight_bytes((int)place - 1), own = with_previous >> 8;
-        const uint64_t changes = with_previous ^ own;
-        sighting seen = {1 + equal_bytes(changes >> 8 | UINT64_C(1) << 48), 0, 0,
-                         !(changes & 0xffffff) && (place || has_history)};
-        if (SEARCH)
-            find_repeat(bytes, place, own, table, seen);
+        const sighting seen = glance_at<SEARCH>(bytes, place, has_history, table);
+        pel_png_match match = seen.best_match(bytes.size - place);
 
-        const uint32_t inside = bytes.size - window < 32 ? ~(~0U << (bytes.size - window)) : ~0U;
-        uint32_t starts = inside, matches = 0, end = window + 32;
-        uint32_t candidates =
-            inside &
-            __ballot_sync(PEL_FULL_WARP, seen.continues || seen.length >= PEL_PNG_KEY_SIZE);
-        pel_png_match match = {0, 0};
-        while (candidates) {
-            const uint32_t first = (uint32_t)__ffs((int)candidates) - 1;
-            const pel_png_match best = measure<SEARCH>(
-                bytes, window + first, __shfl_sync(PEL_FULL_WARP, seen.packed(), (int)first));
-            const uint32_t after = first + max(best.length, 1U);
-            const uint32_t later = after < 32 ? ~0U << after : 0;
-            candidates &= later;
-            starts &= later | ~(~1U << first);
-            matches |= (uint32_t)(best.length > 0) << first;
-            end = max(end, window + after);
-            if (lane == first)
-                match = best;
+        /* Each candidate knows the next one after it, so the greedy choice is a walk by shuffles. */
+        const uint32_t candidates =
+            __ballot_sync(PEL_FULL_WARP, inside && (match.length || seen.may_go_on()));
+        const uint32_t link = seen.may_go_on() ? UNKNOWN : first_lane(candidates, lane + match.length);
+        uint32_t chosen = 0;
+        for (uint32_t at = first_lane(candidates, 0), next; at < 32; at = next) {
+            next = __shfl_sync(PEL_FULL_WARP, link, (int)at);
+            chosen |= 1U << at;
+            if (next == UNKNOWN) {
+                const uint32_t length = measure<SEARCH>(bytes, window, at, seen, match);
+                next = first_lane(candidates, at + max(length, 1U));
+                chosen ^= length ? 0 : 1U << at;
+            }
         }
 
-        if (starts >> lane & 1) {
-            uint16_t *out = tokens + token_count + __popc(starts & below) + __popc(matches & below);
-            uint32_t token = own & 255, symbol = token;
-            if (match.length) {
+        const uint32_t end = chosen >> lane & 1 ? place + match.length : 0;
+        const uint32_t covered = __shfl_sync(PEL_FULL_WARP, end, 31 - __clz((int)((chosen & below) | 1)));
+        const bool starts_token = inside && (lane == 0 || covered <= place);
+        const uint32_t starts = __ballot_sync(PEL_FULL_WARP, starts_token);
+        window = max(window + 32, __shfl_sync(PEL_FULL_WARP, end, 31 - __clz((int)(chosen | 1))));
+        if (starts_token) {
+            uint16_t *out = tokens + token_count + __popc(starts & below) + __popc(chosen & below);
+            uint32_t token = seen.literal, symbol = token;
+            if (end) {
                 token = PEL_PNG_LENGTH_TOKEN + match.length;
                 symbol = pel_png_length_symbol(match.length);
                 out[1] = (uint16_t)(PEL_PNG_DISTANCE_TOKEN + match.distance);
@@ -129,11 +174,8 @@ PEL_DEVICE void parse_bytes(const text &bytes, bool has_history, uint32_t *table
             out[0] = (uint16_t)token;
             atomicAdd(&result.counts[symbol], 1U);
         }
-        token_count += __popc(starts) + __popc(matches);
-        match_count += __popc(matches);
-        window = end;
-        if (SEARCH)
-            __syncwarp();
+        token_count += __popc(starts) + __popc(chosen);
+        match_count += __popc(chosen);
     }
     __syncwarp();
 
@@ -164,7 +206,9 @@ static __global__ void __launch_bounds__(THREADS) parse_bands(const pel_png_enco
     __syncthreads();
 #pragma unroll 8
     for (int at = (int)threadIdx.x - history; at < 0; at += THREADS) {
-        const uint32_t hash = pel_png_hash(bytes.eight_bytes(at));
+        uint32_t key[2];
+        bytes.load(at, key);
+        const uint32_t hash = hash_of(key);
         atomicMax(&table[pel_png_table_index(hash)], pel_png_table_entry(hash, at));
     }
     __syncthreads();
