@@ -114,6 +114,27 @@ PEL_API pel_status pel_encode_batch(pel_queue *queue, const pel_image *images, s
                                     pel_buffer *files, pel_result *results,
                                     const pel_encode_options *options);
 
+/* The file of images[index] has `size` bytes, which are to go to `data`. */
+typedef struct pel_file_place {
+    size_t index, size;
+    void *data;
+} pel_file_place;
+
+/* `allocate` gives each of `count` places its `data`, in host memory, or leaves it NULL to fail
+ * that image. It runs on the calling thread, at most once for an image, and must not use the queue.
+ */
+typedef struct pel_file_allocator {
+    void (*allocate)(void *context, pel_file_place *places, size_t count);
+    void *context;
+} pel_file_allocator;
+
+/* As pel_encode_batch(), but into memory that the caller provides once the sizes are known, which
+ * spares it a copy of every file. The files are complete on return, unless their result is an
+ * error. Either way the memory stays the caller's. */
+PEL_API pel_status pel_encode_into(pel_queue *queue, const pel_image *images, size_t count,
+                                   pel_file_allocator allocator, pel_result *results,
+                                   const pel_encode_options *options);
+
 /* The file appears whole or not at all. */
 PEL_API pel_status pel_save(pel_queue *queue, const char *path, const pel_image *image,
                             const pel_encode_options *options);

@@ -45,17 +45,19 @@ static pel_encode_options read_options(py_call *call, const settings *given) {
                                 .icc_profile = py_bytes(call, given->icc_profile, "icc_profile")};
 }
 
-/* Frees the files. */
-static PyObject *take_files(py_call *call, pel_buffer *files, size_t count) {
-    PyObject *list = call->failed ? NULL : py_call_keep(call, PyList_New((Py_ssize_t)count));
-    for (size_t i = 0; files && i < count; i++) {
-        PyObject *bytes = call->failed ? NULL
-                                       : PyBytes_FromStringAndSize((char *)files[i].data,
-                                                                   (Py_ssize_t)files[i].size);
-        call->failed = !bytes || PyList_SetItem(list, (Py_ssize_t)i, bytes) < 0;
-        pel_buffer_free(&files[i]);
+/* The library writes each file straight into its bytes object in the list `context`. One that
+ * cannot be made gets the library's error. */
+static void allocate_files(void *context, pel_file_place *places, size_t count) {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *type, *value, *traceback; /* of a signal's handler */
+    PyErr_Fetch(&type, &value, &traceback);
+    for (pel_file_place *place = places; place < places + count; place++) {
+        PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)place->size);
+        if (bytes && PyList_SetItem(context, (Py_ssize_t)place->index, bytes) == 0)
+            place->data = PyBytes_AsString(bytes);
     }
-    return list;
+    PyErr_Restore(type, value, traceback);
+    PyGILState_Release(state);
 }
 
 static const char encode_doc[] =
@@ -83,11 +85,13 @@ static PyObject *encode(PyObject *Py_UNUSED(module), PyObject *args, PyObject *k
     size_t count = 1;
     const pel_image *sources =
         batch ? py_sources(&call, image, "image", &count) : py_source(&call, image, "image");
-    pel_buffer *files = py_call_alloc(&call, count, sizeof *files);
-    PY_RUN(&call, pel_encode_batch(call.queue, sources, count, files, NULL, &options));
-    PyObject *list = take_files(&call, files, count);
+    PyObject *list = call.failed ? NULL : py_call_keep(&call, PyList_New((Py_ssize_t)count));
+    for (size_t i = 0; list && i < count; i++) /* other threads may come upon the list */
+        PyList_SetItem(list, (Py_ssize_t)i, Py_NewRef(Py_None));
+    const pel_file_allocator allocator = {allocate_files, list};
+    PY_RUN(&call, pel_encode_into(call.queue, sources, count, allocator, NULL, &options));
     return py_call_end(&call,
-                       call.failed ? NULL : Py_NewRef(batch ? list : PyList_GetItem(list, 0)));
+                       call.failed ? NULL : Py_XNewRef(batch ? list : PyList_GetItem(list, 0)));
 }
 
 static const char save_doc[] =

@@ -6,6 +6,7 @@
 #ifndef PEL_CODECS_CODEC_H
 #define PEL_CODECS_CODEC_H
 
+#include "codecs/encode_request.h"
 #include "codecs/raster.h"
 
 #include <isopel/io.h>
@@ -96,10 +97,8 @@ typedef struct pel_codec {
                                pel_buffer *file);
     /* Takes images that are where the queue computes. If there is write_pixels, the images have
      * been checked, and one whose result it leaves as PEL_OK with PEL_ROUTE_NONE goes to
-     * write_pixels. What it returns is ignored. */
-    pel_status (*encode_batch)(pel_queue *queue, const pel_image *images, size_t count,
-                               pel_buffer *files, pel_result *results,
-                               const pel_encode_options *options);
+     * write_pixels. */
+    void (*encode_batch)(pel_queue *queue, const pel_encode_request *request);
     /* For a file that is a header and then the packed rows. Returns the header's size. */
     size_t (*write_header)(const pel_image *image, uint8_t header[PEL_NPY_HEADER_SIZE]);
 

@@ -17,6 +17,7 @@ typedef struct batch {
     pel_encode_options options;
     pel_bytes profile; /* taken out of the options, and added to the finished files */
     const pel_codec *codec;
+    const pel_file_allocator *allocator; /* NULL unless the files are final as they are encoded */
 } batch;
 
 typedef struct host_group {
@@ -105,14 +106,20 @@ static bool is_resident(const pel_queue *queue, const pel_image *image) {
     return image->device == pel_queue_device(queue);
 }
 
+static void request_batch(const batch *work, const pel_image *images, size_t first, size_t count) {
+    const pel_encode_request request = {images, work->files + first, work->results + first,
+                                        count,  work->options,       work->allocator,
+                                        first};
+    work->codec->encode_batch(work->queue, &request);
+}
+
 static void encode_from_copy(const batch *work, size_t index) {
     pel_image copy = {0};
     const pel_status status = pel_copy(work->queue, &work->images[index], &copy);
     if (status < 0)
         pel_result_set(&work->results[index], status, PEL_ROUTE_NONE);
     else
-        (void)work->codec->encode_batch(work->queue, &copy, 1, &work->files[index],
-                                        &work->results[index], &work->options);
+        request_batch(work, &copy, index, 1);
     pel_image_free(&copy);
 }
 
@@ -123,9 +130,7 @@ static void encode_batches(const batch *work) {
                is_resident(work->queue, &work->images[end]))
             end++;
         if (end > first)
-            (void)work->codec->encode_batch(work->queue, &work->images[first], end - first,
-                                            &work->files[first], &work->results[first],
-                                            &work->options);
+            request_batch(work, &work->images[first], first, end - first);
         else if (is_pending(work, end++) && !work->codec->write_pixels)
             encode_from_copy(work, first);
     }
@@ -163,8 +168,8 @@ static void encode_all(const batch *work) {
 
 static pel_status check_batch(const batch *work) {
     PEL_TRY(pel_queue_check(work->queue));
-    if (work->count > 0 && (!work->images || !work->files))
-        return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", work->images ? "files" : "images");
+    if (work->count > 0 && !work->images)
+        return pel_fail(PEL_ERROR_ARGUMENT, "images is NULL");
     PEL_TRY(PEL_CHECK_RESERVED(&work->options));
     if (!work->codec)
         return pel_fail(PEL_ERROR_ARGUMENT, "options.format is %d: use a pel_format value",
@@ -174,25 +179,83 @@ static pel_status check_batch(const batch *work) {
     return PEL_OK;
 }
 
+static pel_status begin_batch(batch *work, const pel_encode_options *options) {
+    if (options)
+        work->options = *options;
+    work->profile = work->options.icc_profile;
+    work->options.icc_profile = (pel_bytes){0};
+    work->codec = work->options.format ? pel_codec_of(work->options.format) : &pel_jpeg_codec;
+    return check_batch(work);
+}
+
 pel_status pel_encode_batch(pel_queue *queue, const pel_image *images, size_t count,
                             pel_buffer *files, pel_result *results,
                             const pel_encode_options *options) {
     batch work = {
         .queue = queue, .images = images, .count = count, .files = files, .results = results};
-    if (options)
-        work.options = *options;
-    work.profile = work.options.icc_profile;
-    work.options.icc_profile = (pel_bytes){0};
-    work.codec = work.options.format ? pel_codec_of(work.options.format) : &pel_jpeg_codec;
     for (size_t i = 0; files && i < count; i++)
         files[i].size = 0;
-    pel_status status = check_batch(&work);
+    pel_status status = begin_batch(&work, options);
+    if (status == PEL_OK && count > 0 && !files)
+        status = pel_fail(PEL_ERROR_ARGUMENT, "files is NULL");
     if (status < 0 || count == 0)
         return pel_results_fail(results, count, status);
     if (!results && !(work.results = calloc(count, sizeof *results)))
         return pel_fail_batch_memory(count);
     encode_all(&work);
     status = pel_results_summarize(work.results, count);
+    if (work.results != results)
+        free(work.results);
+    return status;
+}
+
+typedef struct moving_files {
+    const batch *work;
+    const pel_file_place *places;
+} moving_files;
+
+static void move_task(void *context, size_t place, int worker) {
+    (void)worker;
+    const moving_files *moving = context;
+    const size_t i = moving->places[place].index;
+    pel_move_to_place(&moving->work->files[i], &moving->places[place], &moving->work->results[i]);
+}
+
+/* Moves the files that their encoder has left in their buffers, and frees all buffers. */
+static void move_files(const batch *work, pel_file_allocator allocator, pel_file_place *places) {
+    size_t count = 0;
+    for (size_t i = 0; i < work->count; i++)
+        if (work->files[i].size)
+            places[count++] = (pel_file_place){i, work->files[i].size, NULL};
+    if (count)
+        allocator.allocate(allocator.context, places, count);
+    pel_parallel_for(work->queue, count, move_task, &(moving_files){work, places});
+    for (size_t i = 0; i < work->count; i++)
+        pel_buffer_free(&work->files[i]);
+}
+
+pel_status pel_encode_into(pel_queue *queue, const pel_image *images, size_t count,
+                           pel_file_allocator allocator, pel_result *results,
+                           const pel_encode_options *options) {
+    batch work = {.queue = queue, .images = images, .count = count};
+    pel_status status = begin_batch(&work, options);
+    if (status == PEL_OK && !allocator.allocate)
+        status = pel_fail(PEL_ERROR_ARGUMENT, "allocator.allocate is NULL");
+    if (status < 0 || count == 0)
+        return pel_results_fail(results, count, status);
+    work.allocator = work.profile.size ? NULL : &allocator;
+    work.files = calloc(count, sizeof *work.files);
+    work.results = results ? results : calloc(count, sizeof *results);
+    pel_file_place *places = calloc(count, sizeof *places);
+    if (work.files && work.results && places) {
+        encode_all(&work);
+        move_files(&work, allocator, places);
+        status = pel_results_summarize(work.results, count);
+    } else {
+        status = pel_results_fail(results, count, pel_fail_batch_memory(count));
+    }
+    free(places);
+    free(work.files);
     if (work.results != results)
         free(work.results);
     return status;

@@ -104,31 +104,53 @@ static pel_status download(const pel_part_encoder *encoder, pel_part *part) {
     return pel_queue_copy_bytes(lane, part->output->data, part->staging->data, size);
 }
 
+/* Gives each file its place and its header. One that has failed gets no place. */
+static void open_files(const pel_part_encoder *encoder, pel_part *part) {
+    const pel_encode_request *batch = part->batch;
+    const pel_file_allocator *allocator = batch->allocator;
+    size_t count = 0;
+    for (size_t i = 0; i < part->count; i++) {
+        const size_t item = part->items[i], body_size = part->bodies[i].size;
+        pel_buffer *file = &batch->files[item];
+        const pel_status status = encoder->begin_file(part, i, allocator ? 0 : body_size, file);
+        pel_result_set(&batch->results[item], status, PEL_ROUTE_GPU);
+        if (status < 0)
+            continue;
+        part->places[count] = (pel_file_place){batch->first_index + item, file->size + body_size,
+                                               allocator ? NULL : file->data};
+        file->size += allocator ? 0 : body_size;
+        part->place_bodies[count++] = part->bodies[i];
+    }
+    part->place_count = count;
+    if (allocator && count)
+        allocator->allocate(allocator->context, part->places, count);
+    for (size_t i = 0; allocator && i < count; i++) {
+        const size_t item = part->places[i].index - batch->first_index;
+        pel_move_to_place(&batch->files[item], &part->places[i], &batch->results[item]);
+    }
+}
+
 /* Slices ignore where files end, so that one large file also keeps all threads busy. */
 static void deliver_slice(void *context, size_t slice, int worker) {
     (void)worker;
     const pel_part *part = context;
     const size_t begin = slice * DELIVERY_SLICE, end = begin + DELIVERY_SLICE;
-    for (size_t i = 0; i < part->count && part->bodies[i].offset < end; i++) {
-        const pel_buffer *file = &part->batch->files[part->items[i]];
-        const size_t body_end = part->bodies[i].offset + part->bodies[i].size;
-        if (body_end <= begin || !file->size)
+    for (size_t i = 0; i < part->place_count && part->place_bodies[i].offset < end; i++) {
+        const pel_file_place *place = &part->places[i];
+        const pel_body body = part->place_bodies[i];
+        const size_t body_end = body.offset + body.size;
+        if (body_end <= begin || !place->data)
             continue;
-        const size_t from = PEL_MAX(begin, part->bodies[i].offset), to = PEL_MIN(end, body_end);
-        memcpy(file->data + file->size - (body_end - from), pel_block_at(part->staging, from),
-               to - from);
+        const size_t from = PEL_MAX(begin, body.offset), to = PEL_MIN(end, body_end);
+        memcpy((uint8_t *)place->data + place->size - (body_end - from),
+               pel_block_at(part->staging, from), to - from);
     }
 }
 
 static void deliver(const pel_part_encoder *encoder, pel_part *part) {
     if (!part->count)
         return;
-    for (size_t i = 0; i < part->count; i++) {
-        pel_buffer *file = &part->batch->files[part->items[i]];
-        const pel_status status = encoder->begin_file(part, i, file);
-        file->size = status == PEL_OK ? file->size + part->bodies[i].size : 0;
-        pel_result_set(&part->batch->results[part->items[i]], status, PEL_ROUTE_GPU);
-    }
+    open_files(encoder, part);
     const pel_status status = pel_queue_wait(part->lane);
     if (status == PEL_OK)
         pel_parallel_for(part->queue, PEL_CEIL_DIV(output_size(part), DELIVERY_SLICE),
@@ -198,10 +220,4 @@ void pel_encode_in_parts(pel_queue *queue, const pel_encode_request *batch,
         parts[i].state = (uint8_t *)states + i * state_size;
     }
     run_parts(plan_parts(queue, batch, encoder), parts);
-}
-
-void pel_fail_remaining(const pel_encode_request *batch, pel_status status) {
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->results[i].status == PEL_OK)
-            pel_result_set(&batch->results[i], status, PEL_ROUTE_NONE);
 }

@@ -4,22 +4,12 @@
 #ifndef PEL_CODECS_PARTS_H
 #define PEL_CODECS_PARTS_H
 
+#include "codecs/encode_request.h"
 #include "core/queue.h"
-
-#include <isopel/codec.h>
 
 PEL_BEGIN_DECLS
 
 enum { PEL_MAX_PART_IMAGES = 1024, PEL_PARTS_UNDER_WAY = 3 };
-
-/* An encoder takes the images whose result is still PEL_OK, and reports through the results. */
-typedef struct pel_encode_request {
-    const pel_image *images;
-    pel_buffer *files;
-    pel_result *results;
-    size_t count;
-    pel_encode_options options; /* checked */
-} pel_encode_request;
 
 /* What the GPU writes of a file, which is all that follows its header: where in the part's output
  * it lies. Bodies are in the order of their images. */
@@ -34,6 +24,11 @@ typedef struct pel_part {
     void *state;      /* the encoder's own */
     size_t count;
     size_t items[PEL_MAX_PART_IMAGES]; /* indices into the batch */
+
+    /* Of the files that have their header. */
+    size_t place_count;
+    pel_file_place places[PEL_MAX_PART_IMAGES];
+    pel_body place_bodies[PEL_MAX_PART_IMAGES];
 
     pel_body *bodies; /* in `host`, for the kernels to fill */
     pel_block *device, *output, *staging;
@@ -55,16 +50,13 @@ typedef struct pel_part_encoder {
     pel_status (*code)(pel_part *part);
     /* Queues the work that writes the bodies, which take `size` bytes. */
     pel_status (*write)(const pel_part *part, uint8_t *output, size_t size);
-    /* Gives the empty file of the part's image `index` its header, and room for its body. */
-    pel_status (*begin_file)(const pel_part *part, size_t index, pel_buffer *file);
+    /* Gives the empty file of the part's image `index` its header, and `room` after it. */
+    pel_status (*begin_file)(const pel_part *part, size_t index, size_t room, pel_buffer *file);
 } pel_part_encoder;
 
 /* `states` holds one state of `state_size` bytes for each part that is under way. */
 void pel_encode_in_parts(pel_queue *queue, const pel_encode_request *batch,
                          const pel_part_encoder *encoder, void *states, size_t state_size);
-
-/* Makes an error the result of the images that have none yet. */
-void pel_fail_remaining(const pel_encode_request *batch, pel_status status);
 
 /* Makes `host` pinned memory of `size` bytes, which `bodies` follows. */
 pel_status pel_part_reserve_host(pel_part *part, size_t size);

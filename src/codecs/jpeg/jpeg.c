@@ -1,5 +1,6 @@
 /* JPEG's row of the table. The public calls of isopel/jpeg.h do the work, on both back ends. */
 #include "codecs/exif.h"
+#include "codecs/jpeg/encode/encode.h"
 #include "codecs/jpeg/header.h"
 #include "codecs/jpeg/metadata.h"
 #include "codecs/options.h"
@@ -114,6 +115,6 @@ const pel_codec pel_jpeg_codec = {
     .count_frames = pel_jpeg_count_frames,
     .skim = skim,
     .batch_decoder = {.start = decode},
-    .encode_batch = pel_jpeg_encode,
+    .encode_batch = pel_jpeg_encode_batch,
     .add_metadata = pel_jpeg_add_metadata,
 };

@@ -94,6 +94,15 @@ static pel_status encode_batch(pel_queue *queue, const pel_encode_request *batch
     return pel_results_summarize(batch->results, batch->count);
 }
 
+void pel_jpeg_encode_batch(pel_queue *queue, const pel_encode_request *request) {
+    pel_encode_request batch = *request;
+    const pel_status status = settle_options(&batch.options);
+    if (status < 0)
+        pel_fail_remaining(&batch, status);
+    else
+        (void)encode_batch(queue, &batch);
+}
+
 pel_status pel_jpeg_encode(pel_queue *queue, const pel_image *images, size_t count,
                            pel_buffer *files, pel_result *results,
                            const pel_encode_options *options) {

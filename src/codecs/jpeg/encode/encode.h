@@ -26,6 +26,9 @@ static inline pel_sampling pel_luma_sampling(pel_layout layout, const pel_encode
 void pel_configure_compressor(struct jpeg_compress_struct *compressor, pel_layout layout,
                               const pel_encode_options *options);
 
+/* The entry of the table of codecs. It checks the options and the images. */
+void pel_jpeg_encode_batch(pel_queue *queue, const pel_encode_request *request);
+
 void pel_jpeg_encode_cpu(pel_queue *queue, const pel_encode_request *batch);
 void pel_jpeg_encode_gpu(pel_queue *queue, const pel_encode_request *batch);
 

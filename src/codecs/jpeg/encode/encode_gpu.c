@@ -159,12 +159,12 @@ static pel_status write_part(const pel_part *part, uint8_t *output, size_t size)
     return pel_launch_write_pieces(part->lane, &state->launch, output);
 }
 
-static pel_status begin_file(const pel_part *part, size_t index, pel_buffer *file) {
+static pel_status begin_file(const pel_part *part, size_t index, size_t room, pel_buffer *file) {
     const part_state *state = part->state;
     const pel_encode_options *options = &part->batch->options;
-    return pel_write_jpeg_header(
-        file, part->bodies[index].size, pel_part_image(part, index), options, state->tables,
-        options->optimize ? &state->lists[index] : &state->tables->standard_lists);
+    return pel_write_jpeg_header(file, room, pel_part_image(part, index), options, state->tables,
+                                 options->optimize ? &state->lists[index]
+                                                   : &state->tables->standard_lists);
 }
 
 /* The queue keeps those of the latest quality. */

@@ -64,13 +64,9 @@ static void encode_large_images(pel_queue *queue, const pel_encode_request *batc
     }
 }
 
-pel_status pel_png_encode_batch(pel_queue *queue, const pel_image *images, size_t count,
-                                pel_buffer *files, pel_result *results,
-                                const pel_encode_options *options) {
-    const pel_encode_request batch = {images, files, results, count, *options};
+void pel_png_encode_batch(pel_queue *queue, const pel_encode_request *batch) {
     if (PEL_HAS_GPU && queue->on_gpu)
-        pel_png_encode_gpu(queue, &batch);
+        pel_png_encode_gpu(queue, batch);
     else
-        encode_large_images(queue, &batch);
-    return PEL_OK;
+        encode_large_images(queue, batch);
 }

@@ -10,8 +10,6 @@ pel_status pel_png_write_pixels(const pel_image *image, const pel_encode_options
 
 /* A GPU queue takes every image. A CPU queue takes those that are large enough to share among its
  * threads, and leaves the others to get a thread each. */
-pel_status pel_png_encode_batch(pel_queue *queue, const pel_image *images, size_t count,
-                                pel_buffer *files, pel_result *results,
-                                const pel_encode_options *options);
+void pel_png_encode_batch(pel_queue *queue, const pel_encode_request *batch);
 
 #endif

@@ -65,8 +65,8 @@ static pel_status write_part(const pel_part *part, uint8_t *output, size_t size)
     return pel_png_launch_write(part->lane, part->state, output);
 }
 
-static pel_status begin_file(const pel_part *part, size_t index, pel_buffer *file) {
-    return pel_png_begin_file(pel_part_image(part, index), part->bodies[index].size, file);
+static pel_status begin_file(const pel_part *part, size_t index, size_t room, pel_buffer *file) {
+    return pel_png_begin_file(pel_part_image(part, index), room, file);
 }
 
 void pel_png_encode_gpu(pel_queue *queue, const pel_encode_request *batch) {

@@ -124,8 +124,7 @@ PEL_INLINE void parse_bytes(const uint8_t *bytes, uint32_t size, bool has_histor
             done = at + match.length;
         }
     }
-    result->tokens =
-        (uint32_t)(put_literals(bytes + done, size - done, next) - tokens);
+    result->tokens = (uint32_t)(put_literals(bytes + done, size - done, next) - tokens);
     result->matches = matches;
     count_literals(tokens, result->tokens, result->counts);
 }

@@ -81,7 +81,8 @@ struct sighting {
 
 /* A search looks up the lanes' keys, and then enters them. */
 template <bool SEARCH>
-PEL_DEVICE sighting glance_at(const text &bytes, uint32_t place, bool has_history, uint32_t *table) {
+PEL_DEVICE sighting glance_at(const text &bytes, uint32_t place, bool has_history,
+                              uint32_t *table) {
     uint32_t own[GLANCE / 4], other[GLANCE / 4];
     bytes.load((int)place, own);
     sighting seen = {own[0] & 255, 0, false, {0, 0}};
@@ -110,10 +111,10 @@ PEL_DEVICE uint32_t measure(const text &bytes, uint32_t window, uint32_t first, 
                             pel_png_match &match) {
     const uint32_t place = window + first;
     const uint32_t limit = min(bytes.size - place, (uint32_t)PEL_DEFLATE_MAX_MATCH);
-    const uint32_t packed = __shfl_sync(
-        PEL_FULL_WARP,
-        seen.span | seen.continues << 7 | seen.repeat.length << 8 | seen.repeat.distance << 16,
-        (int)first);
+    const uint32_t packed = __shfl_sync(PEL_FULL_WARP,
+                                        seen.span | seen.continues << 7 | seen.repeat.length << 8 |
+                                            seen.repeat.distance << 16,
+                                        (int)first);
     seen = {0, packed & 127, (packed & 128) != 0, {SEARCH ? packed >> 8 & 255 : 0, packed >> 16}};
     if (seen.span == GLANCE)
         seen.span = extend(bytes, place, 1);
@@ -126,13 +127,14 @@ PEL_DEVICE uint32_t measure(const text &bytes, uint32_t window, uint32_t first, 
 
 /* The first of the lanes from `from` on, or 32. */
 PEL_DEVICE uint32_t first_lane(uint32_t lanes, uint32_t from) {
-    return (uint32_t)__clz((int)(__brev(lanes) & __funnelshift_rc(~0U, 0, from)));
+    const uint32_t later = from < 32 ? lanes & ~0U << from : 0;
+    return (uint32_t)__popc((later - 1) & ~later);
 }
 
 template <bool SEARCH>
 PEL_DEVICE void parse_bytes(const text &bytes, bool has_history, uint32_t *table, uint16_t *tokens,
                             parse &result) {
-    enum { UNKNOWN = 64 };
+    const uint32_t unknown = 64;
     const uint32_t lane = threadIdx.x % 32, below = ~(~0U << lane);
     uint32_t token_count = 0, match_count = 0;
     for (uint32_t window = 0; window < bytes.size;) {
@@ -142,15 +144,17 @@ PEL_DEVICE void parse_bytes(const text &bytes, bool has_history, uint32_t *table
         const sighting seen = glance_at<SEARCH>(bytes, place, has_history, table);
         pel_png_match match = seen.best_match(bytes.size - place);
 
-        /* Each candidate knows the next one after it, so the greedy choice is a walk by shuffles. */
+        /* Each candidate knows the next one after it, so the greedy choice is a walk by shuffles.
+         */
         const uint32_t candidates =
             __ballot_sync(PEL_FULL_WARP, inside && (match.length || seen.may_go_on()));
-        const uint32_t link = seen.may_go_on() ? UNKNOWN : first_lane(candidates, lane + match.length);
+        const uint32_t link =
+            seen.may_go_on() ? unknown : first_lane(candidates, lane + match.length);
         uint32_t chosen = 0;
         for (uint32_t at = first_lane(candidates, 0), next; at < 32; at = next) {
             next = __shfl_sync(PEL_FULL_WARP, link, (int)at);
             chosen |= 1U << at;
-            if (next == UNKNOWN) {
+            if (next == unknown) {
                 const uint32_t length = measure<SEARCH>(bytes, window, at, seen, match);
                 next = first_lane(candidates, at + max(length, 1U));
                 chosen ^= length ? 0 : 1U << at;
@@ -158,7 +162,8 @@ PEL_DEVICE void parse_bytes(const text &bytes, bool has_history, uint32_t *table
         }
 
         const uint32_t end = chosen >> lane & 1 ? place + match.length : 0;
-        const uint32_t covered = __shfl_sync(PEL_FULL_WARP, end, 31 - __clz((int)((chosen & below) | 1)));
+        const uint32_t covered =
+            __shfl_sync(PEL_FULL_WARP, end, 31 - __clz((int)((chosen & below) | 1)));
         const bool starts_token = inside && (lane == 0 || covered <= place);
         const uint32_t starts = __ballot_sync(PEL_FULL_WARP, starts_token);
         window = max(window + 32, __shfl_sync(PEL_FULL_WARP, end, 31 - __clz((int)(chosen | 1))));
