@@ -158,9 +158,21 @@ static void deliver(const pel_part_encoder *encoder, pel_part *part) {
     end_part(part, status);
 }
 
-static void end_if_failed(pel_part *part, pel_status status) {
+static void retry_on_host(const pel_part_encoder *encoder, const pel_part *part, size_t item) {
+    pel_image copy = {.memory = PEL_MEMORY_HOST};
+    pel_status status = pel_copy(part->queue, &part->batch->images[item], &copy);
+    if (status == PEL_OK)
+        status = encoder->encode_on_host(part->queue, &copy, &part->batch->files[item]);
+    pel_result_set(&part->batch->results[item], status, PEL_ROUTE_CPU);
+    pel_image_free(&copy);
+}
+
+static void end_if_failed(const pel_part_encoder *encoder, pel_part *part, pel_status status) {
+    const size_t count = part->count;
     if (status < 0)
         end_part(part, status);
+    for (size_t i = 0; status == PEL_ERROR_MEMORY && encoder->encode_on_host && i < count; i++)
+        retry_on_host(encoder, part, part->items[i]);
 }
 
 static void run_parts(planner plan, pel_part *parts) {
@@ -172,13 +184,13 @@ static void run_parts(planner plan, pel_part *parts) {
         if (!part->count && !newer->count && !older->count)
             return;
         if (part->count && !runs_alone)
-            end_if_failed(part, code(encoder, part, turn));
-        end_if_failed(newer, download(encoder, newer));
+            end_if_failed(encoder, part, code(encoder, part, turn));
+        end_if_failed(encoder, newer, download(encoder, newer));
         deliver(encoder, older);
         if (runs_alone) {
             deliver(encoder, newer);
-            end_if_failed(part, code(encoder, part, 0));
-            end_if_failed(part, download(encoder, part));
+            end_if_failed(encoder, part, code(encoder, part, 0));
+            end_if_failed(encoder, part, download(encoder, part));
             deliver(encoder, part);
         }
     }

@@ -52,6 +52,8 @@ typedef struct pel_part_encoder {
     pel_status (*write)(const pel_part *part, uint8_t *output, size_t size);
     /* Gives the empty file of the part's image `index` its header, and `room` after it. */
     pel_status (*begin_file)(const pel_part *part, size_t index, size_t room, pel_buffer *file);
+    /* Optional: encodes an image in host memory, if its part finds too little on the GPU. */
+    pel_status (*encode_on_host)(pel_queue *queue, const pel_image *image, pel_buffer *file);
 } pel_part_encoder;
 
 /* `states` holds one state of `state_size` bytes for each part that is under way. */

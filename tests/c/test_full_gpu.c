@@ -49,7 +49,33 @@ static void a_full_gpu_is_an_error_that_passes(void **state) {
     samples_destroy(in);
 }
 
+static void a_png_that_finds_no_room_is_encoded_on_the_host(void **state) {
+    if (!on_real_gpu(*state))
+        skip();
+    static pel_image hoard[MAX_HOARD];
+    const pel_encode_options png = {.format = PEL_FORMAT_PNG};
+    pel_queue *queue = create_queue(NULL);
+    uint64_t seed = 1;
+    pel_image image = random_image(queue, &seed, 3000, 3000, PEL_TYPE_U8, PEL_LAYOUT_RGB);
+    pel_buffer expected = {0}, file = {0};
+    pel_result result;
+    assert_ok(pel_encode(queue, &image, &expected, &png));
+    const size_t count = take_all_memory(queue, hoard, 0);
+    assert_ok(pel_encode_batch(queue, &image, 1, &file, &result, &png));
+    assert_int_equal(result.route, PEL_ROUTE_CPU);
+    assert_int_equal(file.size, expected.size);
+    assert_memory_equal(file.data, expected.data, file.size);
+    for (size_t i = 0; i < count; i++)
+        pel_image_free(&hoard[i]);
+    pel_buffer_free(&file);
+    pel_buffer_free(&expected);
+    pel_image_free(&image);
+    pel_queue_destroy(&queue);
+}
+
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_full_gpu_is_an_error_that_passes)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_full_gpu_is_an_error_that_passes),
+        cmocka_unit_test(a_png_that_finds_no_room_is_encoded_on_the_host)};
     return RUN_SUITE(tests, argc, argv);
 }

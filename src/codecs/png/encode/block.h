@@ -8,7 +8,7 @@
 enum { PEL_PNG_BLOCK_TOKENS = PEL_PNG_BAND_SIZE };
 
 /* The header matters in a small block, so that tries each kind of codes. Others get fitted ones. */
-enum { PEL_PNG_SMALL_BLOCK_TOKENS = 14000 };
+enum { PEL_PNG_SMALL_BLOCK_LITERALS = 4096 };
 enum { PEL_PNG_FIXED_CODES, PEL_PNG_SMOOTHED_CODES, PEL_PNG_FITTED_CODES, PEL_PNG_KINDS_OF_CODES };
 
 /* The precode's symbols for the length before, 3 to 6 times, and for 3 to 10 or 11 to 138 zeros. */
@@ -214,16 +214,16 @@ PEL_TEAM void pel_png_plan_block(const pel_png_source *source, uint32_t index, p
     const uint32_t size = pel_png_block_size(bands - in_stripe, stripe_size, in_stripe);
     if (!size)
         return;
-    uint32_t tokens = 0;
+    uint32_t literals = 0;
     PEL_TEAM_FOR (symbol, PEL_PNG_SYMBOLS) {
         uint32_t count = symbol == PEL_DEFLATE_END_OF_BLOCK;
         for (uint32_t i = 0; i < size; i++)
             count += bands[i].counts[symbol];
         work->counts[symbol] = count;
-        tokens += count;
+        literals += symbol < PEL_DEFLATE_END_OF_BLOCK ? count : 0;
     }
     const bool is_last = index + size == source->bands;
-    const bool is_small = pel_team_sum(tokens) <= PEL_PNG_SMALL_BLOCK_TOKENS;
+    const bool is_small = pel_team_sum(literals) <= PEL_PNG_SMALL_BLOCK_LITERALS;
     const uint32_t coded = pel_png_choose_codes(work, is_small, is_last, block);
 
     const pel_png_extent last = pel_png_extent_of(source, index + size - 1);

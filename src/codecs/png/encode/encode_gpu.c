@@ -75,7 +75,8 @@ void pel_png_encode_gpu(pel_queue *queue, const pel_encode_request *batch) {
                                              .cost = cost_of_image,
                                              .code = code_part,
                                              .write = write_part,
-                                             .begin_file = begin_file};
+                                             .begin_file = begin_file,
+                                             .encode_on_host = pel_png_encode_cpu};
     pel_png_encode_part launches[PEL_PARTS_UNDER_WAY];
     pel_encode_in_parts(queue, batch, &encoder, launches, sizeof *launches);
 }
