@@ -19,6 +19,7 @@ include(cmake/Gpu.cmake)
 
 add_subdirectory(src)
 add_subdirectory(cli)
+add_subdirectory(tools)
 
 if(ISOPEL_PYTHON)
   add_subdirectory(python)

@@ -51,6 +51,14 @@ if(TARGET isopel_video AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/src/video)
   target_link_libraries(isopel_python_video PRIVATE isopel_python isopel)
 endif()
 
+set(stubs ${package}/_operations.pyi)
+add_custom_command(OUTPUT ${stubs} COMMAND isopel_describe stubs > ${stubs} DEPENDS isopel_describe)
+add_custom_target(isopel_stubs ALL DEPENDS ${stubs})
+add_dependencies(isopel_package isopel_stubs)
+if(SKBUILD)
+  install(FILES ${stubs} DESTINATION isopel COMPONENT python)
+endif()
+
 file(MAKE_DIRECTORY ${package})
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/isopel
      isopel/*.py isopel/*.pyi isopel/py.typed)

@@ -28,8 +28,13 @@ typedef enum pel_parameter_kind {
     PEL_PARAMETER_TYPE,   /* the choice of a pel_type, */
     PEL_PARAMETER_LAYOUT, /* of a pel_layout, */
     PEL_PARAMETER_LIKE,   /* or of a pel_like */
-    PEL_PARAMETER_MATRIX, /* a pointer to floats, then their width and height as int32_t */
+    PEL_PARAMETER_MATRIX, /* a pel_matrix, or fields that lie as its do */
 } pel_parameter_kind;
+
+typedef struct pel_matrix {
+    const float *values; /* row by row */
+    int32_t width, height;
+} pel_matrix;
 
 /* What its values mean together. One value stands for all, except in a rectangle or in outputs. */
 typedef enum pel_parameter_form {

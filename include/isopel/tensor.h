@@ -76,6 +76,10 @@ PEL_API pel_status pel_to_tensor(pel_queue *queue, const pel_image *sources,
 PEL_API pel_status pel_tensor_get_placement(int32_t width, int32_t height, pel_rect *placement,
                                             const pel_tensor_options *options);
 
+/* Gives an empty tensor uninitialised memory where the queue computes, for the count, channels,
+ * height, width, type and order that it states. Thread-safe. */
+PEL_API pel_status pel_tensor_alloc(pel_queue *queue, pel_tensor *tensor);
+
 /* As pel_image_free(). */
 PEL_API void pel_tensor_free(pel_tensor *tensor);
 

@@ -6,7 +6,8 @@
 
 Every operation takes an Image, or any NumPy or DLPack array, and runs where that lives unless
 `device` ("auto", "cpu", "cuda", "cuda:N" or a Queue) says otherwise. With `out` it writes into
-the caller's array and returns that. Sizes are (width, height).
+the caller's array and returns that. Sizes are (width, height). A list of images, or an
+N x H x W x C array, is a batch, and `each` gives its images parameters of their own.
 """
 
 from isopel._core import *  # noqa: F403

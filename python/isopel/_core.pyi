@@ -1,11 +1,12 @@
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, Self, TypedDict, Unpack, final, overload, type_check_only
+from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack, final, overload, type_check_only
 
 import numpy as np
 import numpy.typing as npt
 from typing_extensions import disjoint_base
 
 from isopel import _types as t
+from isopel._operations import *  # noqa: F403
 from isopel.recipe import Recipe
 
 __version__: str
@@ -183,57 +184,13 @@ def info(file: t.File) -> dict[str, Any]: ...
 def trim() -> None: ...
 def devices() -> list[dict[str, Any]]: ...
 
-# Resizing and tensors
+# Operations. Their functions' stubs are made from the library's table when the package is built.
 
-@overload
-def resize(
-    image: list[Any] | tuple[t.ImageLike, ...],
-    size: t.Size | None = None,
-    filter: str = "linear",
-    *,
-    width: int = 0,
-    height: int = 0,
-    scale: t.Floats | None = None,
-    like: t.Like = "opencv",
-    antialias: bool = False,
-    out: Sequence[t.ImageLike | None] | None = None,
-    device: t.Device = None,
-) -> list[Image]: ...
-@overload
-def resize(
-    image: t.ImageLike,
-    size: t.Size | None = None,
-    filter: str = "linear",
-    *,
-    width: int = 0,
-    height: int = 0,
-    scale: t.Floats | None = None,
-    like: t.Like = "opencv",
-    antialias: bool = False,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-def to_tensor(
-    images: Sequence[t.ImageLike],
-    size: t.Size | None = None,
-    *,
-    fit: t.Fit = "stretch",
-    shorter_side: int = 0,
-    crops: Sequence[t.Rect | None] | None = None,
-    flip_horizontal: Sequence[bool] | None = None,
-    flip_vertical: Sequence[bool] | None = None,
-    filter: str = "linear",
-    like: t.Like = "opencv",
-    antialias: bool = False,
-    fill: t.Floats = 0.0,
-    mean: t.Floats = 0.0,
-    std: t.Floats = 1.0,
-    full_scale: float | None = None,
-    dtype: t.DType = None,
-    order: t.Order = "nchw",
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Tensor: ...
+_T = TypeVar("_T")
+
+@final
+class each(tuple[_T, ...]): ...
+
 def tensor_placement(
     image_size: t.Size,
     size: t.Size,
@@ -241,187 +198,6 @@ def tensor_placement(
     fit: t.Fit = "stretch",
     shorter_side: int = 0,
 ) -> tuple[int, int, int, int]: ...
-
-# Colour
-
-def convert_color(
-    image: t.ImageLike,
-    layout: str,
-    *,
-    source_layout: str | None = None,
-    linear: bool = False,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-def convert_yuv(
-    planes: Sequence[t.ImageLike],
-    layout: str = "rgb",
-    *,
-    matrix: Literal["bt601", "bt709", "bt2020"] = "bt601",
-    range: Literal["limited", "full"] = "limited",
-    bits: int = 0,
-    high_bits: bool = False,
-    below_black: bool = False,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-
-# Filters
-
-def box_blur(
-    image: t.ImageLike,
-    size: t.Size = 3,
-    *,
-    border: t.Border | None = None,
-    border_value: t.Floats | None = None,
-    max_size: int = 1023,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-def gaussian_blur(
-    image: t.ImageLike,
-    size: t.Size | None = None,
-    sigma: t.Floats | None = None,
-    *,
-    border: t.Border | None = None,
-    border_value: t.Floats | None = None,
-    max_size: int = 1023,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-def median_blur(
-    image: t.ImageLike,
-    size: int = 3,
-    *,
-    border: t.Border | None = None,
-    border_value: t.Floats | None = None,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-def correlate(
-    image: t.ImageLike,
-    kernel: Sequence[Sequence[float]] | t.SupportsArrayInterface,
-    *,
-    anchor: Sequence[int] | None = None,
-    offset: float = 0.0,
-    dtype: t.DType = None,
-    border: t.Border | None = None,
-    border_value: t.Floats | None = None,
-    max_size: int = 1023,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-@overload
-def gradient(
-    image: t.ImageLike,
-    outputs: t.GradientOutput,
-    *,
-    kernel: t.GradientKernel = "sobel",
-    norm: t.Norm = "l2",
-    dtype: t.DType = None,
-    border: t.Border | None = None,
-    border_value: t.Floats | None = None,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-@overload
-def gradient(
-    image: t.ImageLike,
-    outputs: tuple[t.GradientOutput, ...] | list[t.GradientOutput] | None = None,
-    *,
-    kernel: t.GradientKernel = "sobel",
-    norm: t.Norm = "l2",
-    dtype: t.DType = None,
-    border: t.Border | None = None,
-    border_value: t.Floats | None = None,
-    out: Sequence[t.ImageLike | None] | None = None,
-    device: t.Device = None,
-) -> tuple[Image, ...]: ...
-
-# Pixels
-
-@type_check_only
-class _ChannelStatistics(TypedDict):
-    minimum: float
-    maximum: float
-    mean: float
-    mean_square: float
-    nonzero: int
-
-@type_check_only
-class _Statistics(TypedDict):
-    channels: list[_ChannelStatistics]
-    nonzero: int
-    bounds: tuple[int, int, int, int] | None
-
-def compare(
-    image: t.ImageLike,
-    comparison: Literal["eq", "ne", "lt", "le", "gt", "ge"],
-    other: float | t.ImageLike,
-    *,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-def absdiff(
-    a: t.ImageLike, b: t.ImageLike, *, out: t.ImageLike | None = None, device: t.Device = None
-) -> Image: ...
-def threshold(
-    image: t.ImageLike,
-    threshold: float,
-    *,
-    mode: Literal[
-        "binary", "binary-inverted", "truncate", "to-zero", "to-zero-inverted"
-    ] = "binary",
-    value: float | None = None,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-def convert_type(
-    image: t.ImageLike,
-    dtype: t.DType = None,
-    *,
-    scale: float = 1.0,
-    offset: float = 0.0,
-    absolute: bool = False,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-def pad(
-    image: t.ImageLike,
-    size: int | Sequence[int],
-    *,
-    border: t.Border | None = None,
-    border_value: t.Floats | None = None,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-def crop(
-    image: t.ImageLike, rect: t.Rect, *, out: t.ImageLike | None = None, device: t.Device = None
-) -> Image: ...
-def flip(
-    image: t.ImageLike,
-    direction: Literal["horizontal", "vertical", "both", "none"],
-    *,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-def rotate(
-    image: t.ImageLike, degrees: int, *, out: t.ImageLike | None = None, device: t.Device = None
-) -> Image: ...
-def orient(
-    image: t.ImageLike, orientation: int, *, out: t.ImageLike | None = None, device: t.Device = None
-) -> Image: ...
-def split(
-    image: t.ImageLike, *, out: Sequence[t.ImageLike | None] | None = None, device: t.Device = None
-) -> tuple[Image, ...]: ...
-def merge(
-    planes: Sequence[t.ImageLike],
-    layout: str | None = None,
-    *,
-    out: t.ImageLike | None = None,
-    device: t.Device = None,
-) -> Image: ...
-def statistics(image: t.ImageLike, *, device: t.Device = None) -> _Statistics: ...
 
 # The loader
 

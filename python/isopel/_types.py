@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
-from isopel._core import Queue
+from isopel._core import Queue, each
+
+_T = TypeVar("_T")
 
 
 class SupportsDLPack(Protocol):
@@ -40,7 +42,22 @@ Like: TypeAlias = Literal["opencv", "pillow", "pillow-12", "pillow-13"]
 Fit: TypeAlias = Literal["stretch", "center-crop", "letterbox"]
 Order: TypeAlias = Literal["nchw", "nhwc"]
 OnError: TypeAlias = Literal["raise", "skip"]
-Border: TypeAlias = Literal["reflect101", "replicate", "reflect", "wrap", "constant"]
-GradientKernel: TypeAlias = Literal["sobel", "prewitt", "scharr"]
-GradientOutput: TypeAlias = Literal["x", "y", "magnitude", "angle"]
-Norm: TypeAlias = Literal["l1", "l2"]
+Matrix: TypeAlias = Sequence[Sequence[float]] | SupportsArrayInterface
+ImageList: TypeAlias = list[Any] | tuple[Any, ...]
+Images: TypeAlias = ImageLike | Sequence[ImageLike]
+OneOrMore: TypeAlias = _T | Sequence[_T]
+OrEach: TypeAlias = _T | each[_T]
+
+
+class ChannelStatistics(TypedDict):
+    minimum: float
+    maximum: float
+    mean: float
+    mean_square: float
+    nonzero: int
+
+
+class Statistics(TypedDict):
+    channels: list[ChannelStatistics]
+    nonzero: int
+    bounds: tuple[int, int, int, int] | None

@@ -27,11 +27,12 @@ unsigned py_choice(py_call *call, const char *text, const char *name, const char
                    size_t count) {
     if (call->failed || !text)
         return 0;
+    for (unsigned i = 0; i < count; i++)
+        if (names[i] && same_name(text, names[i]))
+            return i;
     char choices[400] = "";
     size_t length = 0;
     for (unsigned i = 0; i < count; i++) {
-        if (names[i] && same_name(text, names[i]))
-            return i;
         if (names[i] && length < sizeof choices)
             length += (size_t)snprintf(choices + length, sizeof choices - length, "%s'%s'",
                                        length ? ", " : "", names[i]);
@@ -123,8 +124,7 @@ pel_type py_dtype(py_call *call, PyObject *object, const char *name) {
     return PEL_TYPE_DEFAULT;
 }
 
-/* The items of a sequence as a tuple, or NULL for a lone number. */
-static PyObject *items_or_number(PyObject *object) {
+PyObject *py_items_or_number(PyObject *object) {
     PyObject *items = PySequence_Check(object) ? PySequence_Tuple(object) : NULL;
     PyErr_Clear();
     return items;
@@ -134,7 +134,7 @@ void py_integers(py_call *call, PyObject *object, const char *name, const char *
                  int32_t *values, size_t count) {
     if (call->failed || !py_given(object))
         return;
-    PyObject *items = items_or_number(object);
+    PyObject *items = py_items_or_number(object);
     PyObject *fault = items && (size_t)PyTuple_Size(items) != count ? PyExc_ValueError : NULL;
     for (size_t i = 0; i < count && !fault; i++) {
         const Py_ssize_t value =
@@ -173,7 +173,7 @@ size_t py_floats(py_call *call, PyObject *object, const char *name, float *value
                  size_t capacity) {
     if (call->failed || !py_given(object))
         return 0;
-    PyObject *items = items_or_number(object);
+    PyObject *items = py_items_or_number(object);
     const size_t count = items ? (size_t)PyTuple_Size(items) : capacity;
     PyObject *fault = count == 0 || count > capacity ? PyExc_ValueError : NULL;
     for (size_t i = 0; i < count && !fault; i++) {

@@ -75,6 +75,8 @@ static py_array *adopt_copy(const py_array *original, py_queue *queue, pel_image
     if (!copy)
         return NULL;
     copy->route = original->route;
+    copy->sample_layout = original->sample_layout;
+    copy->planar = original->planar;
     copy->elements.axes = original->elements.axes;
     memcpy(copy->elements.shape, original->elements.shape, sizeof copy->elements.shape);
     py_elements_pack_strides(&copy->elements);

@@ -90,6 +90,10 @@ void py_call_fail(py_call *call, PyObject *type, const char *format, ...);
 /* Raises or warns as `status` says, with the thread's message. For functions that need no queue. */
 void py_call_check(py_call *call, pel_status status);
 
+/* Starts the message of the call's exception with "image N: ", as the library does, if it is about
+ * one of several. */
+void py_blame_image(py_call *call, size_t index, size_t count);
+
 /* An Image, or any NumPy or DLPack array. `name` is the argument's, for messages. */
 pel_image *py_source(py_call *call, PyObject *object, const char *name);
 
@@ -127,6 +131,9 @@ PyObject *py_tensor_result(py_call *call, pel_tensor *destination);
 
 /* A list or a tuple, which is how a batch is told from one image. */
 bool py_is_batch(PyObject *object);
+
+/* The items of a sequence as a new tuple, or NULL for a lone number. */
+PyObject *py_items_or_number(PyObject *object);
 
 /* The index of `text` (from the format "s" or "z") among `names`, which may have gaps. Letter case
  * does not matter, nor '-' against '_'. */

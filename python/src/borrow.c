@@ -52,6 +52,18 @@ static bool borrow_converted(py_array *array, PyObject *object) {
     return borrowed;
 }
 
+bool py_is_list_of_arrays(PyObject *object) {
+    static const char *const of_arrays[] = {"__dlpack__", "__array_interface__", "__array__"};
+    if (py_is_batch(object))
+        return true;
+    if (PyObject_CheckBuffer(object) || PyUnicode_Check(object))
+        return false;
+    for (size_t i = 0; i < PEL_COUNT(of_arrays); i++)
+        if (PyObject_HasAttrString((PyObject *)Py_TYPE(object), of_arrays[i]))
+            return false;
+    return PyType_GetSlot(Py_TYPE(object), Py_tp_iter) != NULL;
+}
+
 static bool borrow(py_array *array, PyObject *object, const char *name, py_queue *queue) {
     PyObject *type = (PyObject *)Py_TYPE(object);
     const bool has_dlpack = PyObject_HasAttrString(type, "__dlpack__");
@@ -123,10 +135,12 @@ static bool has_rows(const py_elements *elements) {
 /* Replaces host elements at any strides, such as bgr[..., ::-1], by a packed copy. */
 static bool repack(py_array *array) {
     py_elements *elements = &array->elements;
-    if (elements->shape[0] > PY_SSIZE_T_MAX / row_size(elements))
-        return PyErr_NoMemory();
+    Py_ssize_t size = (Py_ssize_t)pel_type_size(elements->type);
+    for (int axis = 0; axis < elements->axes; axis++)
+        if (__builtin_mul_overflow(size, elements->shape[axis], &size))
+            return PyErr_NoMemory();
     const Py_buffer source = {.buf = elements->data,
-                              .len = elements->shape[0] * row_size(elements),
+                              .len = size,
                               .itemsize = (Py_ssize_t)pel_type_size(elements->type),
                               .ndim = elements->axes,
                               .format = (char *)py_types[elements->type].buffer,
@@ -145,9 +159,13 @@ static bool repack(py_array *array) {
     return true;
 }
 
-static bool describe_image(py_array *array, const char *name, bool writable) {
+pel_layout py_plain_layout(Py_ssize_t channels) {
     static const pel_layout layouts[] = {PEL_LAYOUT_GRAY, PEL_LAYOUT_GRAY_ALPHA, PEL_LAYOUT_RGB,
                                          PEL_LAYOUT_RGBA};
+    return layouts[channels - 1];
+}
+
+static bool describe_image(py_array *array, const char *name, bool writable) {
     py_elements *elements = &array->elements;
     const bool fits = (elements->axes == 2 || elements->axes == 3) && channels_of(elements) <= 4;
     if (!check_shape(elements, fits, name, "(height, width) or (height, width, 1 to 4 channels)"))
@@ -168,7 +186,7 @@ static bool describe_image(py_array *array, const char *name, bool writable) {
                                .height = (int32_t)elements->shape[0],
                                .pitch = (size_t)elements->strides[0],
                                .type = elements->type,
-                               .layout = layouts[channels_of(elements) - 1],
+                               .layout = py_plain_layout(channels_of(elements)),
                                .memory = elements->memory,
                                .device = PEL_MAX(elements->device, 0)};
     return true;
@@ -182,6 +200,51 @@ py_array *py_image_from(PyObject *object, const char *name, py_queue *queue, boo
           describe_image(array, name, writable)))
         Py_CLEAR(array);
     if (array && writable && !check_writable(&array->elements, name))
+        Py_CLEAR(array);
+    return array;
+}
+
+static bool check_stack(const py_array *array, const char *name) {
+    if (array->planar) {
+        PyErr_Format(PyExc_ValueError, "%s is an NCHW tensor: give one whose order is 'nhwc'",
+                     name);
+        return false;
+    }
+    return check_shape(&array->elements, array->elements.shape[3] <= 4, name,
+                       "(images, height, width, 1 to 4 channels)");
+}
+
+/* Takes over `borrowed`, and gives its elements as a Tensor. */
+static py_array *as_stack(py_array *borrowed, const char *name) {
+    const bool is_packed = py_elements_packed(&borrowed->elements, 0);
+    if (!is_packed && borrowed->elements.device >= 0)
+        PyErr_Format(PyExc_ValueError, "%s has gaps or permuted axes: give a contiguous array",
+                     name);
+    const bool fits =
+        !PyErr_Occurred() && check_stack(borrowed, name) && (is_packed || repack(borrowed));
+    py_array *stack = fits ? py_array_new(py_class.tensor, NULL) : NULL;
+    if (!stack) {
+        Py_DECREF((PyObject *)borrowed);
+        return NULL;
+    }
+    stack->parent = borrowed;
+    stack->elements = borrowed->elements;
+    py_tensor_flatten(stack);
+    return stack;
+}
+
+py_array *py_image_or_stack_from(PyObject *object, const char *name, py_queue *queue) {
+    if (PyObject_TypeCheck(object, py_class.image))
+        return (py_array *)Py_NewRef(object);
+    if (Py_IS_TYPE(object, py_class.tensor))
+        return check_stack((py_array *)object, name) ? (py_array *)Py_NewRef(object) : NULL;
+    py_array *array = py_array_new(py_class.image, NULL);
+    if (array &&
+        !(borrow(array, object, name, queue) && check_type(&array->elements, object, name)))
+        Py_CLEAR(array);
+    if (array && array->elements.axes == PY_MAX_AXES)
+        return as_stack(array, name);
+    if (array && !describe_image(array, name, false))
         Py_CLEAR(array);
     return array;
 }

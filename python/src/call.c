@@ -67,6 +67,18 @@ void py_call_fail(py_call *call, PyObject *type, const char *format, ...) {
     va_end(arguments);
 }
 
+void py_blame_image(py_call *call, size_t index, size_t count) {
+    if (!call->failed || count < 2 ||
+        !(PyErr_ExceptionMatches(PyExc_ValueError) || PyErr_ExceptionMatches(PyExc_TypeError)))
+        return;
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_Format(type, "image %zu: %S", index, error);
+    Py_XDECREF(type);
+    Py_XDECREF(error);
+    Py_XDECREF(traceback);
+}
+
 void py_call_check(py_call *call, pel_status status) {
     call->failed = call->failed || !py_report(status, pel_last_error());
 }
@@ -178,8 +190,8 @@ pel_image *py_call_use(py_call *call, py_array *array) {
     return call->failed ? NULL : group->images;
 }
 
-static py_array *source_from(const py_call *call, PyObject *object, const char *name) {
-    py_array *array = py_image_from(object, name, call->owner, false);
+/* Takes over `array`, and gives it where the call runs. */
+static py_array *bring(const py_call *call, py_array *array) {
     if (!array || !call->device_given || array->elements.device == pel_queue_device(call->queue))
         return array;
     py_array *brought = py_image_bring(array, call->owner);
@@ -190,8 +202,16 @@ static py_array *source_from(const py_call *call, PyObject *object, const char *
 pel_image *py_source(py_call *call, PyObject *object, const char *name) {
     py_group *group = add_images(call, 1);
     if (group)
-        hold(call, group, 0, source_from(call, object, name));
+        hold(call, group, 0, bring(call, py_image_from(object, name, call->owner, false)));
     return call->failed ? NULL : group->images;
+}
+
+py_array *py_source_array(py_call *call, PyObject *object, const char *name, pel_image **image) {
+    py_group *group = add_images(call, 1);
+    if (group)
+        hold(call, group, 0, bring(call, py_image_or_stack_from(object, name, call->owner)));
+    *image = call->failed ? NULL : group->images;
+    return call->failed ? NULL : group->arrays[0];
 }
 
 PyObject *py_items(py_call *call, PyObject *object, bool batch) {
@@ -205,9 +225,10 @@ pel_image *py_sources(py_call *call, PyObject *sequence, const char *name, size_
     *count = items ? (size_t)PyTuple_Size(items) : 0;
     py_group *group = add_images(call, *count);
     for (size_t i = 0; group && i < *count && !call->failed; i++) {
-        char item_name[64];
-        snprintf(item_name, sizeof item_name, "%s[%zu]", name, i);
-        hold(call, group, i, source_from(call, PyTuple_GetItem(items, (Py_ssize_t)i), item_name));
+        PyObject *item = PyTuple_GetItem(items, (Py_ssize_t)i);
+        hold(call, group, i, bring(call, py_image_from(item, name, call->owner, false)));
+        if (call->failed)
+            py_blame_image(call, i, *count);
     }
     return call->failed ? NULL : group->images;
 }
@@ -279,7 +300,7 @@ PyObject *py_result_tuple(py_call *call, pel_image *destinations, size_t count) 
     return list ? require(call, PyList_AsTuple(list)) : NULL;
 }
 
-static pel_tensor describe_tensor(const py_elements *elements, pel_tensor_order order) {
+pel_tensor py_describe_tensor(const py_elements *elements, pel_tensor_order order) {
     const bool planar = order == PEL_TENSOR_NCHW;
     return (pel_tensor){.data = elements->data,
                         .count = (int32_t)elements->shape[0],
@@ -305,7 +326,7 @@ pel_tensor *py_tensor_destination(py_call *call, PyObject *out, const char *name
     hold(call, group, 0, py_tensor_from(out, name, call->owner));
     if (call->failed)
         return NULL;
-    *tensor = describe_tensor(&group->arrays[0]->elements, order);
+    *tensor = py_describe_tensor(&group->arrays[0]->elements, order);
     return tensor;
 }
 

@@ -1,11 +1,7 @@
 /* The registry: NAME.c defines py_NAME_functions. Included once for each meaning of PY_FAMILY. */
-PY_FAMILY(color)
 PY_FAMILY(decode)
 PY_FAMILY(encode)
-PY_FAMILY(filter)
 PY_FAMILY(info)
+PY_FAMILY(placement)
 PY_FAMILY(queue)
 PY_FAMILY(recipe)
-PY_FAMILY(pixel)
-PY_FAMILY(move)
-PY_FAMILY(resize)

@@ -1,5 +1,5 @@
 /* The extension's entry point, its exceptions, and statuses as exceptions. */
-#include "objects.h"
+#include "operation.h"
 
 #include <errno.h>
 
@@ -112,6 +112,7 @@ PyMODINIT_FUNC PyInit__core(void) {
                                      .m_doc = "The compiled part of isopel.", .m_size = -1};
     PyObject *module = PyModule_Create(&definition);
     if (module && add_exceptions(module) && add_types(module) && add_functions(module) &&
+        py_add_operations(module) &&
         PyModule_AddStringConstant(module, "__version__", pel_version()) == 0)
         return module;
     Py_XDECREF(module);

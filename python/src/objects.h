@@ -51,6 +51,8 @@ typedef struct py_array {
     py_elements elements;
     pel_image image; /* an Image's pixels, or a Tensor's storage; frees the memory if it owns it */
     pel_route route;
+    pel_layout sample_layout; /* of an NHWC Tensor's pixels, where that is known */
+    bool planar;              /* a Tensor that is known to be NCHW */
     py_queue *queue; /* all work on the memory is ordered with this one; NULL for a host's */
     struct py_array *parent; /* of a view: the array that holds the memory */
     PyObject *lender;        /* keeps another library's memory alive */
@@ -123,6 +125,12 @@ py_array *py_array_copy(py_array *array, py_queue *queue);
 /* Gives an image that describes `array`'s memory, as a source of the call. */
 pel_image *py_call_use(py_call *call, py_array *array);
 
+/* As py_source(), but it also takes the stack of images that an N x H x W x C array is. Gives what
+ * the call holds. `*image` describes that only if it is one image. */
+py_array *py_source_array(py_call *call, PyObject *object, const char *name, pel_image **image);
+
+pel_tensor py_describe_tensor(const py_elements *elements, pel_tensor_order order);
+
 /* image.c and tensor.c. Adopting takes over the struct's memory and empties it, on success. `type`
  * is py_class.image or a subclass. */
 py_array *py_image_adopt(PyTypeObject *type, py_queue *queue, pel_image *image);
@@ -140,7 +148,14 @@ const pel_recipe *py_recipe(py_call *call, PyObject *object, const char *like);
 
 /* borrow.c: other libraries' arrays. `queue` may be NULL. */
 py_array *py_image_from(PyObject *object, const char *name, py_queue *queue, bool writable);
+py_array *py_image_or_stack_from(PyObject *object, const char *name, py_queue *queue);
 py_array *py_tensor_from(PyObject *object, const char *name, py_queue *queue);
+
+/* A list, a tuple or another iterable that is no array itself. */
+bool py_is_list_of_arrays(PyObject *object);
+
+/* What a plain array of 1 to 4 channels counts as. */
+pel_layout py_plain_layout(Py_ssize_t channels);
 
 /* dlpack.c */
 bool py_dlpack_borrow(py_array *array, PyObject *object, const char *name, py_queue *queue);

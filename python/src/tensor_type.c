@@ -29,6 +29,7 @@ py_array *py_tensor_adopt(py_queue *queue, pel_tensor *tensor) {
         return NULL;
     }
     const bool planar = tensor->order == PEL_TENSOR_NCHW;
+    self->planar = planar;
     self->elements = self->parent->elements;
     self->elements.data = tensor->data;
     self->elements.type = tensor->type;

@@ -42,43 +42,54 @@ static pel_status settle_options(pel_tensor_options *options, const pel_tensor *
 }
 
 /* The tensor's memory as a gray image, so that it is allocated and checked like one. */
-static pel_status flat_shape(size_t count, int32_t channels, const pel_tensor_options *options,
-                             pel_shape *shape) {
-    const int64_t width = (int64_t)options->width * channels,
-                  rows = (int64_t)count * options->height;
+static pel_status flat_shape(const pel_tensor *tensor, pel_shape *shape) {
+    const int64_t width = (int64_t)tensor->width * tensor->channels,
+                  rows = (int64_t)tensor->count * tensor->height;
     if (PEL_MAX(width, rows) > PEL_MAX_SIDE)
         return pel_fail(PEL_ERROR_ARGUMENT,
-                        "a tensor of %zu images of %dx%d is too large: keep its rows, and a row's "
+                        "a tensor of %d images of %dx%d is too large: keep its rows, and a row's "
                         "values, within %d",
-                        count, options->width, options->height, PEL_MAX_SIDE);
-    *shape = (pel_shape){(int32_t)width, (int32_t)rows, options->type, PEL_LAYOUT_GRAY};
+                        tensor->count, tensor->width, tensor->height, PEL_MAX_SIDE);
+    *shape = (pel_shape){(int32_t)width, (int32_t)rows, tensor->type, PEL_LAYOUT_GRAY};
+    return PEL_OK;
+}
+
+pel_status pel_tensor_alloc(pel_queue *queue, pel_tensor *tensor) {
+    PEL_TRY(pel_queue_check(queue));
+    if (!tensor || tensor->data)
+        return pel_fail(PEL_ERROR_ARGUMENT, "tensor is %s",
+                        tensor ? "not empty: free it first" : "NULL");
+    if (PEL_MIN(tensor->count, tensor->channels) < 1 || (unsigned)tensor->order > PEL_TENSOR_NHWC)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "the tensor has count %d, channels %d and order %d: give positive numbers "
+                        "and a PEL_TENSOR_ value",
+                        tensor->count, tensor->channels, (int)tensor->order);
+    pel_shape shape;
+    PEL_TRY(pel_check_tensor_size(tensor->width, tensor->height));
+    PEL_TRY(flat_shape(tensor, &shape));
+    PEL_TRY(pel_image_acquire(queue, &tensor->storage, shape, PEL_MEMORY_DEFAULT));
+    tensor->data = tensor->storage.data;
+    tensor->memory = tensor->storage.memory;
+    tensor->device = tensor->storage.device;
     return PEL_OK;
 }
 
 pel_status pel_tensor_acquire(pel_queue *queue, pel_tensor *tensor, size_t count, int32_t channels,
                               const pel_tensor_options *options) {
-    pel_shape shape;
-    PEL_TRY(flat_shape(count, channels, options, &shape));
-    pel_image storage = {0};
-    PEL_TRY(pel_image_acquire(queue, &storage, shape, PEL_MEMORY_DEFAULT));
-    *tensor = (pel_tensor){.data = storage.data,
-                           .count = (int32_t)count,
-                           .channels = channels,
-                           .height = options->height,
-                           .width = options->width,
-                           .type = options->type,
-                           .order = options->order,
-                           .memory = storage.memory,
-                           .device = storage.device,
-                           .storage = storage};
+    pel_tensor wanted = {.count = (int32_t)count,
+                         .channels = channels,
+                         .height = options->height,
+                         .width = options->width,
+                         .type = options->type,
+                         .order = options->order};
+    PEL_TRY(pel_tensor_alloc(queue, &wanted));
+    *tensor = wanted;
     return PEL_OK;
 }
 
 static pel_status flat_view(const pel_tensor *tensor, pel_image *flat) {
-    const pel_tensor_options options = {
-        .width = tensor->width, .height = tensor->height, .type = tensor->type};
     pel_shape shape;
-    PEL_TRY(flat_shape((size_t)tensor->count, tensor->channels, &options, &shape));
+    PEL_TRY(flat_shape(tensor, &shape));
     *flat = (pel_image){.data = tensor->data,
                         .width = shape.width,
                         .height = shape.height,
