@@ -43,6 +43,7 @@ typedef enum pel_parameter_form {
     PEL_FORM_PAIR,         /* x and y */
     PEL_FORM_RECT,         /* x, y, width and height */
     PEL_FORM_MARGINS,      /* left, top, right and bottom */
+    PEL_FORM_COLOR,        /* red, green and blue */
     PEL_FORM_CHANNELS,     /* one for each channel */
     PEL_FORM_BORDER_VALUE, /* the same for a pel_border, whose mode it makes constant */
     PEL_FORM_OUTPUTS,      /* which result each destination gets */

@@ -109,7 +109,7 @@ static void read_planes(py_application *self, PyObject *object) {
 
 void py_read_sources(py_application *self) {
     const pel_operation *operation = self->operation;
-    if (operation->takes_planes)
+    if (operation->takes_planes && !self->call.failed)
         read_planes(self, self->given_sources[0]);
     for (size_t i = 0; !operation->takes_planes && i < operation->sources && !self->call.failed;
          i++) {

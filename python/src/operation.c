@@ -55,8 +55,6 @@ static void begin(py_application *self, const py_signature *signature, PyObject 
             self->given_parameters[argument->index] = given[i];
         else if (argument->role == PY_ROLE_OUT)
             self->out = given[i];
-        else
-            py_call_begin(&self->call, given[i]);
     }
     const pel_operation *twin = self->operation->with_constant;
     PyObject *last = self->given_sources[self->operation->sources - 1];
@@ -64,6 +62,7 @@ static void begin(py_application *self, const py_signature *signature, PyObject 
         self->operation = twin;
         self->given_parameters[twin->parameter_count - 1] = last;
     }
+    py_call_begin(&self->call, given[signature->count - 1]);
 }
 
 static PyObject *apply(PyObject *holder, PyObject *const *values, Py_ssize_t count,

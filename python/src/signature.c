@@ -59,6 +59,7 @@ void py_describe_values(FILE *out, const pel_parameter *parameter) {
         [PEL_FORM_PAIR] = " It is (x, y), or one number for both.",
         [PEL_FORM_RECT] = " It is (x, y, width, height).",
         [PEL_FORM_MARGINS] = " It is (left, top, right, bottom), or one number for all.",
+        [PEL_FORM_COLOR] = " It is (red, green, blue), or one gray.",
         [PEL_FORM_CHANNELS] = " It is a number for each channel, or one for all.",
         [PEL_FORM_OUTPUTS] = " One name gives one image, and a tuple of names a tuple.",
     };

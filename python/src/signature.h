@@ -17,7 +17,8 @@ typedef struct py_argument {
     size_t index; /* of the source or the parameter */
 } py_argument;
 
-/* The first source, the positional parameters and the other sources may be given without names. */
+/* The first source, the positional parameters and the other sources may be given without names.
+ * `device` comes last. */
 typedef struct py_signature {
     const pel_operation *operation;
     py_argument arguments[PY_MAX_ARGUMENTS];

@@ -125,6 +125,16 @@ PEL_INLINE float pel_nearest_element(float value, pel_type type) {
     return pel_element_value(pel_element_bits(value, type), type);
 }
 
+/* From one row to the same place in another. */
+PEL_INLINE void pel_copy_element(const uint8_t *from, uint8_t *to, size_t index, pel_type type) {
+    if (type == PEL_TYPE_U8)
+        to[index] = from[index];
+    else if (type == PEL_TYPE_F32 || type == PEL_TYPE_S32)
+        ((uint32_t *)to)[index] = ((const uint32_t *)from)[index];
+    else
+        ((uint16_t *)to)[index] = ((const uint16_t *)from)[index];
+}
+
 /* White, and an opaque alpha. */
 PEL_INLINE float pel_full_scale(pel_type type) {
     return pel_type_is_float(type) ? 1.0f : pel_nearest_element(INFINITY, type);

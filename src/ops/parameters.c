@@ -10,7 +10,10 @@ enum { MOST_CHOICES = 32 };
 
 size_t pel_parameter_length(const pel_parameter *parameter) {
     const pel_parameter_form form = parameter->form;
-    return form == PEL_FORM_SINGLE ? 1 : form == PEL_FORM_SIZE || form == PEL_FORM_PAIR ? 2 : 4;
+    return form == PEL_FORM_SINGLE                          ? 1
+           : form == PEL_FORM_SIZE || form == PEL_FORM_PAIR ? 2
+           : form == PEL_FORM_COLOR                         ? 3
+                                                            : 4;
 }
 
 static bool is_choice(const pel_parameter *parameter) {
@@ -135,6 +138,7 @@ static const char *count_advice(const pel_parameter *parameter, size_t count) {
         [PEL_FORM_PAIR] = "give x and y, or one number for both",
         [PEL_FORM_RECT] = "give x, y, width and height",
         [PEL_FORM_MARGINS] = "give left, top, right and bottom, or one number for all",
+        [PEL_FORM_COLOR] = "give red, green and blue, or one gray",
         [PEL_FORM_CHANNELS] = "give one for each channel, or one for all",
         [PEL_FORM_BORDER_VALUE] = "give one for each channel, or one for all",
         [PEL_FORM_OUTPUTS] = "name at least one, and each at most once",

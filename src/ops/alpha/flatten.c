@@ -25,9 +25,6 @@ static pel_status shape(const pel_item *item, pel_shapes *shapes) {
         shapes->of[0].layout = is_gray ? PEL_LAYOUT_GRAY : PEL_LAYOUT_RGB;
     else if (layout == PEL_LAYOUT_RGBA || layout == PEL_LAYOUT_BGRA)
         shapes->of[0].layout = layout == PEL_LAYOUT_RGBA ? PEL_LAYOUT_RGB : PEL_LAYOUT_BGR;
-    else
-        return pel_fail(PEL_ERROR_ARGUMENT, "source is %s, which has no alpha",
-                        pel_layout_name(layout));
     return PEL_OK;
 }
 
@@ -35,7 +32,8 @@ static void plan_job(const pel_item *item, void *plan) {
     const int32_t *background = ((const pel_flatten_options *)item->options)->background;
     const pel_layout layout = item->sources[0]->layout;
     pel_flatten_job *job = plan;
-    *job = (pel_flatten_job){.source = pel_surface_of(item->sources[0]),
+    *job = (pel_flatten_job){.is_opaque = !pel_has_alpha(layout),
+                             .source = pel_surface_of(item->sources[0]),
                              .destination = pel_surface_of(item->destinations[0]),
                              .source_channels = pel_layout_channels(layout),
                              .channels = pel_layout_channels(item->destinations[0]->layout)};
@@ -45,17 +43,19 @@ static void plan_job(const pel_item *item, void *plan) {
 
 static const pel_parameter parameters[] = {
     {.name = "background",
-     .summary = "Red, green and blue, or one gray, from 0 to 255 at any depth.",
+     .summary = "The colour, in 8-bit values whatever the image's type.",
+     .default_text = "0",
      PEL_FIELD(pel_flatten_options, background),
      .kind = PEL_PARAMETER_INTEGER,
-     .form = PEL_FORM_CHANNELS,
+     .form = PEL_FORM_COLOR,
      .maximum = UINT8_MAX,
      .positional = true},
 };
 
 const pel_operation pel_flatten_operation = {
     .name = "flatten",
-    .summary = "Lays an image with alpha over a plain colour. The result has no alpha.",
+    .summary = "Lays an image with alpha over a plain colour. The result has no alpha, and an "
+               "image without one is copied.",
     .equals = "Pillow's alpha_composite",
     PEL_OPTIONS(pel_flatten_options),
     PEL_PARAMETERS(parameters),

@@ -1,6 +1,7 @@
 #ifndef PEL_OPS_ALPHA_FLATTEN_MATH_H
 #define PEL_OPS_ALPHA_FLATTEN_MATH_H
 
+#include "ops/element_math.h"
 #include "ops/op.h"
 
 #include <math.h>
@@ -11,6 +12,7 @@ typedef struct pel_flatten_job {
     pel_surface source, destination;
     int32_t source_channels, channels;
     uint32_t background[3]; /* in the destination's order */
+    bool is_opaque;
 } pel_flatten_job;
 
 pel_status pel_flatten_launch(pel_jobs *jobs, void *plan);
@@ -28,7 +30,9 @@ PEL_INLINE void pel_flatten_pixel(const pel_flatten_job *job, size_t x, size_t y
         const size_t color = first + (job->source_channels == 2 ? 0 : c),
                      out = x * job->channels + c;
         const uint32_t ground = job->background[c];
-        if (job->source.type == PEL_TYPE_U8) {
+        if (job->is_opaque) {
+            pel_copy_element(from, to, out, job->source.type);
+        } else if (job->source.type == PEL_TYPE_U8) {
             to[out] = (uint8_t)pel_blend(from[color], from[alpha], ground, UINT8_MAX);
         } else if (job->source.type == PEL_TYPE_U16) {
             const uint16_t *row = (const uint16_t *)from;

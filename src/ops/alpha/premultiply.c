@@ -2,20 +2,12 @@
 
 #include <isopel/alpha.h>
 
-static pel_status shape(const pel_item *item, pel_shapes *shapes) {
-    (void)shapes;
-    const pel_layout layout = item->sources[0]->layout;
-    if (layout != PEL_LAYOUT_GRAY_ALPHA && layout != PEL_LAYOUT_RGBA && layout != PEL_LAYOUT_BGRA)
-        return pel_fail(PEL_ERROR_ARGUMENT, "source is %s, which has no alpha",
-                        pel_layout_name(layout));
-    return PEL_OK;
-}
-
 static void plan_job(const pel_item *item, void *plan) {
     *(pel_premultiply_job *)plan =
         (pel_premultiply_job){.source = pel_surface_of(item->sources[0]),
                               .destination = pel_surface_of(item->destinations[0]),
                               .channels = pel_layout_channels(item->sources[0]->layout),
+                              .is_opaque = !pel_has_alpha(item->sources[0]->layout),
                               .undo = ((const pel_premultiply_options *)item->options)->undo};
 }
 
@@ -44,15 +36,15 @@ static const pel_parameter parameters[] = {
 
 const pel_operation pel_premultiply_operation = {
     .name = "premultiply",
-    .summary = "Multiplies colours by their alpha, so that filters give them no fringe.",
+    .summary = "Multiplies colours by their alpha, so that filters give them no fringe. An image "
+               "without alpha is copied.",
     .equals = "Pillow's conversion between RGBA and RGBa",
     PEL_OPTIONS(pel_premultiply_options),
     PEL_PARAMETERS(parameters),
     .types = PEL_BIT(PEL_TYPE_U8) | PEL_BIT(PEL_TYPE_U16) | PEL_BIT(PEL_TYPE_F32),
     PEL_ONE_TO_ONE,
     .in_place = true,
-    .implementation = &(const pel_implementation){.shape = shape,
-                                                  .plan = plan_job,
+    .implementation = &(const pel_implementation){.plan = plan_job,
                                                   .cpu = add_rows,
                                                   PEL_LAUNCH(pel_premultiply_launch),
                                                   PEL_RESERVED(pel_premultiply_options)},

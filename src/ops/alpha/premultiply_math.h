@@ -2,6 +2,7 @@
 #ifndef PEL_OPS_ALPHA_PREMULTIPLY_MATH_H
 #define PEL_OPS_ALPHA_PREMULTIPLY_MATH_H
 
+#include "ops/element_math.h"
 #include "ops/op.h"
 
 PEL_BEGIN_DECLS
@@ -9,7 +10,7 @@ PEL_BEGIN_DECLS
 typedef struct pel_premultiply_job {
     pel_surface source, destination;
     int32_t channels;
-    bool undo;
+    bool is_opaque, undo;
 } pel_premultiply_job;
 
 PEL_INLINE uint32_t pel_weigh(uint32_t color, uint32_t alpha, uint32_t white, bool undo) {
@@ -23,20 +24,16 @@ PEL_INLINE void pel_premultiply_pixel(const pel_premultiply_job *job, size_t x, 
     uint8_t *to = pel_surface_row(&job->destination, (int64_t)y);
     const size_t first = x * job->channels, alpha = first + job->channels - 1;
     for (size_t i = first; i <= alpha; i++) {
-        if (job->source.type == PEL_TYPE_U8) {
-            to[i] = i == alpha ? from[i]
-                               : (uint8_t)pel_weigh(from[i], from[alpha], UINT8_MAX, job->undo);
+        if (i == alpha || job->is_opaque) {
+            pel_copy_element(from, to, i, job->source.type);
+        } else if (job->source.type == PEL_TYPE_U8) {
+            to[i] = (uint8_t)pel_weigh(from[i], from[alpha], UINT8_MAX, job->undo);
         } else if (job->source.type == PEL_TYPE_U16) {
             const uint16_t *row = (const uint16_t *)from;
-            ((uint16_t *)to)[i] =
-                i == alpha ? row[i]
-                           : (uint16_t)pel_weigh(row[i], row[alpha], UINT16_MAX, job->undo);
+            ((uint16_t *)to)[i] = (uint16_t)pel_weigh(row[i], row[alpha], UINT16_MAX, job->undo);
         } else {
-            const float *row = (const float *)from;
-            const bool stays = i == alpha || (job->undo && row[alpha] == 0);
-            ((float *)to)[i] = stays       ? row[i]
-                               : job->undo ? row[i] / row[alpha]
-                                           : row[i] * row[alpha];
+            const float color = ((const float *)from)[i], weight = ((const float *)from)[alpha];
+            ((float *)to)[i] = !job->undo ? color * weight : weight == 0 ? color : color / weight;
         }
     }
 }

@@ -113,8 +113,7 @@ static void plan_like_pillow(pel_resize_job *job, pel_layout layout,
         job->y.sampling = PEL_SAMPLING_NEAREST;
     if (job->blend == PEL_BLEND_PILLOW) {
         job->vertical_first = pillow_goes_vertical_first(job, target, method->like);
-        job->premultiplies = layout == PEL_LAYOUT_RGBA || layout == PEL_LAYOUT_BGRA ||
-                             layout == PEL_LAYOUT_GRAY_ALPHA;
+        job->premultiplies = pel_has_alpha(layout);
     }
 }
 
