@@ -4,6 +4,7 @@ import struct
 
 import cv2
 import numpy as np
+import pytest
 from helpers import assert_same
 from videos import CLIPS, encode, ffmpeg, needs_ffmpeg, needs_video, report
 
@@ -118,6 +119,18 @@ def test_the_reported_fields_and_hlg(device):
     assert np.abs(frame[1::2] - (30, 30, 220)).max() <= 3
     frame = isopel.Video(report("hlg.mp4"), device=device)[0].numpy().astype(int)
     assert np.abs(frame - (200, 40, 40)).max() <= 12
+
+
+@pytest.mark.parametrize(("transfer", "number"), [("pq", 16), ("hlg", 18)])
+def test_hdr_is_tone_mapped_unless_code_values_are_asked_for(transfer, number, device):
+    file = with_colr_box((CLIPS / "hevc_10.mp4").read_bytes(), 9, number, 9, False)
+    video = isopel.Video(file, device=device)
+    assert (video.info["transfer"], video.info["primaries"]) == (transfer, "bt2020")
+    planes = [plane.numpy() for plane in video.planes(3)]
+    options = {"matrix": "bt2020", "bits": 10, "below_black": True, "device": "cpu"}
+    assert_same(video[3], isopel.convert_yuv(planes, transfer=transfer, **options))
+    coded = isopel.Video(file, device=device, code_values=True)
+    assert_same(coded[3], isopel.convert_yuv(planes, **options))
 
 
 def test_untagged_video_says_so():

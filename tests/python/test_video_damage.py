@@ -1,5 +1,6 @@
 """Frames keep their places, and nothing is lost in silence, in files that are odd or damaged."""
 
+import functools
 import random
 import re
 import struct
@@ -40,6 +41,9 @@ CONTAINERS = {
 @pytest.fixture(scope="module")
 def containers(tmp_path_factory):
     return encode(tmp_path_factory.mktemp("containers"), CONTAINERS, NOISY)
+
+
+read_whole = functools.cache(read_all)
 
 
 def check_like_ffmpeg(path):
@@ -86,7 +90,7 @@ def test_unchanged_frames_of_a_screen_recording_repeat(tmp_path):
 )
 def test_a_lost_picture_moves_no_other(name, packets, device):
     file = (CLIPS / name).read_bytes()
-    whole = read_all(file).frames
+    whole = read_whole(file).frames
     losses = []
     for number in (0, 1, 2, 3, 10):
         reading = read_all(zeroed(file, packets(file)[number]), device)
@@ -100,7 +104,7 @@ def test_a_lost_picture_moves_no_other(name, packets, device):
 
 def test_a_lost_vp9_picture_moves_no_other(device):
     file = (CLIPS / "vp9.webm").read_bytes()
-    whole = read_all(file).frames
+    whole = read_whole(file).frames
     header = file.index(b"\x81\x00\xa0\x00")  # of the block at 160 ms
     reading = read_all(zeroed(file, slice(header + 4, header + 24)), device)
     assert reading.damaged == list(range(4, 10))
@@ -116,7 +120,7 @@ def test_the_reported_files():
 
 
 def check_hole(file, hole, device="cpu", words="damaged at byte"):
-    whole = read_all(file)
+    whole = read_whole(file)
     assert (whole.opening, whole.damaged) == ("", [])
     reading = read_all(hole, device)
     assert re.search(words, reading.opening)
@@ -179,7 +183,7 @@ def without_first_flag(name, file):
 @pytest.mark.parametrize("name", ["h264.mp4", "hevc.mp4", "h264.avi", "hevc_444.mkv", "vp9.webm"])
 def test_an_unflagged_first_keyframe(name, device):
     file = (CLIPS / name).read_bytes()
-    assert read_all(without_first_flag(name, file), device) == read_all(file)
+    assert read_all(without_first_flag(name, file), device) == read_whole(file)
 
 
 @needs_ffmpeg

@@ -102,3 +102,84 @@ def test_full_range_gray_is_unchanged(device, rng):
 def test_one_array_is_not_taken_for_planes(rng):
     with pytest.raises(TypeError, match=r"such as \(y, uv\)"):
         isopel.convert_yuv(random_image(rng, 4, 6, 1))
+
+
+@pytest.mark.parametrize("factors", [(2, 2), (1, 2), (2, 1), (4, 4)])
+def test_interlaced_rows_take_their_own_fields_chroma(device, rng, factors):
+    for width, height in [(37, 16), (8, 18), (5, 7), (4, 2), (3, 1)]:
+        y, *chroma = random_planes(rng, width, height, factors, 8)
+        rows = np.arange(height) // (2 * factors[1]) * 2 + np.arange(height) % 2
+        rows = np.where(rows < len(chroma[0]), rows, np.maximum(rows - 2, 0))
+        expected = isopel.convert_yuv([y, *(plane[rows] for plane in chroma)], device="cpu").numpy()
+        actual = convert_guarded(rng, device, [y, *chroma], "rgb", expected, interlaced=True)
+        assert_same(actual, expected)
+
+
+PQ_M1, PQ_M2, PQ_C1, PQ_C2, PQ_C3 = 0.1593017578125, 78.84375, 0.8359375, 18.8515625, 18.6875
+HLG_A, HLG_B, HLG_C = 0.17883277, 0.28466892, 0.55991073
+CHROMATICITIES = {
+    "bt709": [(0.64, 0.33), (0.30, 0.60), (0.15, 0.06)],
+    "bt2020": [(0.708, 0.292), (0.170, 0.797), (0.131, 0.046)],
+    "display-p3": [(0.68, 0.32), (0.265, 0.69), (0.15, 0.06)],
+}
+
+
+def to_xyz(primaries):
+    columns = np.array([(x, y, 1 - x - y) for x, y in CHROMATICITIES[primaries]]).T
+    return columns * np.linalg.solve(columns, np.array([0.3127, 0.3290, 0.3583]) / 0.3290)
+
+
+def pq_from_nits(nits):
+    power = (nits / 10000) ** PQ_M1
+    return ((PQ_C1 + PQ_C2 * power) / (1 + PQ_C3 * power)) ** PQ_M2
+
+
+def nits_from_pq(signal):
+    power = signal ** (1 / PQ_M2)
+    return 10000 * (np.maximum(power - PQ_C1, 0) / (PQ_C2 - PQ_C3 * power)) ** (1 / PQ_M1)
+
+
+def tone_mapped(signal, transfer, primaries):
+    """The steps that docs/video.md lists, in float64."""
+    if transfer == "pq":
+        nits = nits_from_pq(signal)
+    else:
+        bright = (np.exp((signal - HLG_C) / HLG_A) + HLG_B) / 12
+        scene = np.where(signal <= 0.5, signal**2 / 3, bright)
+        nits = 1000 * scene**1.2
+    nits = np.maximum(nits @ np.linalg.solve(to_xyz("bt709"), to_xyz(primaries)).T, 0)
+    brightest = np.maximum(nits.max(-1, keepdims=True), 1e-9)
+    level, white = (pq_from_nits(x) / pq_from_nits(1000) for x in (brightest.clip(0, 1000), 203))
+    knee = 1.5 * white - 0.5
+    t = (level - knee) / (1 - knee)
+    spline = (2 * t**3 - 3 * t**2 + 1) * knee + (t**3 - 2 * t**2 + t) * (1 - knee)
+    bent = np.where(t > 0, spline + (3 * t**2 - 2 * t**3) * white, level)
+    light = nits * nits_from_pq(bent * pq_from_nits(1000)) / brightest / 203
+    return 255 * light ** (1 / 2.2)
+
+
+@pytest.mark.parametrize(("primaries", "bits"), [("bt2020", 10), ("display-p3", 12), ("bt709", 8)])
+@pytest.mark.parametrize("transfer", ["pq", "hlg"])
+def test_tone_mapping_follows_its_formulas(device, rng, transfer, primaries, bits):
+    planes = random_planes(rng, 203, 60, (2, 2), bits)
+    for plane in planes[1:]:  # half of the colours are mild ones, as in real pictures
+        plane[::2] = plane[::2] // 8 + (7 << bits - 4)
+    options = {"matrix": "bt2020", "bits": bits, "below_black": True}
+    options |= {"transfer": transfer, "primaries": primaries}
+    rgb = isopel.convert_yuv(planes, device="cpu", **options).numpy()
+    model = tone_mapped(formula(planes, (2, 2), bits, "bt2020", False) / 255, transfer, primaries)
+    assert np.abs(rgb - model)[model >= 16].max() <= 1
+    assert np.abs(rgb - model).max() <= 4  # the last curve is steep near black
+    for layout, expected in (
+        ("rgb", rgb),
+        ("bgra", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGRA)),
+        ("gray", cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)),
+    ):
+        assert_same(convert_guarded(rng, device, planes, layout, expected, **options), expected)
+
+
+def test_tone_mapping_keeps_shadows_and_bends_highlights(device):
+    nits = np.array([[0, 203 * (128 / 255) ** 2.2, 80, 203, 1000, 4000]])
+    luma = np.rint(65535 * pq_from_nits(nits)).astype(np.uint16)
+    gray = isopel.convert_yuv([luma], "gray", range="full", transfer="pq", device=device)
+    assert gray.numpy().tolist() == [[0, 128, 167, 228, 255, 255]]

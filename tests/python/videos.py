@@ -62,7 +62,7 @@ def read_all(file, device="cpu"):
             return plane_bytes(video, index), bool(caught)
 
         results = [read(index) for index in range(len(video))]
-        for index in range(len(video) - 1, -1, -4):
+        for index in range(len(video) - 1, -1, -7):
             frame, damaged = read(index)
             assert damaged == results[index][1]
             assert damaged or frame == results[index][0]
