@@ -101,6 +101,7 @@ static pel_status choose_stream(pel_demuxer *demuxer) {
                                              known->color_trc, known->color_primaries}
                           : (pel_color_tags){AVCOL_SPC_UNSPECIFIED, AVCOL_RANGE_UNSPECIFIED,
                                              AVCOL_TRC_UNSPECIFIED, AVCOL_PRI_UNSPECIFIED};
+    demuxer->field_order = known ? known->field_order : AV_FIELD_UNKNOWN;
     demuxer->listed = known ? avformat_index_get_entries_count(demuxer->stream) : 0;
     /* Looking into the streams decodes frames on the host, so it is left out where it can be. */
     if (!known || (!known->width && !pel_has_parameter_sets(known->codec_id)) ||

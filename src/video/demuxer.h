@@ -22,14 +22,15 @@ typedef struct pel_demuxer {
     AVIOContext *io;
     AVFormatContext *format;
     AVStream *stream;
-    pel_color_tags tags; /* the container's own */
-    int listed;          /* packets in the table of contents that the file came with */
-    int64_t gave_up_at;  /* the offset at which the file stopped making sense, or 0 */
-    AVPacket *packet;    /* what pel_demuxer_read() gave last */
-    AVPacket *rest;      /* the pictures that were packed with that one */
-    bool unpacked;       /* that packet is such a picture */
-    bool unread;         /* the next read gives that packet again */
-    int32_t next;        /* the number of the packet that the next read gives */
+    pel_color_tags tags;           /* the container's own */
+    enum AVFieldOrder field_order; /* likewise */
+    int listed;                    /* packets in the table of contents that the file came with */
+    int64_t gave_up_at;            /* the offset at which the file stopped making sense, or 0 */
+    AVPacket *packet;              /* what pel_demuxer_read() gave last */
+    AVPacket *rest;                /* the pictures that were packed with that one */
+    bool unpacked;                 /* that packet is such a picture */
+    bool unread;                   /* the next read gives that packet again */
+    int32_t next;                  /* the number of the packet that the next read gives */
 } pel_demuxer;
 
 /* Close the demuxer whatever the outcome. */

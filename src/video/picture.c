@@ -72,6 +72,20 @@ static bool is_full_range(enum AVColorRange range, const AVPixFmtDescriptor *for
     return format->nb_components < 3 || strncmp(format->name, "yuvj", 4) == 0;
 }
 
+/* H.264 and the MPEG codecs say for each picture whether it is interlaced. Many others cannot. */
+static bool is_interlaced(const pel_reader *reader, const AVFrame *frame) {
+    const enum AVCodecID codec = reader->codec->codec_id;
+    return PEL_IS_INTERLACED(frame) ||
+           (reader->demuxer.field_order > AV_FIELD_PROGRESSIVE && codec != AV_CODEC_ID_H264 &&
+            codec != AV_CODEC_ID_MPEG2VIDEO && codec != AV_CODEC_ID_MPEG4);
+}
+
+static bool is_top_field_first(const pel_reader *reader, const AVFrame *frame) {
+    const enum AVFieldOrder order = reader->demuxer.field_order;
+    return PEL_IS_INTERLACED(frame) ? PEL_IS_TOP_FIELD_FIRST(frame)
+                                    : order == AV_FIELD_TT || order == AV_FIELD_TB;
+}
+
 pel_status pel_picture_describe(pel_picture *picture, const pel_reader *reader,
                                 const AVFrame *frame) {
     const AVPixFmtDescriptor *format = format_of(frame);
@@ -88,14 +102,16 @@ pel_status pel_picture_describe(pel_picture *picture, const pel_reader *reader,
         .height = frame->height - (int32_t)(frame->crop_top + frame->crop_bottom),
         .route = on_gpu(frame) ? PEL_ROUTE_GPU : PEL_ROUTE_CPU,
         .keyframe = PEL_IS_KEYFRAME(frame),
-        .interlaced = PEL_IS_INTERLACED(frame),
+        .interlaced = is_interlaced(reader, frame),
         .color_space = gray ? PEL_LAYOUT_GRAY : (rgb ? PEL_LAYOUT_RGB : PEL_LAYOUT_YUV),
         .bits = PEL_MAX(format->comp[0].depth, 8),
         .range = is_full_range(tags.range, format) ? PEL_YUV_FULL : PEL_YUV_LIMITED,
         .transfer = tags.transfer ? tags.transfer : AVCOL_TRC_UNSPECIFIED,
         .primaries = tags.primaries ? tags.primaries : AVCOL_PRI_UNSPECIFIED,
     };
-    picture->woven = info->interlaced && reader->clip->fields == 1;
+    /* An HEVC picture that calls itself interlaced is a single field. */
+    const bool is_field = reader->codec->codec_id == AV_CODEC_ID_HEVC && PEL_IS_INTERLACED(frame);
+    picture->woven = info->interlaced && !is_field && reader->clip->fields == 1;
     picture->tone_mapped = !reader->clip->code_values && (info->transfer == PEL_TRANSFER_PQ ||
                                                           info->transfer == PEL_TRANSFER_HLG);
     /* NVDEC's 16-bit surfaces hold 10 or 12. */
@@ -243,7 +259,7 @@ pel_status pel_picture_store(pel_picture *picture, pel_queue *queue, const pel_r
                              const AVFrame *frame, int field) {
     PEL_TRY(pel_picture_describe(picture, reader, frame));
     const bool split = reader->clip->fields == 2 && picture->info.interlaced;
-    const int parity = split ? field ^ !PEL_IS_TOP_FIELD_FIRST(frame) : -1;
+    const int parity = split ? field ^ !is_top_field_first(reader, frame) : -1;
     picture->info.keyframe &= field == 0;
     for (int i = picture->plane_count; i < PEL_VIDEO_PLANES; i++)
         pel_image_free(&picture->planes[i]);

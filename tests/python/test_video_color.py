@@ -113,6 +113,19 @@ def test_each_field_has_its_own_chroma(device):
     assert doubled == {field.tobytes() for field in alone}
 
 
+@needs_ffmpeg
+@pytest.mark.parametrize("codec", ["ffv1", "utvideo", "mpeg2video -q:v 1 -flags +ildct"])
+def test_fields_by_the_codecs_word_or_the_containers(codec, tmp_path):
+    fields = np.array([(220, 30, 30), (30, 30, 220)], np.uint8)
+    woven = np.tile(fields[:, None], (16, 32, 1))
+    recipe = "-vf setfield=tff,scale=interl=1:flags=neighbor -pix_fmt yuv420p -field_order tt"
+    source = "-f rawvideo -pix_fmt rgb24 -s 32x32 -i -"
+    ffmpeg(f"{source} {recipe} -c:v {codec} {tmp_path}/a.mkv", woven.tobytes())
+    assert np.abs(isopel.Video(tmp_path / "a.mkv")[0].numpy() - woven.astype(int)).max() <= 8
+    apart = np.array(list(isopel.Video(tmp_path / "a.mkv", field_rate=True)), int)
+    assert np.abs(apart - fields[:, None, None]).max() <= 8  # MPEG-2 is lossy
+
+
 def test_the_reported_fields_and_hlg(device):
     frame = isopel.Video(report("interlaced_420.mp4"), device=device)[0].numpy().astype(int)
     assert np.abs(frame[0::2] - (220, 30, 30)).max() <= 3
