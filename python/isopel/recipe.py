@@ -32,30 +32,30 @@ class Recipe:
         seed: int = 0,
         epoch: int = 0,
         samples: Iterable[int] | None = None,
-        layout: str | None = None,
         max_pixels: int = 0,
         device: t.Device = None,
+        **decoding: Any,
     ) -> Any:
         """Run the steps on a file or an image, or on a list or an N x H x W x C array of them.
 
         The result is a Tensor if the recipe ends in --tensor, and otherwise an Image or a list.
         An image's draws depend on `seed`, `epoch` and its number in `samples`, which is by default
-        its place in the list. Files are decoded to `layout`, for a tensor by default to RGB.
+        its place in the list. Files go through decode(), which gets any further keywords, such as
+        `layout` or `upright`. For a tensor they become RGB by default.
         """
         is_batch = isinstance(sources, list | tuple) or len(getattr(sources, "shape", ())) == 4
         images = list(sources) if is_batch else [sources]
         files = [i for i, each in enumerate(images) if isinstance(each, _FILES)]
         if files:
             device = device or "auto"
-            decoded = decode(
-                [images[i] for i in files],
-                device,
-                layout=layout or ("rgb" if self._tensor_type else None),
-                like=self._like,
-                eight_bit=self._tensor_type == "u8",
-                full_range=True,
-                max_pixels=max_pixels,
-            )
+            usual: dict[str, Any] = {
+                "like": self._like,
+                "max_pixels": max_pixels,
+                "full_range": True,
+            }
+            if self._tensor_type:
+                usual |= {"layout": "rgb", "eight_bit": self._tensor_type == "u8"}
+            decoded = decode([images[i] for i in files], device, **usual | decoding)
             for i, image in zip(files, decoded, strict=True):
                 images[i] = image
         numbers = array("Q", range(len(images)) if samples is None else samples).tobytes()

@@ -71,7 +71,10 @@ static pel_tensor_options read_tensor(py_call *call, const arguments *given,
     if (!info.tensor_type && (!info.width || given->random_crop))
         tensor.width = tensor.height = 224;
     py_size(call, given->size, "size", &tensor.width, &tensor.height);
-    if (tensor.width && !given->fit && !given->random_crop)
+    const bool plain = !given->fit && !given->random_crop;
+    if (plain && !given->shorter_side && tensor.width == info.width && tensor.height == info.height)
+        tensor.width = tensor.height = 0;
+    if (plain && tensor.width)
         tensor.fit = PEL_FIT_CENTER_CROP;
     if (tensor.fit == PEL_FIT_CENTER_CROP && !tensor.shorter_side) {
         const int64_t side = (int64_t)PEL_MAX(tensor.width, tensor.height) * 256 / 224;
@@ -110,8 +113,12 @@ static pel_loader_options read_options(py_call *call, const arguments *given) {
         .random_crop = given->random_crop};
     if (py_given(given->recipe))
         options.recipe = py_recipe(call, given->recipe, given->like);
-    if (options.recipe)
-        options.decode.like = pel_recipe_get_info(options.recipe)->like;
+    const pel_like like =
+        options.recipe ? pel_recipe_get_info(options.recipe)->like : options.decode.like;
+    if (given->like && like != options.decode.like)
+        py_call_fail(call, PyExc_ValueError, "like is '%s', but the recipe is like %s", given->like,
+                     pel_like_name(like));
+    options.decode.like = like;
     if (py_given(given->ignore_orientation) && !call->failed) {
         const int truth = PyObject_IsTrue(given->ignore_orientation);
         options.decode.ignore_orientation = truth;
@@ -166,7 +173,7 @@ static PyObject *loader_new(PyTypeObject *type, PyObject *args, PyObject *kwargs
         "upright",     "eight_bit",  NULL};
     arguments a = {.batch_size = 1, .world_size = 1};
     if (!PyArg_ParseTupleAndKeywords(
-            args, kwargs, "O|iO$pKpOOpiipszisspOOOOssOpniOOpp:Loader", keywords, &a.paths,
+            args, kwargs, "O|iO$pKpOOpiipsziszpOOOOssOpniOOpp:Loader", keywords, &a.paths,
             &a.batch_size, &a.size, &a.shuffle, &a.seed, &a.random_crop, &a.crop_area,
             &a.crop_ratio, &a.random_flip, &a.rank, &a.world_size, &a.drop_last, &a.on_error,
             &a.fit, &a.shorter_side, &a.filter, &a.like, &a.antialias, &a.fill, &a.mean, &a.std,
@@ -306,6 +313,7 @@ static const char loader_doc[] =
     "paths of each sample. With like='pillow' the defaults equal torchvision's Resize(256),\n"
     "CenterCrop(224), ToTensor and Normalize with ImageNet's statistics.\n\n"
     "recipe: a Recipe, or its text. Unless it ends in --tensor, the options below follow it.\n"
+    "like: by default the recipe's, which is 'opencv' unless it has a --like.\n"
     "size: by default the one that the recipe gives all pictures, or else 224.\n"
     "shuffle, random_crop, random_flip: drawn from seed and the epoch alone.\n"
     "crop_area, crop_ratio: random_crop's ranges, (0.08, 1) and (3/4, 4/3) by default.\n"

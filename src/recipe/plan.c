@@ -124,18 +124,28 @@ static pel_status plan_call(planner *self, const pel_step *step, const pel_opera
     return append_call(self, step, operation, options);
 }
 
-/* An operation that blends colours works on their products with alpha, if the step asks for it. */
-static pel_status plan_weighted(planner *self, const pel_step *step, const pel_operation *operation,
-                                const pel_step_options *options) {
+static pel_status plan_premultiply(planner *self, const pel_step *step, bool undo) {
+    return plan_call(self, step, &pel_premultiply_operation,
+                     &(pel_step_options){.premultiply.undo = undo});
+}
+
+/* Plans a step's operation, and with a `type` the conversion of its result. An operation that
+ * blends colours works on their products with alpha, if the step asks for that. */
+static pel_status plan_operation(planner *self, const pel_step *step,
+                                 const pel_operation *operation, const pel_step_options *options,
+                                 pel_type type) {
     const pel_image *shape = &self->plan->shape;
     const pel_implementation *inside = operation->implementation;
-    if (!step->weighs_alpha || !pel_has_alpha(shape->layout) || !inside->blends_colors ||
-        !inside->blends_colors(shape, options))
-        return plan_call(self, step, operation, options);
-    const pel_operation *premultiply = &pel_premultiply_operation;
-    PEL_TRY(plan_call(self, step, premultiply, &(pel_step_options){{0}}));
+    const bool weighs = step->weighs_alpha && pel_has_alpha(shape->layout) &&
+                        (pel_premultiply_operation.types & PEL_BIT(shape->type)) &&
+                        inside->blends_colors && inside->blends_colors(shape, options);
+    if (weighs)
+        PEL_TRY(plan_premultiply(self, step, false));
     PEL_TRY(plan_call(self, step, operation, options));
-    return plan_call(self, step, premultiply, &(pel_step_options){.premultiply.undo = true});
+    if (type && type != shape->type)
+        PEL_TRY(plan_call(self, step, &pel_convert_type_operation,
+                          &(pel_step_options){.type.type = type}));
+    return weighs ? plan_premultiply(self, step, true) : PEL_OK;
 }
 
 /* A recipe states `fill` and `full_scale` for 8 bits, so that they mean the same in any file. */
@@ -155,10 +165,7 @@ static pel_status plan_fit(planner *self, const pel_step *step, const pel_tensor
     options.tensor.type = type == PEL_TYPE_U8 ? PEL_TYPE_U8 : PEL_TYPE_F32;
     options.tensor.order = PEL_TENSOR_NHWC;
     options.tensor.full_scale = 1;
-    PEL_TRY(plan_weighted(self, step, &pel_to_tensor_operation, &options));
-    return type == options.tensor.type ? PEL_OK
-                                       : plan_call(self, step, &pel_convert_type_operation,
-                                                   &(pel_step_options){.type.type = type});
+    return plan_operation(self, step, &pel_to_tensor_operation, &options, type);
 }
 
 static pel_status plan_step(planner *self, const pel_step *step, uint64_t key);
@@ -246,7 +253,7 @@ static pel_status plan_action(planner *self, const pel_step *step, pel_step_opti
         if (step->type.row == &pel_crop_operation)
             return plan_crop(self, step, options->crop.rect);
         pel_step_keep_alpha(step, shape, options);
-        return plan_weighted(self, step, step->type.row, options);
+        return plan_operation(self, step, step->type.row, options, PEL_TYPE_DEFAULT);
     }
 }
 

@@ -69,10 +69,15 @@ def test_a_loader_gives_what_its_recipe_does(device, files, text):
             "--random-crop 0.08..1:0.5..1.3333334 --resize 8x8:linear --chance 0.5 --flip h "
             "--tensor u8:nhwc",
         ),
+        (
+            {"recipe": "--resize 8x8", "size": 8, "like": None, **RAW},
+            "--resize 8x8 --tensor u8:nhwc",
+        ),
         ({"recipe": "--resize 9x7 --blur 3", **RAW}, "--resize 9x7 --blur 3 --tensor u8:nhwc"),
         (
             {"recipe": "--color gray", "size": 8, "fit": "letterbox", "fill": 114},
-            "--color gray --fit 8x8:letterbox:linear:fill=114 --tensor f32:nchw:mean=0.449:std=0.226",
+            "--color gray --fit 8x8:letterbox:linear:fill=114 "
+            "--tensor f32:nchw:mean=0.449:std=0.226",
         ),
     ],
 )
@@ -86,10 +91,10 @@ def test_options_become_a_recipe(files, options, text):
         ({"crop_area": (0.5, 1)}, "crop_area would have no effect: set random_crop"),
         ({"crop_ratio": 1}, "crop_ratio would have no effect: set random_crop"),
         ({"recipe": "--resize 8x8 --tensor f32", "random_flip": True}, "ends in --tensor"),
-        ({"recipe": "--resize 8x8 --tensor f32", "size": 8}, "ends in --tensor"),
+        ({"recipe": "--resize 8x8 --tensor f32", "size": 9}, "ends in --tensor"),
         ({"recipe": "--resize 8x --tensor f32"}, "one size"),
         ({"recipe": "--diff"}, "needs a video"),
-        ({"recipe": "--like pillow-12", "like": "pillow-13"}, "like pillow-12"),
+        ({"recipe": "--like pillow-12", "like": "opencv"}, "like pillow-12"),
     ],
 )
 def test_no_option_is_ignored(files, options, words):

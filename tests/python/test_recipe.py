@@ -78,6 +78,10 @@ def test_files_and_images_mix(device, rng, tmp_path):
     assert recipe(file, device=device).shape == (1, 7, 9, 3)
     assert recipe(np.stack([pixels] * 2), device=device).shape == (2, 7, 9, 3)
     assert Recipe("--flip h")(file, device=device).shape == (40, 30, 3)
+    assert Recipe("--like pillow")(file, device=device, upright=True, layout="gray").shape == (
+        40,
+        30,
+    )
 
 
 def test_results_never_share_the_callers_memory(rng):
@@ -249,6 +253,12 @@ def test_weighted_alpha_leaves_no_fringe(device, step):
         assert_same(weighted[..., 3], plain[..., 3])
         assert plain[visible][:, 1].max() > 0
         assert np.unique(weighted[visible][:, :3], axis=0).tolist() == [[255, 0, 0]]
+
+
+def test_weighted_alpha_at_16_bits(rng):
+    image = random_image(rng, 9, 8, 4, np.uint16)
+    fitted = Recipe("--alpha weighted --fit 5x4:stretch")(image)
+    assert_same(fitted, Recipe("--alpha weighted --resize 5x4")(image))
 
 
 def test_weighted_alpha_survives_gray(rng):
