@@ -18,17 +18,20 @@ template <int SYMBOLS> struct code_table {
     uint16_t short_codes[1 << SHORT_BITS]; /* with a length of 0 where the code is long */
     uint16_t long_codes[SYMBOLS << (LONGEST_BITS - SHORT_BITS - 1)];
 
-    __device__ __forceinline__ uint32_t find_short(uint32_t bits) const {
-        return short_codes[bits % (1 << SHORT_BITS)];
-    }
-
     __device__ __forceinline__ uint32_t find(uint32_t bits) const {
-        const uint32_t entry = find_short(bits);
-        return entry & 15 ? entry : long_codes[__brev(~bits) >> (32 - LONGEST_BITS)];
+        const uint32_t entry = short_codes[bits % (1 << SHORT_BITS)];
+        return entry & 15
+                   ? entry
+                   : long_codes[(1 << LONGEST_BITS) - 1 - (__brev(bits) >> (32 - LONGEST_BITS))];
     }
 };
 
+/* An entry for a short literal has its length, ONE_LITERAL, and its value in the high byte. All
+ * others are 0. Three entries can be added up, into their bits and their number. */
+enum { ONE_LITERAL = 32 };
+
 struct block_codes {
+    uint16_t short_literals[1 << SHORT_BITS];
     code_table<PEL_PNG_SYMBOL_SLOTS> symbols;
     code_table<PEL_PNG_DISTANCE_SLOTS> distances;
 };
@@ -138,6 +141,10 @@ static __device__ void build_codes(const pel_png_block_header &header, block_cod
     __syncthreads();
     symbols.fill(codes.symbols);
     distances.fill(codes.distances);
+    for (uint32_t bits = threadIdx.x; bits < 1 << SHORT_BITS; bits += blockDim.x) {
+        const uint16_t entry = codes.symbols.short_codes[bits];
+        codes.short_literals[bits] = entry & NOT_LITERAL ? 0 : entry | ONE_LITERAL;
+    }
     __syncthreads();
 }
 

@@ -37,7 +37,10 @@ enum {
 enum { PEL_PNG_SYMBOL_SLOTS = 288, PEL_PNG_DISTANCE_SLOTS = 32 };
 
 typedef struct pel_png_block_header {
-    uint32_t start, symbols_start, is_last;
+    uint32_t start, symbols_start;
+    bool is_last;
+    /* It has the fixed code and is not the last, so further such blocks count as part of it. */
+    bool joins_fixed;
     uint8_t lengths[PEL_PNG_SYMBOL_SLOTS + PEL_PNG_DISTANCE_SLOTS];
 } pel_png_block_header;
 
@@ -55,7 +58,8 @@ typedef struct pel_png_segment {
     uint32_t entry, exit;  /* its first symbol, and what follows its last */
     uint32_t size, offset; /* of its inflated bytes; PEL_PNG_UNUSED if it was a wrong guess */
     uint16_t walkers;      /* the threads that have symbols */
-    uint8_t outcome, is_last;
+    uint8_t outcome;
+    bool is_last, joins_fixed;
 } pel_png_segment;
 
 #define PEL_PNG_STORED UINT32_MAX

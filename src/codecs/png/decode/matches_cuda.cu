@@ -15,8 +15,8 @@ struct own_values {
     uint32_t values[OWN];
 
     __device__ __forceinline__ uint4 as_halves() const {
-        return make_uint4(values[0] | values[1] << 16, values[2] | values[3] << 16,
-                          values[4] | values[5] << 16, values[6] | values[7] << 16);
+        return make_uint4(values[0] + (values[1] << 16), values[2] + (values[3] << 16),
+                          values[4] + (values[5] << 16), values[6] + (values[7] << 16));
     }
 
     __device__ __forceinline__ bool point_into_tile() const {
@@ -82,7 +82,7 @@ PEL_DEVICE own_values first_values(const tile_input &input, const uint16_t *wind
     own_values own;
 #pragma unroll
     for (int i = 0; i < OWN; i++)
-        own.values[i] = input.words[i / 4] >> i % 4 * 8 & 255;
+        own.values[i] = __byte_perm(input.words[i / 4], 0, 0x4440 + i % 4);
     const uint32_t lanes_with_starts = __ballot_sync(PEL_FULL_WARP, input.starts);
     if (!lanes_with_starts && !input.open_match)
         return own;
@@ -91,9 +91,15 @@ PEL_DEVICE own_values first_values(const tile_input &input, const uint16_t *wind
     for (int i = 0; i < OWN; i++) {
         if (input.starts >> i & 1)
             match = {i + match_length(own.values[i]), match_distance(input.from_byte(i))};
-        const int source = (int)threadIdx.x * OWN + i - match.distance;
-        if (i < match.end)
-            own.values[i] = source >= 0 ? IN_TILE + source : window[(tile + source) % WINDOW];
+        const uint32_t source = IN_TILE + threadIdx.x * OWN + i - match.distance;
+        own.values[i] = i < match.end ? source : own.values[i];
+    }
+    /* For now, a place before the tile is a value between the bytes and IN_TILE. */
+#pragma unroll
+    for (int i = 0; i < OWN; i++) {
+        const uint16_t *source = window + (own.values[i] + (tile - IN_TILE)) % WINDOW;
+        if (own.values[i] - 256 < IN_TILE - 256)
+            own.values[i] = *source;
     }
     return own;
 }
@@ -128,8 +134,8 @@ static __global__ void __launch_bounds__(THREADS) resolve_matches(pel_png_jobs a
     const uint32_t begin = share.block * job.stretch_size, own = threadIdx.x * OWN;
     const uint32_t end = min(begin + job.stretch_size, job.inflated_size);
     const tile_source source = {job.literals, (const uint8_t *)job.match_starts, job.open_matches};
-    uint8_t *filtered = job.filtered;
-    uint16_t *marked = job.marked;
+    uint8_t *filtered = in_global(job.filtered);
+    uint16_t *marked = in_global(job.marked);
     tile_input next = source.read(begin + own);
     if (begin > 0) {
         for (uint32_t i = threadIdx.x; i < WINDOW / 2; i += THREADS)

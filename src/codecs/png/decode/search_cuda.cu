@@ -4,10 +4,10 @@
 #include "codecs/png/decode/share.cuh"
 #include "core/warp.cuh"
 
-enum { THREADS = 256, MAX_SUSPECTS = 1024, FIELDS_BITS = 12 };
+enum { THREADS = 256, READERS = 96, MAX_SUSPECTS = 512, FIELDS_BITS = 12 };
 
 /* Only so near the end, or in the last eighth, is a header sought that says it is the last. */
-enum { LAST_BLOCK_SIZE = 96 << 10 };
+enum { LAST_BLOCK_SIZE = 64 << 10 };
 
 /* A bit for each position in `low` that starts like a dynamic block's header. A full distance code
  * has a length of at most four, so the header must state twelve or more lengths of its precode. */
@@ -32,6 +32,7 @@ PEL_DEVICE bool is_full_precode(const uint8_t *weights, uint32_t low, uint32_t h
 static __global__ void __launch_bounds__(THREADS) find_headers(pel_png_jobs all) {
     __shared__ uint8_t weights[1 << FIELDS_BITS];
     __shared__ uint32_t suspects[MAX_SUSPECTS], suspect_count;
+    __shared__ precode precodes[READERS];
     const file_share share = find_share(all, PEL_PNG_BY_SEARCH);
     const pel_png_job &job = share.job;
     for (uint32_t fields = threadIdx.x; fields < 1 << FIELDS_BITS; fields += THREADS) {
@@ -49,14 +50,14 @@ static __global__ void __launch_bounds__(THREADS) find_headers(pel_png_jobs all)
     const uint32_t *words = job.stream, size = job.stream_size;
     const uint32_t begin = max(share.block * PEL_PNG_SEARCH_SIZE, (uint32_t)PEL_PNG_CELL_SIZE);
     const uint32_t end = min((share.block + 1) * PEL_PNG_SEARCH_SIZE, size);
-    const bool may_be_last = size - end < max(size / 8, (uint32_t)LAST_BLOCK_SIZE);
+    const uint32_t last_words = max(size / 8, (uint32_t)LAST_BLOCK_SIZE) / 4;
     for (uint32_t i = begin / 4 + threadIdx.x; i < end / 4; i += THREADS) {
         const uint32_t first = __ldg(words + i), second = __ldg(words + i + 1);
         const uint32_t third = __ldg(words + i + 2), fourth = __ldg(words + i + 3);
         const uint32_t low = __funnelshift_r(first, second, 13);
         const uint32_t middle = __funnelshift_r(second, third, 13);
         const uint32_t high = __funnelshift_r(third, fourth, 13);
-        for (uint32_t left = plausible_starts(first, second, may_be_last); left;) {
+        for (uint32_t left = plausible_starts(first, second, i + last_words > size / 4); left;) {
             const uint32_t bit = 31 - __clz(left);
             left ^= 1u << bit;
             if (is_full_precode(weights, __funnelshift_r(low, middle, bit),
@@ -67,10 +68,12 @@ static __global__ void __launch_bounds__(THREADS) find_headers(pel_png_jobs all)
     }
     __syncthreads();
 
-    for (uint32_t i = threadIdx.x; i < min(suspect_count, (uint32_t)MAX_SUSPECTS); i += THREADS) {
+    const uint32_t count = threadIdx.x < READERS ? min(suspect_count, (uint32_t)MAX_SUSPECTS) : 0;
+    for (uint32_t i = threadIdx.x; i < count; i += READERS) {
         const uint32_t cell = suspects[i] / (8 * PEL_PNG_CELL_SIZE);
         pel_png_block_header header;
-        if (read_block_header(words, suspects[i], header) && !atomicOr(&job.found[cell], 1))
+        if (read_block_header(words, suspects[i], precodes[threadIdx.x], header) &&
+            !atomicOr(&job.found[cell], 1))
             job.headers[cell] = header;
     }
 }
@@ -104,7 +107,8 @@ static __global__ void __launch_bounds__(THREADS) plan_segments(pel_png_jobs all
             segment.block_start = header.start;
             segment.limit = header.symbols_start;
             segment.offset = PEL_PNG_UNUSED;
-            segment.is_last = (uint8_t)header.is_last;
+            segment.is_last = header.is_last;
+            segment.joins_fixed = header.joins_fixed;
             end = i + 1 < headers ? job.headers[job.found[i + 1]].start : 8 * job.stream_size;
         }
         const uint32_t own = PEL_CEIL_DIV(end - min(end, segment.limit), PEL_PNG_SEGMENT_BITS);

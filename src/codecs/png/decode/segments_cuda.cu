@@ -20,6 +20,14 @@ static __global__ void WALKERS_BOUNDS measure_segments(pel_png_jobs all) {
     }
 }
 
+PEL_DEVICE bool follows(const pel_png_segment &before, const pel_png_segment &guess) {
+    if (before.outcome == PEL_PNG_ENDS_BLOCK)
+        return !before.is_last && guess.block_start == before.exit;
+    const bool same_code =
+        guess.block_start == before.block_start || (guess.joins_fixed && before.joins_fixed);
+    return before.outcome == PEL_PNG_GOES_ON && same_code && guess.entry == before.exit;
+}
+
 /* Follows a stream from its start. Every thread of the block does the same, so that all are at hand
  * for a segment that no guess has covered. */
 struct stream_follower {
@@ -28,6 +36,12 @@ struct stream_follower {
     uint32_t at, end, size;
     pel_png_segment segment; /* the latest */
 
+    __device__ bool grow(uint64_t more) {
+        const bool fits = more <= job.inflated_size - size;
+        size += (uint32_t)more;
+        return fits;
+    }
+
     __device__ bool append() {
         if (segments == job.segment_capacity)
             return false;
@@ -35,7 +49,7 @@ struct stream_follower {
         if (threadIdx.x == 0)
             job.segments[segments] = segment;
         segments++;
-        return true;
+        return grow(segment.size);
     }
 
     __device__ bool take_stored(uint32_t bits) {
@@ -54,18 +68,20 @@ struct stream_follower {
         if (spare_headers == job.spare_headers)
             return false;
         segment.header = job.cells + spare_headers++;
+        __shared__ precode code;
         pel_png_block_header &header = job.headers[segment.header];
-        if (!__syncthreads_or(threadIdx.x == 0 && read_block_header(job.stream, at, header)))
+        if (!__syncthreads_or(threadIdx.x == 0 && read_block_header(job.stream, at, code, header)))
             return false;
         segment.block_start = at;
-        segment.is_last = (uint8_t)header.is_last;
+        segment.is_last = header.is_last;
+        segment.joins_fixed = header.joins_fixed;
         at = header.symbols_start;
         return at < end;
     }
 
     /* It stops where a guessed segment does, so that the next guess may fit again. */
-    __device__ bool take_unguessed(bool at_header, uint32_t limit) {
-        if (at_header) {
+    __device__ bool take_unguessed(uint32_t limit) {
+        if (segment.outcome == PEL_PNG_ENDS_BLOCK) {
             const uint32_t bits = peek_bits(job.stream, at);
             if ((bits >> 1 & 3) == PEL_DEFLATE_STORED)
                 return take_stored(bits);
@@ -80,37 +96,44 @@ struct stream_follower {
         return append();
     }
 
-    __device__ bool take_segment() {
-        const bool at_header = segment.outcome == PEL_PNG_ENDS_BLOCK;
+    /* Takes the next guess, and those after it for as long as each follows the last. */
+    __device__ bool take_guesses() {
+        __shared__ uint32_t taken;
+        const uint32_t i = next_guess + threadIdx.x;
+        if (threadIdx.x == 0)
+            taken = PEL_PNG_WALKERS;
+        __syncthreads();
+        if (threadIdx.x > 0 && (i >= guesses || !follows(job.segments[i - 1], job.segments[i])))
+            atomicMin(&taken, threadIdx.x);
+        __syncthreads();
+        const uint32_t count = taken;
+        const block_sum<uint64_t> sizes =
+            sum_over_block<uint64_t>(threadIdx.x < count ? job.segments[i].size : 0);
+        if (threadIdx.x < count)
+            job.segments[i].offset = size + (uint32_t)sizes.before;
+        __syncthreads();
+        next_guess += count;
+        segment = job.segments[next_guess - 1];
+        return grow(sizes.total);
+    }
+
+    __device__ bool take_segments() {
         while (next_guess < guesses && job.segments[next_guess].limit <= at)
             next_guess++;
         if (next_guess == guesses)
-            return take_unguessed(at_header, end);
-        pel_png_segment &guess = job.segments[next_guess];
-        if (at_header ? guess.block_start != at
-                      : guess.block_start != segment.block_start || guess.entry != at)
-            return take_unguessed(at_header, guess.limit);
-        segment.header = guess.header;
-        segment.block_start = guess.block_start;
-        segment.exit = guess.exit;
-        segment.size = guess.size;
-        segment.outcome = guess.outcome;
-        segment.is_last = guess.is_last;
-        if (threadIdx.x == 0)
-            guess.offset = size;
-        next_guess++;
-        return true;
+            return take_unguessed(end);
+        const pel_png_segment &guess = job.segments[next_guess];
+        return follows(segment, guess) ? take_guesses() : take_unguessed(guess.limit);
     }
 
     /* True if the stream ends where the picture does. */
     __device__ bool follow() {
         segment.outcome = PEL_PNG_ENDS_BLOCK;
+        segment.exit = at;
         while (segment.outcome != PEL_PNG_ENDS_BLOCK || !segment.is_last) {
-            if (at >= end || !take_segment() || segment.outcome == PEL_PNG_INVALID ||
-                segment.size > job.inflated_size - size)
+            if (at >= end || !take_segments() || segment.outcome == PEL_PNG_INVALID)
                 return false;
             at = segment.exit;
-            size += segment.size;
         }
         at = PEL_ROUND_UP(at, 8);
         return size == job.inflated_size && at + 8 * PEL_ZLIB_TRAILER_SIZE <= end;
@@ -138,7 +161,7 @@ struct byte_writer {
     uint32_t start, at;
     uint64_t pending, first;
 
-    /* Up to six bytes, and then a gap up to `size`. */
+    /* Up to eight bytes, and then a gap up to `size`. */
     __device__ __forceinline__ void put(uint64_t bytes, uint32_t size) {
         const uint32_t word = at / 8, shift = at % 8 * 8;
         pending |= bytes << shift;
@@ -178,9 +201,10 @@ PEL_DEVICE void write_symbols(const pel_png_job &job, const pel_png_segment &seg
     const segment_part part = own_part(segment, origin);
     const pel_png_part place = parts[threadIdx.x];
     const uint32_t start = segment.offset + place.offset;
-    uint32_t *match_starts = job.match_starts, *open_matches = job.open_matches;
-    byte_writer writer = {(uint64_t *)job.literals, start, start, 0, 0};
-    bool too_far_back = false;
+    uint32_t *match_starts = in_global(job.match_starts),
+             *open_matches = in_global(job.open_matches);
+    byte_writer writer = {(uint64_t *)in_global(job.literals), start, start, 0, 0};
+    int overreach = 0; /* of a match, before the first byte */
     uint32_t at = part.begin + place.entry;
     walk(reader, at, part.end, [&](const symbol_group &group) {
         uint64_t bytes = group.literals;
@@ -188,7 +212,7 @@ PEL_DEVICE void write_symbols(const pel_png_job &job, const pel_png_segment &seg
             const uint32_t match = pack_match(group.length, group.distance);
             const uint32_t first = writer.at + group.literal_count;
             bytes |= (uint64_t)match << 8 * group.literal_count;
-            too_far_back |= group.distance > first;
+            overreach = max(overreach, (int)(group.distance - first));
             atomicOr(&match_starts[first / 32], 1u << first % 32);
 #pragma unroll 1
             for (uint32_t gone = PEL_PNG_WARP_SIZE - first % PEL_PNG_WARP_SIZE; gone < group.length;
@@ -198,7 +222,7 @@ PEL_DEVICE void write_symbols(const pel_png_job &job, const pel_png_segment &seg
         writer.put(bytes, group.literal_count + group.length);
     });
     writer.finish();
-    if (too_far_back)
+    if (overreach > 0)
         job.progress->given_up = true;
 }
 

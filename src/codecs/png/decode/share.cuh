@@ -16,4 +16,12 @@ PEL_DEVICE file_share find_share(const pel_png_jobs &all, pel_png_sharing sharin
             all.ends[sharing][place.job] - (blockIdx.x - place.block)};
 }
 
+/* Tells the compiler where a job's pointer leads, which gives quicker instructions. */
+template <typename T> PEL_DEVICE T *in_global(T *pointer) {
+#ifdef __CUDA_ARCH__
+    __builtin_assume(__isGlobal(pointer));
+#endif
+    return pointer;
+}
+
 #endif

@@ -140,7 +140,7 @@ PEL_DEVICE void unfilter_band(const pel_png_job &job, uint32_t band, uint32_t ty
     reader.fetch(x);
     const uint32_t row_words = PEL_CEIL_DIV(job.row_size, 4);
     const bool looks_up = band > 0 && __shfl_sync(PEL_FULL_WARP, type, 0) >= PEL_PNG_UP;
-    volatile uint64_t *last_row = job.last_rows + (size_t)band * row_words;
+    volatile uint64_t *last_row = in_global(job.last_rows) + (size_t)band * row_words;
     upper_row upper = {last_row - (band > 0 ? row_words : 0), looks_up ? row_words : 0, lane, 0};
     upper.fetch();
     row_filter<PIXEL> filter = {type == PEL_PNG_PAETH,
@@ -149,7 +149,7 @@ PEL_DEVICE void unfilter_band(const pel_png_job &job, uint32_t band, uint32_t ty
                                 {},
                                 {},
                                 {}};
-    uint8_t *row = job.rows + (has_row ? pel_png_row_offset(&job, y) : 0);
+    uint8_t *row = in_global(job.rows) + (has_row ? pel_png_row_offset(&job, y) : 0);
     const bool hands_on = lane == PEL_PNG_BAND_ROWS - 1 && y + 1 < job.height;
     const int lag = STEP * (int)min(job.height - 1 - (y - lane), PEL_PNG_BAND_ROWS - 1u);
     for (int done = 0; done < row_size + lag; done += RUN, x += RUN) {

@@ -16,6 +16,7 @@ enum { MAX_SYMBOL_BITS = 48 };
 struct segment_reader {
     uint4 words[(FIRST_RUN_UP_BITS + PEL_PNG_SEGMENT_BITS) / 128 + 4];
     block_codes codes;
+    bool joins_fixed;
 };
 
 /* For a whole block, with barriers. Returns the position of the reader's first bit. */
@@ -26,7 +27,9 @@ static __device__ uint32_t open_segment(const pel_png_job &job, const pel_png_se
     __syncthreads();
 #pragma unroll 4
     for (uint32_t i = threadIdx.x; i < segment.limit / 128 + 2 - first; i += PEL_PNG_WALKERS)
-        reader.words[i] = words[i];
+        reader.words[i] = __ldg(words + i);
+    if (threadIdx.x == 0)
+        reader.joins_fixed = segment.joins_fixed;
     build_codes(job.headers[segment.header], reader.codes);
     return first * 128;
 }
@@ -44,9 +47,10 @@ static __device__ segment_part own_part(const pel_png_segment &segment, uint32_t
     return {min(begin, segment.limit) - origin, min(begin + size, segment.limit) - origin};
 }
 
-/* What one turn of a walk has read: up to four literals, or up to three and then a match. */
+/* What one turn of a walk has read: up to six literals, or up to five and then a match. */
 struct symbol_group {
-    uint32_t literals, literal_count;
+    uint64_t literals;
+    uint32_t literal_count;
     uint32_t length, distance; /* a length of 0 if there is no match */
 };
 
@@ -54,8 +58,44 @@ static __device__ __forceinline__ uint32_t low_bits(uint32_t bits, uint32_t coun
     return bits & ~(~0u << count);
 }
 
+struct literal_run {
+    uint32_t bytes, count, bits;
+};
+
+/* Up to COUNT short literals, with no branch: any other symbol takes no bits, and so is met again.
+ * Gives none unless they take less than `room`. */
+template <int COUNT>
+static __device__ __forceinline__ literal_run read_literals(const block_codes &codes, uint32_t bits,
+                                                            uint32_t room) {
+    uint32_t doubled = 2 * bits, sum = 0, bytes = 0;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        const uint32_t entry = *(const uint16_t *)((const uint8_t *)codes.short_literals +
+                                                   (doubled & ((2 << SHORT_BITS) - 2)));
+        doubled = __funnelshift_r(doubled, 0, entry);
+        sum += entry;
+        bytes = __byte_perm(bytes, entry, i == 0 ? 0x3215 : i == 1 ? 0x3250 : 0x3510);
+    }
+    const bool fits = sum % ONE_LITERAL < room;
+    sum = fits ? sum : 0;
+    return {fits ? bytes : 0, sum / ONE_LITERAL % 4, sum % ONE_LITERAL};
+}
+
+/* Reads the rest of a match from `at`, where `bits` start. False if its distance has no symbol. */
+static __device__ __forceinline__ bool read_match(const segment_reader &reader, uint32_t entry,
+                                                  uint32_t bits, uint32_t &at,
+                                                  symbol_group &group) {
+    const uint32_t extra = entry >> 4 & 7;
+    group.length = PEL_DEFLATE_MIN_MATCH + (entry >> 8) + low_bits(bits, extra);
+    bits = peek_bits((const uint32_t *)reader.words, at + extra);
+    const uint32_t far = reader.codes.distances.find(bits), more = far >> 4 & 15;
+    group.distance = 1 + (far >> 8 << more) + low_bits(bits >> (far & 15), more);
+    at += extra + (far & 15) + more;
+    return more != NO_SYMBOL >> 4;
+}
+
 /* Reads symbols from `at` until one starts at `end` or later, or ends the block. Most symbols of a
- * photo are short literals, so each turn takes three of those before it goes the general way, which
+ * photo are short literals, so each turn takes five of those before it goes the general way, which
  * some lane of the warp nearly always needs. */
 template <typename Visit>
 static __device__ __forceinline__ pel_png_outcome walk(const segment_reader &reader, uint32_t &at,
@@ -63,39 +103,26 @@ static __device__ __forceinline__ pel_png_outcome walk(const segment_reader &rea
     const uint32_t *words = (const uint32_t *)reader.words;
     pel_png_outcome outcome = PEL_PNG_GOES_ON;
     while (at < end) {
-        const uint32_t *here = words + at / 32, from = at;
+        const uint32_t *here = words + at / 32;
         const uint32_t low = __funnelshift_r(here[0], here[1], at);
         const uint32_t high = __funnelshift_r(here[1], here[2], at);
-        symbol_group group = {};
-        uint32_t bits = low;
-#pragma unroll
-        for (int i = 0; i < 3; i++) {
-            const uint32_t entry = reader.codes.symbols.find_short(bits);
-            if (!(entry & NOT_LITERAL) && at < end) {
-                bits = __funnelshift_r(bits, 0, entry);
-                at += entry & 15;
-                group.literals |= entry >> 8 << 8 * i;
-                group.literal_count = i + 1;
-            }
-        }
-        if (at < end) {
-            bits = __funnelshift_r(low, high, at - from);
-            const uint32_t entry = reader.codes.symbols.find(bits), kind = entry & KIND_MASK;
-            at += entry & 15;
-            if (kind == 0) {
-                group.literals |= entry >> 8 << 8 * group.literal_count++;
-            } else if (kind < END_OF_BLOCK) {
-                const uint32_t extra = kind >> 4 & 7;
-                group.length =
-                    PEL_DEFLATE_MIN_MATCH + (entry >> 8) + low_bits(bits >> (entry & 15), extra);
-                bits = peek_bits(words, at + extra);
-                const uint32_t far = reader.codes.distances.find(bits), more = far >> 4 & 15;
-                group.distance = 1 + (far >> 8 << more) + low_bits(bits >> (far & 15), more);
-                at += extra + (far & 15) + more;
-                if (more == NO_SYMBOL >> 4) {
-                    outcome = PEL_PNG_INVALID;
-                    end = 0;
-                }
+        const literal_run first = read_literals<3>(reader.codes, low, end - at);
+        at += first.bits;
+        const literal_run second =
+            read_literals<2>(reader.codes, __funnelshift_r(low, high, first.bits), end - at);
+        at += second.bits;
+        symbol_group group = {first.bytes | (uint64_t)second.bytes << 8 * first.count,
+                              first.count + second.count, 0, 0};
+
+        const uint32_t bits = peek_bits(words, at);
+        const uint32_t entry = reader.codes.symbols.find(bits), kind = entry & KIND_MASK;
+        const uint32_t rest = bits >> (entry & 15);
+        at += entry & 15;
+        if (kind == 0) {
+            group.literals |= (uint64_t)(entry >> 8) << 8 * group.literal_count++;
+        } else if (kind >= END_OF_BLOCK || !read_match(reader, entry, rest, at, group)) {
+            if (kind == END_OF_BLOCK && reader.joins_fixed && rest % 8 == PEL_DEFLATE_FIXED << 1) {
+                at += 3;
             } else {
                 outcome = kind == END_OF_BLOCK ? PEL_PNG_ENDS_BLOCK : PEL_PNG_INVALID;
                 end = 0;
