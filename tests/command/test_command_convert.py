@@ -53,7 +53,7 @@ def test_the_main_job_gives_the_files_of_opencv(isopel, device, rng, options):
         "convert", "photos/", "--resize", "24x16", "--blur", 3, *options, "-vo", "out/"
     )
     assert f"converted 44 of 44 inputs to out/ on {device}" in process.stderr
-    assert ("43 gpu" if device == "cuda" else "44 cpu") in process.stderr
+    assert ("44 gpu" if device == "cuda" else "44 cpu") in process.stderr
     written = read_folder("out")
     assert written.keys() == files.keys()
     for name in files:
