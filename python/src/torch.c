@@ -16,20 +16,17 @@ bool py_torch_current_device(PyObject *device, int32_t *number) {
     return parsed;
 }
 
-static bool says_yes(PyObject *module, const char *function) {
-    PyObject *answer = PyObject_CallMethod(module, function, NULL);
-    const bool yes = answer == Py_True;
-    Py_XDECREF(answer);
-    return yes;
-}
-
-/* Deallocators ask, so an exception that is under way is kept and none is added. */
+/* Deallocators ask, so an exception that is under way is kept and none is added. This is the
+ * function behind torch.cuda.is_current_stream_capturing(). That one is Python code, in which a
+ * signal's handler could run, and its exception would be lost here. */
 bool py_torch_is_capturing(void) {
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);
-    PyObject *cuda = Py_IsInitialized() ? imported("torch.cuda") : NULL;
-    const bool capturing =
-        cuda && says_yes(cuda, "is_initialized") && says_yes(cuda, "is_current_stream_capturing");
+    PyObject *core = Py_IsInitialized() ? imported("torch._C") : NULL;
+    PyObject *answer =
+        core ? PyObject_CallMethod(core, "_cuda_isCurrentStreamCapturing", NULL) : NULL;
+    const bool capturing = answer == Py_True;
+    Py_XDECREF(answer);
     PyErr_Restore(type, error, traceback);
     return capturing;
 }

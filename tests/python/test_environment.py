@@ -100,7 +100,7 @@ def test_trim_reaches_idle_threads(device, rng):
 @pytest.fixture
 def cuda_state(monkeypatch):
     """Stands in for torch.cuda, since few machines that test have a second GPU."""
-    state = types.SimpleNamespace(current=7, capturing=False, is_initialized=lambda: True)
+    state = types.SimpleNamespace(current=7, capturing=False)
 
     @contextlib.contextmanager
     def device(number):
@@ -109,8 +109,9 @@ def cuda_state(monkeypatch):
         state.current = earlier
 
     state.device, state.current_device = device, lambda: state.current
-    state.is_current_stream_capturing = lambda: state.capturing
+    state._cuda_isCurrentStreamCapturing = lambda: state.capturing
     monkeypatch.setitem(sys.modules, "torch.cuda", state)
+    monkeypatch.setitem(sys.modules, "torch._C", state)
     return state
 
 
