@@ -43,8 +43,9 @@ class Recipe:
         its place in the list. Files go through decode(), which gets any further keywords, such as
         `layout` or `upright`. For a tensor they become RGB by default.
         """
-        is_batch = isinstance(sources, list | tuple) or len(getattr(sources, "shape", ())) == 4
-        images = list(sources) if is_batch else [sources]
+        is_stack = len(getattr(sources, "shape", ())) == 4
+        is_list = isinstance(sources, list | tuple)
+        images = list(sources) if is_list else [sources]
         files = [i for i, each in enumerate(images) if isinstance(each, _FILES)]
         if files:
             device = device or "auto"
@@ -58,9 +59,11 @@ class Recipe:
             decoded = decode([images[i] for i in files], device, **usual | decoding)
             for i, image in zip(files, decoded, strict=True):
                 images[i] = image
-        numbers = array("Q", range(len(images)) if samples is None else samples).tobytes()
-        result = _run_recipe(self._parsed, images, device, seed, epoch, numbers, max_pixels)
-        return result if is_batch or self._tensor_type else result[0]
+        count = sources.shape[0] if is_stack else len(images)
+        numbers = array("Q", range(count) if samples is None else samples).tobytes()
+        batch = sources if is_stack else images
+        result = _run_recipe(self._parsed, batch, device, seed, epoch, numbers, max_pixels)
+        return result if is_stack or is_list or self._tensor_type else result[0]
 
     def __str__(self) -> str:
         return self._text

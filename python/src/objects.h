@@ -143,6 +143,9 @@ void py_tensor_flatten(py_array *tensor);
 /* The image where `queue` computes, with the neighbours that a view's filters read. */
 py_array *py_image_bring(py_array *image, py_queue *queue);
 
+/* operands.c: one image, a list of them or a stack, as consecutive sources of the call. */
+const pel_image *py_batch(py_call *call, PyObject *object, const char *name, size_t *count);
+
 /* recipe.c: a Recipe or its text, parsed until the call ends. `like` may be NULL. */
 const pel_recipe *py_recipe(py_call *call, PyObject *object, const char *like);
 

@@ -46,6 +46,12 @@ static operand read_operand(py_call *call, PyObject *object, const char *name) {
     return found;
 }
 
+const pel_image *py_batch(py_call *call, PyObject *object, const char *name, size_t *count) {
+    const operand found = read_operand(call, object, name);
+    *count = call->failed ? 0 : found.count;
+    return found.images;
+}
+
 /* Places the operand as source `place` of each item. One image serves them all. */
 static void place_operand(py_application *self, operand found, size_t place, const char *name) {
     const size_t step = self->operation->sources;

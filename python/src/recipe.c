@@ -58,7 +58,7 @@ static PyObject *run_recipe(PyObject *Py_UNUSED(module), PyObject *args) {
     py_call call;
     py_call_begin(&call, device);
     size_t count = 0;
-    const pel_image *sources = py_sources(&call, objects, "images", &count);
+    const pel_image *sources = py_batch(&call, objects, "images", &count);
     if ((size_t)size != count * sizeof(uint64_t))
         py_call_fail(&call, PyExc_ValueError, "samples needs one number for each of %zu images",
                      count);

@@ -69,8 +69,8 @@ static pel_status read_word(char *token, char **text, word *read) {
 
 static pel_status read_like(builder *self, word like, pel_like pillow) {
     pel_step step = {like.type, like.argument, .options.number = pillow};
-    pel_status status =
-        strcasecmp(like.argument, "pillow") ? pel_step_read_argument(&step) : PEL_OK;
+    const bool is_bare = like.argument && strcasecmp(like.argument, "pillow") == 0;
+    pel_status status = is_bare ? PEL_OK : pel_step_read_argument(&step);
     if (status == PEL_OK)
         status = pel_step_check(&step, &(pel_recipe_info){0});
     pel_buffer_free(&step.drawn);

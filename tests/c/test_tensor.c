@@ -136,6 +136,38 @@ static void launches_do_not_grow_with_the_batch(void **state) {
     free_sources(sources);
 }
 
+/* The larger batch repeats the smaller one's draws, and so needs no other kernels. */
+static void a_recipes_launches_do_not_grow_with_the_batch(void **state) {
+    enum { DRAWS = 8, MOST = 5 * DRAWS };
+    pel_queue *queue = *state;
+    if (!on_gpu(queue))
+        skip();
+    pel_recipe *recipe;
+    assert_ok(pel_recipe_parse(&recipe,
+                               "--random-crop 0.5..1 --n-of 2 --blur 3/5 --pad 1..3 --flip h/v "
+                               "--end --resize 6x6 --chance 0.5 --flip h --tensor f16",
+                               NULL));
+    uint64_t seed = 1, numbers[MOST];
+    pel_image source = random_image(queue, &seed, 12, 9, PEL_TYPE_U8, PEL_LAYOUT_RGB), views[MOST];
+    int counted[2];
+    for (int i = 0; i < 2; i++) {
+        const size_t count = i ? MOST : DRAWS;
+        for (size_t n = 0; n < count; n++) {
+            numbers[n] = n % DRAWS;
+            assert_ok(pel_image_view(&source, (pel_rect){0, 0, 12, 9}, &views[n]));
+        }
+        pel_tensor tensor = {0};
+        launches = 0;
+        assert_ok(pel_recipe_to_tensor(queue, recipe, views, count, &tensor, NULL,
+                                       &(pel_recipe_run_options){.samples = numbers}));
+        counted[i] = launches;
+        pel_tensor_free(&tensor);
+    }
+    assert_in_range(counted[1], 1, counted[0]);
+    pel_image_free(&source);
+    pel_recipe_destroy(&recipe);
+}
+
 static void wrong_calls_are_named(void **state) {
     pel_queue *queue = *state;
     pel_image sources[COUNT];
@@ -177,6 +209,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(bad_images_become_zeros),
         cmocka_unit_test(a_steady_state_allocates_nothing),
         cmocka_unit_test(launches_do_not_grow_with_the_batch),
+        cmocka_unit_test(a_recipes_launches_do_not_grow_with_the_batch),
         cmocka_unit_test(wrong_calls_are_named),
     };
     return RUN_SUITE(tests, argc, argv);

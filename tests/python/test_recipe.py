@@ -84,6 +84,12 @@ def test_files_and_images_mix(device, rng, tmp_path):
     )
 
 
+def test_one_recipes_tensor_feeds_another(device, rng):
+    images = np.stack([random_image(rng, 6, 5), random_image(rng, 6, 5)])
+    stack = Recipe("--tensor u8:nhwc")(images, device=device)
+    assert_same(np.stack(Recipe("--flip v")(stack)), images[:, ::-1])
+
+
 def test_results_never_share_the_callers_memory(rng):
     image = random_image(rng, 8, 8)
     before = image.copy()
