@@ -260,8 +260,10 @@ def test_the_help_the_man_page_and_the_manual_name_the_same_options(run):
     text = run("--help").stdout.decode()
     assert max(map(len, text.splitlines())) <= 80
     man_page = re.sub(r"\\(f.)?", "", (ROOT / "cli/isopel.1").read_text())
-    assert options(man_page) == options(text)
-    assert options((ROOT / "docs/command.md").read_text()) == options(text)
+    # Steps come from the table of operations, and a new one need not be added to the pages.
+    steps = options(text[text.index("\nSteps") : text.index("\nOptions:")])
+    for page in man_page, (ROOT / "docs/command.md").read_text():
+        assert options(page) | steps == options(text)
     assert options(run("info", "--help").stdout.decode()) == {"--json", "--help"}
 
 

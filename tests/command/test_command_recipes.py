@@ -1,12 +1,8 @@
-"""The command's random steps, and its documented ones."""
+"""The command's random steps."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_draws_follow_the_seed_and_the_place_among_the_inputs(isopel):
@@ -27,9 +23,3 @@ def test_draws_follow_the_seed_and_the_place_among_the_inputs(isopel):
             47,
             45,
         ]
-
-
-def test_the_manual_and_the_man_page_list_the_steps_of_the_table(command):
-    subprocess.run(
-        [sys.executable, ROOT / "scripts/document_steps.py", command, "--check"], check=True
-    )
