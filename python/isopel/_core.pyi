@@ -211,7 +211,7 @@ def _run_recipe(
     samples: bytes,
     max_pixels: int,
     /,
-) -> Tensor | list[Image]: ...
+) -> Any: ...
 
 @final
 class Loader:

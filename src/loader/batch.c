@@ -89,12 +89,6 @@ static void trim_buffers(pel_loader_workspace *space, size_t done) {
     }
 }
 
-/* A leading crop is left to the decoder, unless the options already give it a part to decode. */
-static bool decodes_regions(const pel_loader_plan *plan) {
-    const pel_decode_options *decode = &plan->options.decode;
-    return decode->shrink == 1 && pel_rect_is_unset(decode->region);
-}
-
 static pel_recipe_run_options run_options(const pel_loader_plan *plan, const uint64_t *samples) {
     return (pel_recipe_run_options){.seed = plan->options.seed,
                                     .epoch = plan->epoch,
@@ -125,7 +119,7 @@ static pel_status measure(const pel_loader_plan *plan, pel_loader_file *file) {
     const pel_status status = pel_recipe_predict(plan->recipe, &whole, &forecast, &options);
     file->region = forecast.region;
     file->pixel_bytes = forecast.peak_pixels * pel_pixel_size(&whole);
-    return decodes_regions(plan) ? status : PEL_OK;
+    return plan->decodes_regions ? status : PEL_OK;
 }
 
 static void read_file(const batch_work *work, size_t number, size_t room) {
@@ -184,11 +178,11 @@ static pel_status convert_part(batch_work *work, size_t count) {
     const pel_loader_plan *plan = work->plan;
     pel_loader_workspace *space = work->space;
     pel_decode_options decode = plan->options.decode;
-    decode.regions = decodes_regions(plan) ? space->regions : NULL;
+    decode.regions = plan->decodes_regions ? space->regions : NULL;
     (void)pel_decode_batch(space->queue, space->contents, count, space->images, space->results,
                            &decode);
     pel_recipe_run_options options = run_options(plan, space->samples);
-    options.cropped = decodes_regions(plan);
+    options.cropped = plan->decodes_regions;
     pel_tensor part = next_samples(work, count);
     pel_status status = pel_queue_after_event(space->queue, space->tensor_ready);
     if (status == PEL_OK)

@@ -11,12 +11,13 @@ typedef struct pel_loader_plan {
     pel_loader_options options; /* with the defaults filled in */
     pel_recipe *recipe;         /* all that happens after decoding */
     int32_t channels;           /* of the tensor */
+    bool decodes_regions;       /* a leading crop is left to the decoder */
     pel_loader_source *source;
     size_t *order; /* the epoch of all ranks, as places in the source */
     uint64_t epoch;
 } pel_loader_plan;
 
-/* Checks the options, and fills the plan's first three fields. */
+/* Checks the options, and fills the plan's first four fields. */
 pel_status pel_loader_settle(pel_loader_plan *plan, const pel_queue *queue,
                              const pel_loader_options *given);
 

@@ -218,6 +218,10 @@ pel_status pel_loader_settle(pel_loader_plan *plan, const pel_queue *queue,
     decode.eight_bit |= options->tensor.type == PEL_TYPE_U8 || recipe.tensor_type == PEL_TYPE_U8;
     decode.full_range = true;
     PEL_TRY(pel_settle_decode_options(&decode, &options->decode));
+    /* A GPU gains nothing from a region, since it must still index the whole file, and pictures of
+     * ever new sizes would defeat its pool. */
+    plan->decodes_regions =
+        !queue->on_gpu && options->decode.shrink == 1 && pel_rect_is_unset(decode.region);
     PEL_TRY(count_channels(options->recipe, decode.layout, &plan->channels));
     options->recipe = NULL;
     return write_recipe(plan, &recipe);

@@ -205,8 +205,11 @@ static pel_status finish_tail(pel_plan *plan, const pel_tensor_options *values) 
     pel_rect placement; /* a sliver may be too long once its shorter side is resized */
     if (pel_tensor_place(plan->shape.width, plan->shape.height, tail, &placement) < 0)
         return PEL_ERROR_LIMIT;
+    /* This runs for every file of a loader, and any tensor takes u8. */
     pel_image results[PEL_MAX_OPERANDS];
-    return pel_operation_get_shapes(&pel_to_tensor_operation, &plan->shape, results, tail);
+    return plan->shape.type == PEL_TYPE_U8
+               ? PEL_OK
+               : pel_operation_get_shapes(&pel_to_tensor_operation, &plan->shape, results, tail);
 }
 
 /* The steps of the tail make no calls of their own, but add to the options of the last. */

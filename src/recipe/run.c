@@ -101,9 +101,16 @@ static void add_member(batch_run *run, const pel_operation *operation, size_t pl
     memcpy(run->packed_options + place * operation->options_size, options, operation->options_size);
 }
 
-static void apply_to_members(batch_run *run, const pel_operation *operation, size_t count) {
-    (void)pel_apply(run->queue, operation, run->sources, count, run->destinations, run->outcomes,
-                    run->packed_options, operation->options_size ? count : 0);
+/* Options that all members share are passed once, and so are checked once. */
+static pel_status apply_to_members(batch_run *run, const pel_operation *operation, size_t count) {
+    const size_t size = operation->options_size;
+    const unsigned char *options = run->packed_options;
+    const bool are_shared = memcmp(options, options + size, (count - 1) * size) == 0;
+    return pel_apply(run->queue, operation, run->sources, count, run->destinations, run->outcomes,
+                     options,
+                     size == 0    ? 0
+                     : are_shared ? 1
+                                  : count);
 }
 
 /* Where the history keeps the last frame that the next --diff saw. */
@@ -130,7 +137,7 @@ static pel_status subtract_frames(batch_run *run, const pel_operation *absdiff, 
         pair[1] = pel_is_same_shape(previous, pair) ? *previous : *pair;
         previous = pair;
     }
-    apply_to_members(run, absdiff, count);
+    (void)apply_to_members(run, absdiff, count);
     if (!pel_is_same_shape(kept, previous))
         pel_image_free(kept);
     const pel_status status = run->options.history ? pel_copy(run->queue, previous, kept) : PEL_OK;
@@ -166,7 +173,7 @@ static void make_call(batch_run *run, size_t first) {
     if (status == PEL_OK && model->step->type.role == PEL_ROLE_DIFF)
         status = subtract_frames(run, operation, count);
     else if (status == PEL_OK)
-        apply_to_members(run, operation, count);
+        (void)apply_to_members(run, operation, count);
     if (status < 0)
         (void)pel_results_fail(run->outcomes, count, status);
     finish_call(run, operation, count);
@@ -197,7 +204,7 @@ static void copy_views(batch_run *run) {
                        &(pel_step_options){.crop.rect = {0, 0, view->width, view->height}});
     }
     if (count > 0)
-        apply_to_members(run, crop, count);
+        (void)apply_to_members(run, crop, count);
     finish_call(run, crop, count);
 }
 
@@ -248,8 +255,7 @@ static pel_status fill_tensor(batch_run *run, pel_tensor *tensor) {
     written.count = (int32_t)count;
     pel_status status = pel_tensor_get_samples(&written, run->sources->layout, run->destinations);
     if (status == PEL_OK)
-        status = pel_apply(run->queue, &pel_to_tensor_operation, run->sources, count,
-                           run->destinations, NULL, run->packed_options, count);
+        status = apply_to_members(run, &pel_to_tensor_operation, count);
     if (status >= 0)
         *tensor = written;
     else if (!tensor->data)
