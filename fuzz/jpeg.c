@@ -1,5 +1,5 @@
 /* Our JPEG parsers and decoders against libjpeg-turbo. Where the build has a GPU, or its emulator,
- * that includes the kernels. The input's last byte picks the options. */
+ * that includes the kernels. The input's last byte and size pick the options. */
 #include "target.h"
 
 #include "support/jpeg_samples.h"
@@ -28,10 +28,21 @@ static void check_pixels(pel_queue *queue, const pel_image *image, const pel_ima
     pel_image_free(&host);
 }
 
+static pel_status strict_verdict(pel_queue *queue, pel_bytes file, pel_decode_options options) {
+    pel_image image = {0};
+    options.strict = true;
+    const pel_status status = pel_jpeg_decode(queue, &file, 1, &image, NULL, &options);
+    pel_image_free(&image);
+    return status;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static pel_queue *queue;
-    if (!queue)
+    static pel_queue *queue, *cpu;
+    if (!queue) {
         REQUIRE(pel_queue_create(&queue, &(pel_queue_options){.threads = 1}) == PEL_OK);
+        REQUIRE(pel_queue_create(&cpu, &(pel_queue_options){.backend = PEL_BACKEND_CPU,
+                                                            .threads = 1}) == PEL_OK);
+    }
     const pel_bytes file = {data, size};
     const int choice = size ? data[size - 1] : 0;
     const pel_decode_options options = {.layout = choice & 4 ? PEL_LAYOUT_GRAY : PEL_LAYOUT_RGB,
@@ -40,7 +51,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                         .max_pixels = MAX_PIXELS};
     pel_jpeg_info info = {0};
     pel_image image = {0};
+    REQUIRE(setenv("ISOPEL_JPEG_PROGRESSIVE", size % 5 ? "gpu" : "hybrid", 1) == 0);
     check_header(file);
+    if (size % 4 == 0)
+        REQUIRE(strict_verdict(queue, file, options) == strict_verdict(cpu, file, options));
     const pel_status status = pel_jpeg_decode(queue, &file, 1, &image, NULL, &options);
     REQUIRE(status != PEL_ERROR_DEVICE && (image.data != NULL) == (status >= 0));
     /* Without a header of ours, nothing limits what libjpeg-turbo would take. */

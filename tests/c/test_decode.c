@@ -67,6 +67,25 @@ static void streams_of_many_groups(void **state) {
     check_recipes(*state, recipes, PEL_COUNT(recipes));
 }
 
+/* Guesses find the true track in some of these, and only a hint does in others. */
+static void periodic_pictures(void **state) {
+    const int scale = on_real_gpu(*state) ? 5 : 1;
+    jpeg_recipe recipes[] = {
+        {500, 300, PICTURE_GRID, 16, .sampling = "22"},
+        {500, 300, PICTURE_GRID, 8, .sampling = "22", .quality = 75},
+        {500, 300, PICTURE_GRID, 20, .sampling = "22", .optimize = true},
+        {500, 300, PICTURE_CHECKS, .sampling = "22"},
+        {500, 300, PICTURE_CHECKS, .sampling = "22", .optimize = true},
+        {500, 300, PICTURE_CHECKS, .sampling = "11", .restart_interval = 700},
+        {500, 300, PICTURE_CHECKS, .color_space = PEL_LAYOUT_GRAY},
+    };
+    for (size_t i = 0; i < PEL_COUNT(recipes); i++) {
+        recipes[i].width *= scale;
+        recipes[i].height *= scale;
+    }
+    check_recipes(*state, recipes, PEL_COUNT(recipes));
+}
+
 /* The GPU passes blank stretches by arithmetic, within groups and across them. */
 static void blank_stretches(void **state) {
     enum { COUNT = 24 };
@@ -225,6 +244,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(every_small_size),
         cmocka_unit_test(flat_striped_and_noisy_pictures),
         cmocka_unit_test(streams_of_many_groups),
+        cmocka_unit_test(periodic_pictures),
         cmocka_unit_test(blank_stretches),
         cmocka_unit_test(large_pictures),
         cmocka_unit_test(every_kind_layout_and_scale),

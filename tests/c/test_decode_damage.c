@@ -83,6 +83,15 @@ static void motion_jpeg_has_no_huffman_tables(void **state) {
     check_file(*state, &file, PEL_OK, "");
 }
 
+/* The first look at a file takes its scan to reach the last two bytes, which here it does not. */
+static void a_scan_that_ends_before_it_seems_to(void **state) {
+    pel_buffer other = photo(0), file = photo(3);
+    assert_ok(pel_buffer_append(&file, other.data, other.size));
+    check_file(*state, &file, PEL_OK, "");
+    check_insertion(*state, "\xff\xd9", BYTES("\xff\xfe\0\4hi"), PEL_OK, "");
+    pel_buffer_free(&other);
+}
+
 static void truncation_anywhere_in_the_scan(void **state) {
     const pel_buffer whole = photo(0);
     for (size_t size = whole.size - 1; size >= find(&whole, "\xff\xda") + 14;
@@ -256,8 +265,7 @@ static size_t check_mutated_batch(pel_queue *queue, uint64_t *seed) {
 }
 
 static long mutation_batches(void) {
-    const char *wanted = getenv("ISOPEL_MUTATIONS");
-    return PEL_CEIL_DIV(wanted ? strtol(wanted, NULL, 10) : 600, 75);
+    return PEL_CEIL_DIV(count_mutations(600), 75);
 }
 
 static void mutations_among_good_files(void **state) {
@@ -338,6 +346,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(untidy_markers),
         cmocka_unit_test(other_pictures_in_the_file),
         cmocka_unit_test(motion_jpeg_has_no_huffman_tables),
+        cmocka_unit_test(a_scan_that_ends_before_it_seems_to),
         cmocka_unit_test(truncation_anywhere_in_the_scan),
         cmocka_unit_test(pairs_at_the_border_of_a_stretch),
         cmocka_unit_test(levels_far_out_of_range_at_an_eighth),

@@ -17,8 +17,15 @@ static void check_unstuffer(pel_unstuffer unstuff, pel_bytes stuffed, pel_bytes 
     assert_true(memcmp(out, expected, sizeof out) == 0);
 }
 
+/* The run is followed by a marker and one more byte. */
+static size_t unstuff_to_marker(const uint8_t *data, size_t size, uint8_t *out) {
+    const pel_stuffed_run run = pel_unstuff_to_marker(data, data + size + 3, out);
+    assert_int_equal(run.size, size);
+    return run.length;
+}
+
 static void random_runs(void **state) {
-    static uint8_t plain[MAX_LENGTH], stuffed[2 * MAX_LENGTH + 2];
+    static uint8_t plain[MAX_LENGTH], stuffed[2 * MAX_LENGTH + 3];
     uint64_t seed = 1;
     (void)state;
     for (int round = 0; round < 3000; round++) {
@@ -37,6 +44,8 @@ static void random_runs(void **state) {
         assert_int_equal(run.length, length);
         const size_t offset = (size_t)random_between(&seed, 0, MARGIN);
         check_unstuffer(pel_unstuff, (pel_bytes){stuffed, size}, (pel_bytes){plain, length},
+                        offset);
+        check_unstuffer(unstuff_to_marker, (pel_bytes){stuffed, size}, (pel_bytes){plain, length},
                         offset);
         check_unstuffer(pel_unstuff_for_upload, (pel_bytes){stuffed, size},
                         (pel_bytes){plain, length}, offset);

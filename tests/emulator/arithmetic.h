@@ -90,6 +90,7 @@ static inline unsigned __brev(unsigned x) { x = __builtin_bswap32(x); x = (x & 0
 static inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 static inline int __ffs(int x) { return __builtin_ffs(x); }
 static inline int __popc(unsigned x) { return __builtin_popcount(x); }
+static inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 static inline unsigned __umulhi(unsigned a, unsigned b) { return (uint64_t)a * b >> 32; }
 
 static inline unsigned __float_as_uint(float x) { return emu_bits<unsigned>(x); }

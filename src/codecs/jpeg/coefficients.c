@@ -25,9 +25,8 @@ static void read_with_libjpeg(struct jpeg_decompress_struct *codec, const void *
 pel_status pel_jpeg_read_coefficients(const pel_jpeg_frame *frame,
                                       const pel_decode_options *options, pel_buffer *scratch,
                                       const pel_coefficient_plane *planes) {
-    const pel_jpeg_info *info = &frame->header.info;
     bool clean = false;
-    if (info->process == PEL_JPEG_PROGRESSIVE && !info->arithmetic)
+    if (pel_is_progressive_huffman(&frame->header.info))
         PEL_TRY(pel_read_progressive(frame, pel_best_instruction_set(), scratch, planes, &clean));
     if (clean)
         return frame->warning ? pel_fail(PEL_WARNING, "%s", frame->warning) : PEL_OK;

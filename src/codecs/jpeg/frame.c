@@ -24,7 +24,7 @@ typedef struct parser {
     const pel_decode_options *options;
     const pel_stuffed_run *survey;
     pel_marker_reader reader;
-    bool in_frame;
+    bool skims, in_frame;
     int restart_interval;
     uint64_t metadata_size;
     const uint8_t *huffman[2][SLOTS];
@@ -161,21 +161,17 @@ static bool read_scan_component(parser *state, const uint8_t *data, int place,
 static bool count_mcus(const parser *state, pel_jpeg_scan *scan) {
     const pel_jpeg_header *header = &state->frame->header;
     const pel_jpeg_component *components = header->info.components;
-    int blocks = 0;
     if (scan->component_count == 1) {
         scan->mcu_columns = PEL_CEIL_DIV(components[scan->components[0]].width, 8);
         scan->mcu_rows = PEL_CEIL_DIV(components[scan->components[0]].height, 8);
     } else {
         scan->mcu_columns = PEL_CEIL_DIV(header->info.width, 8 * header->max_horizontal);
         scan->mcu_rows = PEL_CEIL_DIV(header->info.height, 8 * header->max_vertical);
-        for (int i = 0; i < scan->component_count; i++)
-            blocks += components[scan->components[i]].horizontal *
-                      components[scan->components[i]].vertical;
     }
     const uint32_t mcus = (uint32_t)(scan->mcu_columns * scan->mcu_rows);
     scan->segment_mcus = state->restart_interval ? (uint32_t)state->restart_interval : mcus;
     scan->segment_count = PEL_CEIL_DIV(mcus, scan->segment_mcus);
-    return blocks <= PEL_MAX_MCU_BLOCKS;
+    return pel_scan_mcu_blocks(state->frame, scan) <= PEL_MAX_MCU_BLOCKS;
 }
 
 static bool read_scan_header(parser *state, const pel_marker_segment *segment,
@@ -230,13 +226,17 @@ static pel_status read_segment_data(parser *state, pel_jpeg_scan *scan) {
     return PEL_OK;
 }
 
+static const uint8_t *skip_fill_bytes(const uint8_t *next, const uint8_t *end) {
+    while (next < end && *next == 0xff)
+        next++;
+    return next;
+}
+
 static pel_status read_scan_data(parser *state, pel_jpeg_scan *scan) {
     pel_marker_reader *reader = &state->reader;
     for (uint32_t segment = 0; segment < scan->segment_count; segment++) {
         PEL_TRY(read_segment_data(state, scan));
-        const uint8_t *code = reader->next;
-        while (code < reader->end && *code == 0xff)
-            code++;
+        const uint8_t *code = skip_fill_bytes(reader->next, reader->end);
         const int marker = code < reader->end ? *code : PEL_MARKER_EOI;
         const bool last = segment + 1 == scan->segment_count;
         /* To libjpeg-turbo a zero after several 0xff is data. */
@@ -249,17 +249,37 @@ static pel_status read_scan_data(parser *state, pel_jpeg_scan *scan) {
     return PEL_OK;
 }
 
+/* The GPU would walk all of a longer one, so that max_pixels would not bound the time. */
+static uint64_t longest_stream(const pel_jpeg_scan *scan) {
+    const uint64_t mcus = (uint64_t)scan->mcu_columns * (uint64_t)scan->mcu_rows;
+    return PEL_MIN(PEL_PIECE_SIZE + mcus * PEL_MAX_MCU_BLOCKS * MAX_BLOCK_SIZE, MAX_STREAM_SIZE);
+}
+
+/* Goes straight to the end marker, if the scan can be taken to reach that far. */
+static bool skip_scan_data(parser *state, pel_jpeg_scan *scan) {
+    const pel_jpeg_info *info = &state->frame->header.info;
+    pel_marker_reader *reader = &state->reader;
+    const size_t left = (size_t)(reader->end - reader->next);
+    const size_t most = PEL_ROUND_UP(left, 4) + 4 * (size_t)scan->segment_count;
+    if (scan->kind != PEL_SCAN_SEQUENTIAL || info->arithmetic ||
+        scan->component_count < info->component_count || left < 2 * (size_t)scan->segment_count ||
+        most > longest_stream(scan) || pel_read_u16(reader->end - 2) != (0xff00 | PEL_MARKER_EOI))
+        return false;
+    state->frame->unread = reader->next;
+    scan->stream_size = (uint32_t)most;
+    reader->next = reader->end - 2;
+    return true;
+}
+
 static pel_status read_scan(parser *state, const pel_marker_segment *segment) {
     pel_jpeg_frame *frame = state->frame;
     pel_jpeg_scan scan = {.first_piece = frame->pieces.size / sizeof(pel_jpeg_piece)};
     frame->irregular = !read_scan_header(state, segment, &scan);
     if (frame->irregular)
         return PEL_OK;
-    PEL_TRY(read_scan_data(state, &scan));
-    /* The GPU would walk all of it, so that max_pixels would not bound the time. */
-    frame->irregular |= scan.stream_size > PEL_PIECE_SIZE + (uint64_t)scan.mcu_columns *
-                                                                (uint64_t)scan.mcu_rows *
-                                                                PEL_MAX_MCU_BLOCKS * MAX_BLOCK_SIZE;
+    if (!state->skims || !skip_scan_data(state, &scan))
+        PEL_TRY(read_scan_data(state, &scan));
+    frame->irregular |= scan.stream_size > longest_stream(&scan);
     return pel_buffer_append(&frame->scans, &scan, sizeof scan);
 }
 
@@ -313,19 +333,20 @@ static pel_status read_segments(parser *state) {
     return PEL_OK;
 }
 
-pel_status pel_jpeg_parse(pel_bytes file, const pel_decode_options *options,
-                          const pel_standard_tables *standard, const pel_stuffed_run *survey,
-                          pel_jpeg_frame *frame) {
+static pel_status parse(pel_bytes file, const pel_standard_tables *standard, parser state) {
+    pel_jpeg_frame *frame = state.frame;
     const pel_jpeg_info *info = &frame->header.info;
     PEL_TRY(pel_jpeg_read_header(file, &frame->header));
-    PEL_TRY(pel_check_pixel_count(info->width, info->height, options));
+    PEL_TRY(pel_check_pixel_count(info->width, info->height, state.options));
     PEL_TRY(check_decodable(&frame->header));
     frame->file = file;
     frame->irregular = false;
+    frame->unread = NULL;
     frame->warning = frame->header.warning;
     frame->scans.size = frame->pieces.size = 0;
 
-    parser state = {.frame = frame, .options = options, .survey = survey};
+    if (state.skims && pel_is_progressive_huffman(info))
+        return PEL_OK;
     memset(state.lowest_bit, -1, sizeof state.lowest_bit);
     for (int i = 0; i < 4 && !is_progressive(&state); i++)
         state.huffman[i / 2][i % 2] = standard->tables[i / 2][i % 2];
@@ -335,6 +356,39 @@ pel_status pel_jpeg_parse(pel_bytes file, const pel_decode_options *options,
         for (int k = 0; k < SMOOTHED_COEFFICIENTS; k++)
             frame->irregular |= state.lowest_bit[component][k] != 0;
     return PEL_OK;
+}
+
+pel_status pel_jpeg_parse(pel_bytes file, const pel_decode_options *options,
+                          const pel_standard_tables *standard, const pel_stuffed_run *survey,
+                          pel_jpeg_frame *frame) {
+    return parse(file, standard, (parser){.frame = frame, .options = options, .survey = survey});
+}
+
+pel_status pel_jpeg_skim(pel_bytes file, const pel_decode_options *options,
+                         const pel_standard_tables *standard, pel_jpeg_frame *frame) {
+    return parse(file, standard, (parser){.frame = frame, .options = options, .skims = true});
+}
+
+bool pel_jpeg_unstuff_unread(pel_jpeg_frame *frame, uint8_t *stream) {
+    pel_jpeg_scan *scan = (pel_jpeg_scan *)frame->scans.data;
+    const uint8_t *next = frame->unread;
+    const uint8_t *end = (const uint8_t *)frame->file.data + frame->file.size;
+    if (pel_buffer_reserve(&frame->pieces, scan->segment_count * sizeof(pel_jpeg_piece)) < 0)
+        return false;
+    uint32_t offset = 0;
+    for (uint32_t i = 0; i < scan->segment_count; i++) {
+        const pel_stuffed_run run = pel_unstuff_to_marker(next, end, stream + offset);
+        ((pel_jpeg_piece *)frame->pieces.data)[i] =
+            (pel_jpeg_piece){next, (uint32_t)run.size, (uint32_t)run.length, offset, true};
+        for (offset += (uint32_t)run.length; offset % 4; offset++)
+            stream[offset] = 0;
+        next = skip_fill_bytes(next + run.size, end);
+        if (*next++ != (i + 1 < scan->segment_count ? PEL_MARKER_RST0 + i % 8 : PEL_MARKER_EOI))
+            return false;
+    }
+    scan->piece_count = scan->segment_count;
+    scan->stream_size = offset;
+    return true;
 }
 
 void pel_jpeg_frame_free(pel_jpeg_frame *frame) {

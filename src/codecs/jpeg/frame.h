@@ -39,6 +39,9 @@ typedef struct pel_jpeg_frame {
     /* Only libjpeg-turbo knows what to make of the file, and the fields below mean nothing: its
      * structure is damaged, or it is progressive and incomplete, which calls for smoothing. */
     bool irregular;
+    /* Where the data of the only scan starts, if pel_jpeg_skim() has not read it; else NULL. The
+     * scan has no pieces yet, and its stream_size is an upper bound. */
+    const uint8_t *unread;
     const char *warning;                       /* or NULL */
     uint16_t quantization[PEL_MAX_PLANES][64]; /* by component, in zigzag order */
     pel_buffer scans, pieces;
@@ -59,7 +62,21 @@ pel_status pel_jpeg_parse(pel_bytes file, const pel_decode_options *options,
                           const pel_standard_tables *standard, const pel_stuffed_run *survey,
                           pel_jpeg_frame *frame);
 
+/* The same, but it leaves the data unread where the file seems to hold one sequential Huffman scan
+ * and nothing after it, which saves a pass over its bytes. Of a progressive Huffman file it reads
+ * the header alone. */
+pel_status pel_jpeg_skim(pel_bytes file, const pel_decode_options *options,
+                         const pel_standard_tables *standard, pel_jpeg_frame *frame);
+
+/* Reads that data while it writes the scan's stream for upload. False if the file is not as it
+ * seemed, or memory runs out; the scan then has no pieces, and the file must be parsed again. */
+bool pel_jpeg_unstuff_unread(pel_jpeg_frame *frame, uint8_t *stream);
+
 void pel_jpeg_frame_free(pel_jpeg_frame *frame);
+
+static inline bool pel_is_progressive_huffman(const pel_jpeg_info *info) {
+    return info->process == PEL_JPEG_PROGRESSIVE && !info->arithmetic;
+}
 
 static inline const pel_jpeg_scan *pel_frame_scans(const pel_jpeg_frame *frame) {
     return (const pel_jpeg_scan *)frame->scans.data;
@@ -67,6 +84,15 @@ static inline const pel_jpeg_scan *pel_frame_scans(const pel_jpeg_frame *frame) 
 
 static inline size_t pel_frame_scan_count(const pel_jpeg_frame *frame) {
     return frame->scans.size / sizeof(pel_jpeg_scan);
+}
+
+static inline uint32_t pel_scan_mcu_blocks(const pel_jpeg_frame *frame, const pel_jpeg_scan *scan) {
+    int blocks = 0;
+    for (int place = 0; place < scan->component_count; place++) {
+        const pel_jpeg_component *own = &frame->header.info.components[scan->components[place]];
+        blocks += own->horizontal * own->vertical;
+    }
+    return scan->component_count > 1 ? (uint32_t)blocks : 1;
 }
 
 static inline const pel_jpeg_piece *pel_scan_pieces(const pel_jpeg_frame *frame,

@@ -11,12 +11,12 @@
 /* Few enough pairs that a byte counts them. */
 enum { STRETCH = 256 };
 
-enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 2048 };
+enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 4096 };
 
 /* The processor's own prefetching stops at each page's end. The address may be past the file's. */
 static inline void prefetch(const uint8_t *data) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    __builtin_prefetch((const void *)((uintptr_t)data + PREFETCH_DISTANCE));
+    __builtin_prefetch((const void *)((uintptr_t)data + PREFETCH_DISTANCE), 0, 2);
 }
 
 /* Passes over whole stretches that hold no marker. */
@@ -81,40 +81,39 @@ size_t pel_unstuff(const uint8_t *data, size_t size, uint8_t *out) {
 #ifdef __SSE2__
 #define VBMI2_FUNCTION __attribute__((target("avx512bw,avx512vbmi,avx512vbmi2,bmi2,popcnt")))
 
-/* Up to 64 bytes from `data` on, without the stuffed zeros. `carry` says that the byte before was
- * 0xff. Returns how many are left. */
-VBMI2_FUNCTION static inline size_t compress(const uint8_t *data, uint64_t present, uint64_t *carry,
-                                             __m512i *bytes) {
-    const __m512i loaded = _mm512_maskz_loadu_epi8(present, data);
-    const uint64_t found = _mm512_cmpeq_epi8_mask(loaded, _mm512_set1_epi8(-1));
-    const uint64_t kept = present & ~(found << 1 | *carry);
-    *carry = found >> 63;
-    *bytes = _mm512_maskz_compress_epi8(kept, loaded);
-    return (size_t)__builtin_popcountll(kept);
-}
-
 VBMI2_FUNCTION static inline uint64_t first_lanes(size_t count) {
     return _bzhi_u64(UINT64_MAX, (unsigned)PEL_MIN(count, CACHE_LINE));
 }
 
 /* Joins the compressed vectors into the destination's lines in registers, at the speed of a plain
  * copy however many bytes are stuffed. */
-VBMI2_FUNCTION static size_t unstuff_for_upload_vbmi2(const uint8_t *data, size_t size,
-                                                      uint8_t *out) {
+VBMI2_FUNCTION static pel_stuffed_run unstuff_to_marker_vbmi2(const uint8_t *data, size_t size,
+                                                              uint8_t *out) {
     const __m512i lanes = _mm512_set_epi64(
         0x3f3e3d3c3b3a3938, 0x3736353433323130, 0x2f2e2d2c2b2a2928, 0x2726252423222120,
         0x1f1e1d1c1b1a1918, 0x1716151413121110, 0x0f0e0d0c0b0a0908, 0x0706050403020100);
     size_t filled = (uintptr_t)out % CACHE_LINE;
     uint8_t *line = out - filled;
-    uint64_t own = ~first_lanes(filled), carry = 0; /* the first line starts with others' bytes */
-    __m512i pending = _mm512_setzero_si512(), bytes;
+    uint64_t own = ~first_lanes(filled); /* the first line starts with others' bytes */
+    uint64_t after_ff = 0;
+    __m512i pending = _mm512_setzero_si512();
     for (size_t at = 0; at < size; at += CACHE_LINE) {
         prefetch(data + at);
-        const size_t count = compress(data + at, first_lanes(size - at), &carry, &bytes);
+        const __m512i loaded = _mm512_maskz_loadu_epi8(first_lanes(size - at), data + at);
+        const __m512i next = _mm512_maskz_loadu_epi8(first_lanes(size - at - 1), data + at + 1);
+        const uint64_t found = _mm512_cmpeq_epi8_mask(loaded, _mm512_set1_epi8(-1));
+        const uint64_t markers = _mm512_mask_test_epi8_mask(found, next, next);
+        if (__builtin_expect(markers != 0, 0)) {
+            size = at + (size_t)__builtin_ctzll(markers);
+            __asm__ volatile(""); /* a branch, so that the next load need not wait for this */
+        }
+        const uint64_t kept = first_lanes(size - at) & ~(found << 1 | after_ff);
+        after_ff = found >> 63;
         const __m512i rotated =
-            _mm512_permutexvar_epi8(_mm512_sub_epi8(lanes, _mm512_set1_epi8((char)filled)), bytes);
+            _mm512_permutexvar_epi8(_mm512_sub_epi8(lanes, _mm512_set1_epi8((char)filled)),
+                                    _mm512_maskz_compress_epi8(kept, loaded));
         pending = _mm512_mask_blend_epi8(first_lanes(filled), rotated, pending);
-        filled += count;
+        filled += (size_t)__builtin_popcountll(kept);
         if (filled < CACHE_LINE)
             continue;
         if (own == UINT64_MAX)
@@ -127,7 +126,7 @@ VBMI2_FUNCTION static size_t unstuff_for_upload_vbmi2(const uint8_t *data, size_
         filled -= CACHE_LINE;
     }
     _mm512_mask_storeu_epi8(line, own & first_lanes(filled), pending);
-    return (size_t)(line + filled - out);
+    return (pel_stuffed_run){size, (size_t)(line + filled - out)};
 }
 
 static size_t unstuff_for_upload_sse2(const uint8_t *data, size_t size, uint8_t *out) {
@@ -161,11 +160,26 @@ static size_t unstuff_for_upload_sse2(const uint8_t *data, size_t size, uint8_t 
 
 size_t pel_unstuff_for_upload(const uint8_t *data, size_t size, uint8_t *out) {
 #ifdef __SSE2__
-    return __builtin_cpu_supports("avx512vbmi2") ? unstuff_for_upload_vbmi2(data, size, out)
+    return __builtin_cpu_supports("avx512vbmi2") ? unstuff_to_marker_vbmi2(data, size, out).length
                                                  : unstuff_for_upload_sse2(data, size, out);
 #else
     return pel_unstuff(data, size, out);
 #endif
+}
+
+pel_stuffed_run pel_unstuff_to_marker(const uint8_t *data, const uint8_t *file_end, uint8_t *out) {
+    enum { CACHED_SIZE = 32 << 10 };
+#ifdef __SSE2__
+    if (__builtin_cpu_supports("avx512vbmi2"))
+        return unstuff_to_marker_vbmi2(data, (size_t)(file_end - data), out);
+#endif
+    pel_stuffed_run total = {0, 0}, run;
+    do {
+        run = pel_measure_stuffed(data + total.size, file_end, CACHED_SIZE);
+        total.length += pel_unstuff_for_upload(data + total.size, run.size, out + total.length);
+        total.size += run.size;
+    } while (run.size >= CACHED_SIZE);
+    return total;
 }
 
 void pel_finish_unstuffing(void) {

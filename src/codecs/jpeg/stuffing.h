@@ -22,6 +22,10 @@ size_t pel_unstuff(const uint8_t *data, size_t size, uint8_t *out);
 size_t pel_unstuff_for_upload(const uint8_t *data, size_t size, uint8_t *out);
 void pel_finish_unstuffing(void);
 
+/* Measures and copies for upload in one pass, up to the first marker, of which there must be one.
+ */
+pel_stuffed_run pel_unstuff_to_marker(const uint8_t *data, const uint8_t *file_end, uint8_t *out);
+
 typedef size_t (*pel_unstuffer)(const uint8_t *data, size_t size, uint8_t *out);
 
 #endif

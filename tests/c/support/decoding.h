@@ -14,6 +14,7 @@ typedef struct sample_batch {
     pel_result *results;
 } sample_batch;
 
+sample_batch allocate_batch(size_t count); /* for the caller to fill */
 sample_batch make_batch(const jpeg_recipe *recipes, size_t count);
 sample_batch make_random_batch(uint64_t *seed, size_t count, int max_side);
 void free_batch(sample_batch *batch);
@@ -24,6 +25,9 @@ void check_batch(pel_queue *queue, sample_batch *batch, pel_layout layout, int s
 
 /* pel_jpeg_decode(), then check_batch(). */
 void decode_and_check(pel_queue *queue, sample_batch *batch, pel_layout layout, int shrink);
+
+/* How many mutated files a test tries: ISOPEL_MUTATIONS, if that is set. */
+long count_mutations(long usual);
 
 /* The image has the reference's pixels. Frees the reference. */
 void check_reference(pel_queue *queue, const pel_image *image, jpeg_reference *reference);

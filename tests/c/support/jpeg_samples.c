@@ -29,6 +29,10 @@ static uint8_t paint(const jpeg_recipe *recipe, int x, int y, int channel, uint6
         return (recipe->seed + (uint32_t)y / 40) % 7 < 2 && (x / 21 + y / 9) % 23 == 0
                    ? (uint8_t)random_next(seed)
                    : 255;
+    case PICTURE_GRID:
+        return (uint32_t)x % recipe->seed && (uint32_t)y % recipe->seed ? 255 : 0;
+    case PICTURE_CHECKS:
+        return (x + y) % 2 ? 255 : 0;
     default: /* ramps with edges, and grain that comes and goes */
         return (uint8_t)(tint + (uint32_t)(x * (channel + 1) + y * (3 - channel)) / 2 +
                          random_next(seed) % (uint32_t)(1 + (x / 13 + y / 11) % 5 * 9));

@@ -9,7 +9,9 @@ typedef enum picture_kind {
     PICTURE_FLAT,
     PICTURE_STRIPES,
     PICTURE_NOISE,
-    PICTURE_PAGE /* blank, with patches of noise in bands */
+    PICTURE_PAGE, /* blank, with patches of noise in bands */
+    PICTURE_GRID, /* white, ruled at every `seed`th pixel */
+    PICTURE_CHECKS
 } picture_kind;
 
 typedef struct jpeg_recipe {

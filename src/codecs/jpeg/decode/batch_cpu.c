@@ -37,8 +37,8 @@ static size_t memory_on_cpu(const pel_jpeg_batch *batch, size_t place) {
 }
 
 static int larger_first(const void *a, const void *b) {
-    const size_t first = (*(const pel_decode_file *const *)a)->frame.file.size;
-    const size_t second = (*(const pel_decode_file *const *)b)->frame.file.size;
+    const size_t first = (*(pel_decode_file *const *)a)->frame.file.size;
+    const size_t second = (*(pel_decode_file *const *)b)->frame.file.size;
     return (first < second) - (first > second);
 }
 

@@ -9,15 +9,13 @@
 /* A blank subsequence is followed by a whole period more, which ties it to the next one. */
 enum { BLANK_SUBSEQUENCE_WORDS = PEL_SUBSEQUENCE_WORDS + PEL_BLANK_WORDS };
 
-static __device__ __forceinline__ uint32_t pattern_at(const pel_blank_pattern &blank,
-                                                      uint32_t place) {
+PEL_DEVICE uint32_t pattern_at(const pel_blank_pattern &blank, uint32_t place) {
     return __funnelshift_l(blank.words[place / 32 + 1], blank.words[place / 32], place);
 }
 
 /* Whether `count` words from bit `start` on are the pattern from its bit `place` on. */
-static __device__ __forceinline__ bool is_pattern(const walk_source &source,
-                                                  const pel_blank_pattern &blank, uint32_t start,
-                                                  uint32_t place, uint32_t count) {
+PEL_DEVICE bool is_pattern(const walk_source &source, const pel_blank_pattern &blank,
+                           uint32_t start, uint32_t place, uint32_t count) {
 #pragma unroll 1
     for (uint32_t i = 0; i < count; i++, place = (place + 32) % blank.bits)
         if (source.window_at(start - source.first_bit, i) != pattern_at(blank, place))
@@ -26,8 +24,7 @@ static __device__ __forceinline__ bool is_pattern(const walk_source &source,
 }
 
 /* To the first block that starts `bits` or more into the pattern, from its beginning. */
-static __device__ __forceinline__ passage reach_in_pattern(const pel_scan_job &scan,
-                                                           uint32_t bits) {
+PEL_DEVICE passage reach_in_pattern(const pel_scan_job &scan, uint32_t bits) {
     const uint32_t rest = bits % scan.blank.bits;
     uint32_t phase = 0;
     while (scan.blank.starts[phase] < rest)
@@ -37,8 +34,7 @@ static __device__ __forceinline__ passage reach_in_pattern(const pel_scan_job &s
 }
 
 /* What walking `count` blank subsequences would give, from an entry that fits them. */
-static __device__ __forceinline__ passage pass_blanks(const pel_scan_job &scan, walk_state entry,
-                                                      uint32_t count) {
+PEL_DEVICE passage pass_blanks(const pel_scan_job &scan, walk_state entry, uint32_t count) {
     const walk_place from = place_of(entry, 0);
     const passage reached = reach_in_pattern(
         scan, scan.blank.starts[from.phase] + count * PEL_SUBSEQUENCE_BITS - from.position);
@@ -46,8 +42,8 @@ static __device__ __forceinline__ passage pass_blanks(const pel_scan_job &scan, 
 }
 
 /* Whether a walk from `entry` is in step with the blank blocks at `start`. */
-static __device__ __forceinline__ bool
-fits_blanks(const walk_source &source, const pel_scan_job &scan, uint32_t start, walk_state entry) {
+PEL_DEVICE bool fits_blanks(const walk_source &source, const pel_scan_job &scan, uint32_t start,
+                            walk_state entry) {
     const walk_place from = place_of(entry, 0);
     const uint32_t bits = scan.blank.bits;
     const uint32_t place = (scan.blank.starts[from.phase] + bits - from.position % bits) % bits;
@@ -60,8 +56,8 @@ struct blankness {
     walk_state entry; /* one that fits */
 };
 
-static __device__ __forceinline__ blankness find_blanks(const walk_source &source,
-                                                        const pel_scan_job &scan, subsequence own) {
+PEL_DEVICE blankness find_blanks(const walk_source &source, const pel_scan_job &scan,
+                                 subsequence own) {
     const pel_blank_pattern &blank = scan.blank;
     const uint32_t words_left = (own.segment_end - own.start) / 32;
     if (words_left < PEL_BLANK_WORDS)

@@ -29,10 +29,15 @@ static pel_status launch_kernels(const pel_jpeg_batch *batch, pel_chunk *chunk) 
     pel_queue *lane = chunk->lane;
     const pel_chunk_jobs *jobs = &chunk->jobs;
     uint8_t *arena = chunk->arena->data;
+    if (chunk->zeroed_size > 0)
+        PEL_TRY(pel_gpu_fill(&lane->gpu, lane->stream, arena + chunk->input_size, 0,
+                             chunk->zeroed_size));
     if (PEL_HAS_GPU && jobs->scans.count) {
         PEL_TRY(pel_launch_lookups(lane, arena, jobs));
         PEL_TRY(pel_launch_indexing(lane, arena, jobs, batch->damage->data));
     }
+    if (PEL_HAS_GPU && jobs->refinements.count)
+        PEL_TRY(pel_launch_refinements(lane, arena, jobs, batch->damage->data));
     PEL_TRY(pel_gpu_event_record(&lane->gpu, chunk->checked, lane->stream));
     chunk->in_flight = true;
     if (PEL_HAS_GPU && jobs->idcts.count)
@@ -59,6 +64,13 @@ void pel_chunk_launch(pel_jpeg_batch *batch, pel_chunk *chunk, pel_image *images
     pel_scratch_release(&chunk->arena);
 }
 
+/* Only libjpeg-turbo knows the pixels of a damaged progressive file. */
+static pel_status status_of(const pel_decode_file *file, pel_damage damage) {
+    const pel_status status = pel_damage_status(damage);
+    return status != PEL_OK && pel_is_progressive_huffman(&file->frame.header.info) ? PEL_POSTPONED
+                                                                                    : status;
+}
+
 void pel_chunk_collect(pel_jpeg_batch *batch, pel_chunk *chunk) {
     if (!chunk->in_flight)
         return;
@@ -66,5 +78,5 @@ void pel_chunk_collect(pel_jpeg_batch *batch, pel_chunk *chunk) {
     const pel_status status = pel_gpu_event_wait(&batch->queue->gpu, chunk->checked);
     const pel_damage *damage = batch->damage->data;
     for (size_t i = chunk->first_file; i < chunk->end_file; i++)
-        pel_batch_report(batch, i, status < 0 ? status : pel_damage_status(damage[i]));
+        pel_batch_report(batch, i, status < 0 ? status : status_of(&batch->files[i], damage[i]));
 }

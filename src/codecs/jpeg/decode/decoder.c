@@ -1,24 +1,12 @@
-/* The decoder's two interfaces: in phases, and as one call that overlaps them itself. */
-#include "codecs/jpeg/decode/batch.h"
+/* The decoder, and its interface in phases. */
+#include "codecs/jpeg/decode/decoder.h"
+
 #include "codecs/jpeg/libjpeg_session.h"
 #include "core/buffer.h"
 #include "core/result.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* One call reuses this many chunks in turn, and keeps their pinned memory unless it is large. */
-enum { RING_CHUNKS = 16, KEPT_STAGING_SIZE = 32 << 20 };
-
-struct pel_jpeg_decoder {
-    pel_queue *queue;
-    pel_standard_tables standard_tables;
-    /* Oldest first. These many of them have been staged, transferred and launched. */
-    pel_jpeg_batch batches[PEL_JPEG_MAX_BATCHES];
-    int staged, transferred, launched;
-    unsigned next_lane;
-    pel_buffer worker_scratch[];
-};
 
 pel_status pel_jpeg_decoder_create(pel_jpeg_decoder **decoder, pel_queue *queue) {
     if (!decoder)
@@ -62,7 +50,7 @@ static pel_status check_decoder(const pel_jpeg_decoder *decoder) {
 }
 
 /* Pictures too large for a lane's share of batch_memory take turns on one lane. */
-static void assign_lane(pel_jpeg_decoder *decoder, pel_jpeg_batch *batch, pel_chunk *chunk) {
+void pel_assign_lane(pel_jpeg_decoder *decoder, pel_jpeg_batch *batch, pel_chunk *chunk) {
     const bool oversized = chunk->arena_size > decoder->queue->batch_memory / PEL_LANES;
     const int index = oversized ? 0 : (int)(decoder->next_lane++ % PEL_LANES);
     const pel_status status = pel_queue_lane(decoder->queue, index, &chunk->lane);
@@ -70,8 +58,7 @@ static void assign_lane(pel_jpeg_decoder *decoder, pel_jpeg_batch *batch, pel_ch
         pel_chunk_fail(batch, chunk, status);
 }
 
-/* Makes the queue's later work follow the batch's chunks. */
-static void join_lanes(pel_jpeg_batch *batch) {
+void pel_join_lanes(pel_jpeg_batch *batch) {
     pel_queue *queue = batch->queue;
     for (int lane = 0; lane < PEL_LANES; lane++) {
         bool used = batch->chunk_count > batch->chunk_capacity;
@@ -112,7 +99,7 @@ static pel_status stage_on_gpu(pel_jpeg_decoder *decoder, pel_jpeg_batch *batch)
         PEL_TRY(pel_batch_reserve_chunks(batch, batch->chunk_count + 1));
         pel_chunk *chunk = &batch->chunks[batch->chunk_count];
         pel_chunk_fill(batch, batch->chunk_count, next);
-        assign_lane(decoder, batch, chunk);
+        pel_assign_lane(decoder, batch, chunk);
         next = chunk->end_file;
     }
     pel_batch_stage_files(batch, 0, batch->count, NULL, NULL);
@@ -159,14 +146,13 @@ pel_status pel_jpeg_launch(pel_jpeg_decoder *decoder, pel_image *images) {
     if (decoder->launched == decoder->transferred)
         return nothing_ready("launch", "pel_jpeg_transfer");
     pel_jpeg_batch *batch = &decoder->batches[decoder->launched];
-    if (batch->count > 0 && !images)
-        return pel_fail(PEL_ERROR_ARGUMENT, "images is NULL");
+    PEL_TRY(pel_batch_check_destinations(batch, images));
     decoder->launched++;
     if (!decoder->queue->on_gpu)
         pel_batch_decode_on_cpu(batch, images);
     for (size_t i = 0; i < batch->chunk_count; i++)
         pel_chunk_launch(batch, &batch->chunks[i], images);
-    join_lanes(batch);
+    pel_join_lanes(batch);
     pel_batch_tidy(batch);
     return PEL_OK;
 }
@@ -187,116 +173,4 @@ pel_status pel_jpeg_collect(pel_jpeg_decoder *decoder, pel_result *results) {
     memmove(decoder->batches, decoder->batches + 1, (size_t)decoder->staged * sizeof batch);
     decoder->batches[decoder->staged] = batch;
     return pel_results_summarize(batch.results, batch.count);
-}
-
-static bool holds_too_much(const pel_jpeg_batch *batch) {
-    size_t pinned = 0;
-    for (size_t i = 0; i < RING_CHUNKS; i++)
-        pinned += batch->chunks[i].staging ? batch->chunks[i].staging_size : 0;
-    return pinned > batch->queue->batch_memory / 2;
-}
-
-/* Waits for the launched chunks, and lets go of pinned memory larger than `kept_size`. */
-static void drain_ring(pel_jpeg_batch *batch, size_t kept_size) {
-    for (size_t i = 0; i < RING_CHUNKS; i++) {
-        pel_chunk_collect(batch, &batch->chunks[i]);
-        if (batch->chunks[i].staging_size > kept_size)
-            pel_scratch_release(&batch->chunks[i].staging);
-    }
-}
-
-/* Fills chunks from file `next` on: one, or as many as keep the threads busy where the host has
- * entropy decoding to do. Returns the file after them. */
-static size_t fill_chunks(pel_jpeg_batch *batch, size_t next) {
-    const size_t last = batch->chunk_count + RING_CHUNKS / 2; /* the rest may await launch */
-    size_t host_files = 0;
-    do {
-        const size_t index = batch->chunk_count++ % RING_CHUNKS;
-        pel_chunk_collect(batch, &batch->chunks[index]);
-        pel_chunk_fill(batch, index, next);
-        next = batch->chunks[index].end_file;
-        host_files += batch->chunks[index].host_files;
-    } while (next < batch->count && batch->chunk_count < last && host_files > 0 &&
-             host_files < 4 * (size_t)batch->queue->threads && !holds_too_much(batch));
-    return next;
-}
-
-typedef struct launcher {
-    pel_jpeg_decoder *decoder;
-    pel_jpeg_batch *batch;
-    pel_image *images;
-    size_t launched; /* chunks */
-} launcher;
-
-static void launch_staged(void *context) {
-    launcher *self = context;
-    pel_jpeg_batch *batch = self->batch;
-    for (; self->launched < batch->chunk_count; self->launched++) {
-        pel_chunk *chunk = &batch->chunks[self->launched % RING_CHUNKS];
-        if (atomic_load(&chunk->tasks_left) > 0)
-            return;
-        chunk->lane = batch->queue; /* a lone chunk has nothing to overlap with */
-        if (chunk->end_file - chunk->first_file < batch->count)
-            assign_lane(self->decoder, batch, chunk);
-        pel_chunk_launch(batch, chunk, self->images);
-    }
-}
-
-/* The calling thread launches each chunk while the others stage the next. */
-static pel_status decode_on_gpu(pel_jpeg_decoder *decoder, pel_jpeg_batch *batch,
-                                pel_image *images) {
-    PEL_TRY(pel_batch_reserve_chunks(batch, RING_CHUNKS));
-    decoder->next_lane = 0;
-    launcher behind = {decoder, batch, images, 0};
-    for (size_t next = 0; next < batch->count;) {
-        const size_t first = next;
-        if (holds_too_much(batch)) {
-            launch_staged(&behind);
-            drain_ring(batch, 0);
-        }
-        next = fill_chunks(batch, first);
-        const bool overlaps = batch->chunk_count > 1 || next < batch->count;
-        pel_batch_stage_files(batch, first, next, overlaps ? launch_staged : NULL, &behind);
-    }
-    launch_staged(&behind);
-    join_lanes(batch);
-    drain_ring(batch, KEPT_STAGING_SIZE);
-    return PEL_OK;
-}
-
-static void destroy_attached(void *state) {
-    pel_jpeg_decoder *decoder = state;
-    pel_jpeg_decoder_destroy(&decoder);
-}
-
-static pel_status decode(pel_queue *queue, const pel_bytes *files, size_t count, pel_image *images,
-                         pel_result **results, const pel_decode_options *options) {
-    PEL_TRY(pel_queue_check(queue));
-    if (count > 0 && !images)
-        return pel_fail(PEL_ERROR_ARGUMENT, "images is NULL");
-    pel_attachment *attachment = &queue->attachments[PEL_ATTACHMENT_JPEG_DECODER];
-    pel_jpeg_decoder *decoder = attachment->state;
-    if (!decoder)
-        PEL_TRY(pel_jpeg_decoder_create(&decoder, queue));
-    *attachment = (pel_attachment){decoder, destroy_attached};
-
-    pel_jpeg_batch *batch = &decoder->batches[0];
-    PEL_TRY(pel_batch_begin(batch, files, count, *results, options));
-    if (queue->on_gpu) {
-        PEL_TRY(decode_on_gpu(decoder, batch, images));
-    } else {
-        pel_batch_parse(batch, count);
-        pel_batch_decode_on_cpu(batch, images);
-    }
-    pel_batch_tidy(batch);
-    *results = batch->results;
-    return PEL_OK;
-}
-
-pel_status pel_jpeg_decode(pel_queue *queue, const pel_bytes *files, size_t count,
-                           pel_image *images, pel_result *results,
-                           const pel_decode_options *options) {
-    const pel_status status = decode(queue, files, count, images, &results, options);
-    return status < 0 ? pel_results_fail(results, count, status)
-                      : pel_results_summarize(results, count);
 }

@@ -26,9 +26,8 @@ struct group_member {
     bool present, starts_segment;
 };
 
-static __device__ __forceinline__ group_member join_group(uint8_t *arena, const pel_scan_job &scan,
-                                                          group_walks &group, uint32_t index,
-                                                          uint32_t end) {
+PEL_DEVICE group_member join_group(uint8_t *arena, const pel_scan_job &scan, group_walks &group,
+                                   uint32_t index, uint32_t end) {
     const bool present = index < min(scan.subsequence_count, end);
     const subsequence place = locate(arena, scan, present ? index : 0);
     group.starts[threadIdx.x] = place.start;
@@ -37,7 +36,7 @@ static __device__ __forceinline__ group_member join_group(uint8_t *arena, const 
 }
 
 /* The first of the blank subsequences that lead up to this one. */
-static __device__ __forceinline__ uint32_t start_of_blank_run(const group_walks &group) {
+PEL_DEVICE uint32_t start_of_blank_run(const group_walks &group) {
     uint32_t warp = threadIdx.x / 32;
     uint32_t others = group.not_blank[warp] & ((1u << threadIdx.x % 32) - 1);
     while (!others && warp > 0)
@@ -45,26 +44,24 @@ static __device__ __forceinline__ uint32_t start_of_blank_run(const group_walks 
     return 32 * warp + 32 - __clz((int)others);
 }
 
-enum settling {
-    /* These two turn down an entry that does not fit a subsequence's blank start, since it would
-     * spread slowly and is almost surely wrong. So they can leave a seam within the group. */
-    SETTLE_FROM_GUESSES,
-    SETTLE_AGAIN,
-    SETTLE_EXACTLY,
-};
+/* Photos settle in fewer rounds than the first, and have fewer stale walks left in each. */
+enum { MOST_ROUNDS = 40, EARLY_ROUND = 2, LATE_ROUND = 8, MANY_STALE = 32 };
 
 /* The whole block, after a barrier; it ends with one. Subsequences to walk again are packed into
- * the first warps, so that late rounds cost few instructions. */
-static __device__ __forceinline__ void settle(const walk_source &source, const pel_scan_job &scan,
-                                              group_walks &group, group_member own, settling how) {
+ * the first warps, so that late rounds cost few instructions.
+ *
+ * It can leave seams within the group. It gives up on data that does not fall into step, and it
+ * turns down an entry that does not fit a subsequence's blank start, which is almost surely wrong.
+ */
+PEL_DEVICE void settle(const walk_source &source, const pel_scan_job &scan, group_walks &group,
+                       group_member own) {
     const uint32_t thread = threadIdx.x;
     blankness blank = {false, false, 0};
-    if (own.present && how != SETTLE_EXACTLY)
+    if (own.present)
         blank = find_blanks(source, scan, own.place);
     if (own.starts_segment)
         blank = {false, blank.throughout && fits_blanks(source, scan, own.place.start, 0), 0};
-    if (how == SETTLE_FROM_GUESSES)
-        group.entries[thread] = blank.entry;
+    group.entries[thread] = blank.entry;
     const uint32_t not_blank = __ballot_sync(PEL_FULL_WARP, !blank.throughout);
     if (thread % 32 == 0)
         group.not_blank[thread / 32] = not_blank;
@@ -82,8 +79,7 @@ static __device__ __forceinline__ void settle(const walk_source &source, const p
             group.entries[thread] = offer;
         return takes;
     };
-    bool unwalked = own.present && how == SETTLE_FROM_GUESSES;
-    for (uint32_t handled = 0;; unwalked = false) {
+    for (uint32_t round = 0, handled = 0, early_pending = 0; round < MOST_ROUNDS; round++) {
         if (has_blanks) {
             if (blank.throughout && run == thread)
                 takes_offer();
@@ -94,7 +90,7 @@ static __device__ __forceinline__ void settle(const walk_source &source, const p
                 group.note(thread, pass_blanks(scan, group.entries[thread], 1));
             __syncthreads();
         }
-        const bool is_stale = !blank.throughout && (takes_offer() || unwalked);
+        const bool is_stale = !blank.throughout && (takes_offer() || (own.present && round == 0));
         if (is_stale)
             group.stale[atomicAdd(&group.queued, 1) - handled] = (uint8_t)thread;
         const uint32_t pending = __syncthreads_count(is_stale);
@@ -107,6 +103,10 @@ static __device__ __forceinline__ void settle(const walk_source &source, const p
         }
         handled += pending;
         __syncthreads();
+        if (round == EARLY_ROUND)
+            early_pending = pending;
+        if (round == LATE_ROUND && pending >= MANY_STALE && 4 * pending > 3 * early_pending)
+            return;
     }
 }
 

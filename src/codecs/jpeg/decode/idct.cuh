@@ -7,8 +7,7 @@
 #include "codecs/jpeg/decode/jobs.cuh"
 
 /* Eight values, STEP apart, become the first SIZE of them. `bias` rounds and centres. */
-template <int SIZE, int STEP, int SHIFT>
-static __device__ __forceinline__ void transform(int *v, int bias) {
+template <int SIZE, int STEP, int SHIFT> PEL_DEVICE void transform(int *v, int bias) {
     const int in0 = v[0], in1 = v[STEP], in2 = v[2 * STEP], in3 = v[3 * STEP];
     const int in4 = v[4 * STEP], in5 = v[5 * STEP], in6 = v[6 * STEP], in7 = v[7 * STEP];
     int even[4] = {}, odd[4] = {};
@@ -41,8 +40,7 @@ static __device__ __forceinline__ void transform(int *v, int bias) {
 }
 
 /* From dequantised coefficients, row by row, to SIZE rows of SIZE samples. */
-template <int SIZE>
-static __device__ __forceinline__ void inverse_dct(int (&block)[64], uint8_t *out, size_t pitch) {
+template <int SIZE> PEL_DEVICE void inverse_dct(int (&block)[64], uint8_t *out, size_t pitch) {
     enum { EXTRA = SIZE == 8 ? 0 : SIZE == 4 ? 1 : 2, FIRST = 11 + EXTRA, SECOND = 18 + EXTRA };
 #pragma unroll
     for (int x = 0; x < 8; x++)

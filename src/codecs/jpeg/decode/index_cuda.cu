@@ -1,4 +1,4 @@
-/* Finds where every block of a sequential scan starts, and its DC value. */
+/* Finds where every block of a sequential or first progressive scan starts, and its DC value. */
 #include "codecs/jpeg/decode/seams.cuh"
 
 /* Each group by itself, from guesses. */
@@ -6,7 +6,9 @@ static __global__ __launch_bounds__(PEL_GROUP_THREADS) void synchronize_groups(u
                                                                                pel_job_list list) {
     __shared__ pel_scan_job scan;
     __shared__ group_walks group;
-    const uint32_t thread = threadIdx.x, number = fetch_job<PEL_GROUP_THREADS>(arena, list, &scan);
+    const uint32_t thread = threadIdx.x, number = load_job<PEL_GROUP_THREADS>(arena, list, &scan);
+    if (number * PEL_GROUP_SIZE >= scan.subsequence_count)
+        return; /* the host has allowed for more data than it then found */
     const uint32_t lead = number ? PEL_GROUP_LEAD : 0;
     const uint32_t index = number * PEL_GROUP_SIZE - lead + thread;
     const group_member own = join_group(arena, scan, group, index, (number + 1) * PEL_GROUP_SIZE);
@@ -14,9 +16,9 @@ static __global__ __launch_bounds__(PEL_GROUP_THREADS) void synchronize_groups(u
     if (thread == 0)
         group.offers[0] = NO_STATE;
     if (index == 0)
-        *in_arena<uint32_t>(arena, scan.indexed_groups) = 0;
+        *in_arena<pel_scan_board>(arena, scan.board) = {0, 0};
     __syncthreads();
-    settle(load_group(arena, scan, group.starts[0]), scan, group, own, SETTLE_FROM_GUESSES);
+    settle(load_group(arena, scan, group.starts[0]), scan, group, own);
     if (own.present && thread >= lead) {
         in_arena<subsequence_states>(arena, scan.states)[index] = {group.entries[thread],
                                                                    group.offers[thread + 1]};
@@ -26,7 +28,7 @@ static __global__ __launch_bounds__(PEL_GROUP_THREADS) void synchronize_groups(u
 }
 
 /* Given an `if`, the compiler moves the arithmetic for the value under a branch. */
-static __device__ __forceinline__ void store_if(bool condition, uint2 *address, uint2 value) {
+PEL_DEVICE void store_if(bool condition, uint2 *address, uint2 value) {
 #ifdef PEL_EMULATED_GPU
     if (condition)
         *address = value;
@@ -68,10 +70,9 @@ struct block_recorder {
 
 /* Where the data runs out, libjpeg-turbo finishes the MCU from zero bits and decodes no more. It
  * starts one more MCU if the data ends exactly before it. */
-static __device__ __forceinline__ uint64_t record_blocks(uint8_t *arena, const pel_scan_job &scan,
-                                                         const walk_source &source, subsequence own,
-                                                         walk_state entry, uint32_t first_block,
-                                                         pel_damage *damage) {
+PEL_DEVICE uint64_t record_blocks(uint8_t *arena, const pel_scan_job &scan,
+                                  const walk_source &source, subsequence own, walk_state entry,
+                                  uint32_t first_block, pel_damage *damage) {
     const uint32_t skipped = own.segment * scan.segment_blocks;
     const uint32_t expected = min(scan.segment_blocks, scan.block_count - skipped);
     const uint32_t start = own.start - source.first_bit, end = own.segment_end - source.first_bit;
@@ -104,16 +105,73 @@ static __device__ __forceinline__ uint64_t record_blocks(uint8_t *arena, const p
     return recorder.dc_sums - DC_BIAS;
 }
 
+struct band_recorder {
+    uint32_t *entries;
+    unsigned long long *histories; /* or NULL */
+    uint32_t block, end_block, end, first_bit;
+    pel_band band;
+    uint32_t block_start;
+    uint64_t history;
+    bool irregular;
+
+    __device__ __forceinline__ bool wants_block(uint32_t position) const {
+        return (block < end_block) & (position < end);
+    }
+    __device__ __forceinline__ void visit_band(uint32_t symbol, uint32_t coefficient,
+                                               uint32_t ended, uint32_t position) {
+        const bool has_value = advance_of(symbol) != END_OF_BLOCK && value_bits(symbol);
+        history |= (uint64_t)has_value << coefficient % 64;
+        irregular |=
+            code_bits(symbol) == INVALID_CODE_BITS ||
+            (has_value && (coefficient > band.last || value_bits(symbol) + band.low_bit > 15));
+        if (!ended)
+            return;
+        if (history)
+            entries[block] = 4 * (first_bit + block_start) + PEL_BLOCK_HAS_CODES;
+        if (history && histories)
+            atomicOr(histories + block, (unsigned long long)history);
+        block += ended;
+        block_start = position;
+        history = 0;
+    }
+};
+
+/* The host decodes a damaged progressive file again, so the damage need only be noticed. */
+PEL_DEVICE void record_band(uint8_t *arena, const pel_scan_job &scan, const walk_source &source,
+                            subsequence own, walk_state entry, uint32_t first_block,
+                            pel_damage *damage) {
+    const uint32_t skipped = own.segment * scan.segment_blocks;
+    const uint32_t expected = min(scan.segment_blocks, scan.block_count - skipped);
+    const uint32_t start = own.start - source.first_bit, end = own.segment_end - source.first_bit;
+    const uint32_t from = place_of(entry, start).position;
+    band_recorder recorder = {
+        in_arena<uint32_t>(arena, scan.entries) + skipped,
+        scan.histories ? in_arena<unsigned long long>(arena, scan.histories) + skipped : nullptr,
+        first_block,
+        expected,
+        min(start + PEL_SUBSEQUENCE_BITS, end),
+        source.first_bit,
+        scan.band,
+        from,
+        0,
+        false};
+    const uint32_t position = walk_band(source, from, recorder);
+    const bool finished = first_block < expected && recorder.block >= expected;
+    if (recorder.irregular || (finished ? recorder.block > expected || end - position >= 8
+                                        : recorder.block < expected && recorder.end == end))
+        damage->bad_code = 1;
+}
+
 /* The whole block. The scan's last group to come here turns all their totals into running sums. */
-static __device__ __forceinline__ void sum_dc_of_groups(uint8_t *arena, const pel_scan_job &scan,
-                                                        uint32_t number, uint64_t total) {
+PEL_DEVICE void sum_dc_of_groups(uint8_t *arena, const pel_scan_job &scan, uint32_t number,
+                                 uint64_t total) {
     volatile uint64_t *sums = in_arena<uint64_t>(arena, scan.group_dc_sums);
     const uint32_t count = PEL_CEIL_DIV(scan.subsequence_count, PEL_GROUP_SIZE);
     uint32_t indexed = 0;
     if (threadIdx.x == 0) {
         sums[number] = total;
         __threadfence();
-        indexed = atomicAdd(in_arena<uint32_t>(arena, scan.indexed_groups), 1) + 1;
+        indexed = atomicAdd(&in_arena<pel_scan_board>(arena, scan.board)->indexed_groups, 1) + 1;
         __threadfence();
     }
     if (!__syncthreads_or(indexed == count))
@@ -129,14 +187,16 @@ static __device__ __forceinline__ void sum_dc_of_groups(uint8_t *arena, const pe
 }
 
 /* The last walk, from the true entries. */
-static __global__ __launch_bounds__(PEL_GROUP_THREADS) void index_blocks(uint8_t *arena,
-                                                                         pel_job_list list,
-                                                                         pel_damage *damage) {
+static __global__ __launch_bounds__(PEL_GROUP_THREADS, 3) void index_blocks(uint8_t *arena,
+                                                                            pel_job_list list,
+                                                                            pel_damage *damage) {
     __shared__ pel_scan_job scan;
     __shared__ group_walks group;
     __shared__ uint32_t first_group; /* of the segment in which this one starts */
-    const uint32_t thread = threadIdx.x, number = fetch_job<PEL_GROUP_THREADS>(arena, list, &scan);
+    const uint32_t thread = threadIdx.x, number = load_job<PEL_GROUP_THREADS>(arena, list, &scan);
     const uint32_t first = number * PEL_GROUP_SIZE, index = first + thread;
+    if (first >= scan.subsequence_count)
+        return;
     const group_member own = join_group(arena, scan, group, index, first + PEL_GROUP_SIZE);
     subsequence_states states = {0, 0};
     if (own.present)
@@ -158,8 +218,12 @@ static __global__ __launch_bounds__(PEL_GROUP_THREADS) void index_blocks(uint8_t
         const uint32_t segment_start = own.place.first_of_segment;
         const uint32_t first_block =
             segment_start < first ? earlier + before : before - group.blocks[segment_start - first];
-        dc_sum = record_blocks(arena, scan, source, own.place, group.entries[thread], first_block,
-                               damage + scan.file);
+        if (scan.band.first)
+            record_band(arena, scan, source, own.place, group.entries[thread], first_block,
+                        damage + scan.file);
+        else
+            dc_sum = record_blocks(arena, scan, source, own.place, group.entries[thread],
+                                   first_block, damage + scan.file);
     }
     const block_sum<uint64_t> dc_sums = sum_over_block(dc_sum);
     if (own.present)

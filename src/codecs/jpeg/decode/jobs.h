@@ -1,4 +1,4 @@
-/* What the host tells the decoder's kernels. docs/architecture.md explains the stages.
+/* What the host tells the decoder's kernels. docs/jpeg-decoder.md explains the stages.
  *
  * The files that share a launch live in one piece of device memory, the arena, and every size_t
  * below is an offset into it. */
@@ -41,15 +41,22 @@ static inline size_t pel_lookups_that_fit(const pel_gpu *gpu) {
 }
 
 typedef struct pel_huffman_lookup {
-    uint32_t strides[PEL_LOOKUP_SIZE]; /* for passing over symbols, several at a time */
+    uint32_t strides[PEL_LOOKUP_SIZE]; /* to pass several symbols at once; a band's are single */
     uint16_t symbols[PEL_LOOKUP_SIZE]; /* for decoding them */
     uint8_t table[PEL_MAX_TABLE_SIZE]; /* for the codes that are in neither */
 } pel_huffman_lookup;
 
+typedef enum pel_table_use {
+    PEL_TABLE_DC,
+    PEL_TABLE_AC,
+    PEL_TABLE_LONE_DC, /* of a progressive scan, where the DC is all of a block */
+    PEL_TABLE_BAND,    /* of a progressive AC scan, where one code can end many blocks */
+} pel_table_use;
+
 typedef struct pel_table_job {
     uint8_t table[PEL_MAX_TABLE_SIZE];
     size_t lookup;
-    bool is_dc;
+    pel_table_use use;
 } pel_table_job;
 
 /* The data between two restart markers, or all of a scan that has none. */
@@ -66,6 +73,19 @@ typedef struct pel_block_entry {
     uint16_t dc_bits; /* from the block's start to `position` */
 } pel_block_entry;
 
+/* In a progressive AC scan a block's entry is one word: four times the position of its bits, plus
+ * this unless an earlier block's end-of-band run covers it. */
+enum { PEL_BLOCK_HAS_CODES = 1 };
+
+/* Keeps such entries, and a round of the refining walk more, within 31 bits. */
+enum { PEL_MAX_BAND_STREAM_SIZE = 1 << 25 };
+
+/* The coefficients, in zigzag order, and the lowest of their bits that a scan gives. */
+typedef struct pel_band {
+    uint8_t first, last, low_bit;
+    uint8_t kind; /* pel_scan_kind */
+} pel_band;
+
 /* A blank block repeats the DC value and has no AC. These are the codes of one period of them. */
 enum { PEL_BLANK_WORDS = 3 };
 typedef struct pel_blank_pattern {
@@ -74,14 +94,19 @@ typedef struct pel_blank_pattern {
     uint8_t bits;                           /* 0 if the tables lack those codes, or they are long */
 } pel_blank_pattern;
 
+/* A scan that can be walked without knowing any other: all but the refining ones. */
 typedef struct pel_scan_job {
     size_t stream, segments, lookups;
     size_t states, block_counts, dc_sums; /* one for each subsequence */
     size_t summaries, group_dc_sums;      /* one for each group */
-    size_t indexed_groups;                /* a counter */
+    size_t board;                         /* pel_scan_board */
     size_t entries;                       /* one for each block */
+    /* For a band of a component that is refined later, or else 0: a word for each block, with bit k
+     * set if its coefficient k is not zero. */
+    size_t histories;
+    pel_band band;
     uint32_t stream_words, segment_count, subsequence_count, lookup_count;
-    uint32_t block_count, segment_blocks, mcu_blocks, mcu_columns;
+    uint32_t block_count, segment_blocks, mcu_blocks;
     /* Three bits for each block of the MCU: its lookups, and its component's place in the scan. */
     uint32_t dc_lookups, ac_lookups, components;
     /* The number of blocks after which the lookups repeat. Only the place within that
@@ -96,6 +121,41 @@ PEL_INLINE uint32_t pel_field_at(uint32_t fields, uint32_t block) {
     return fields >> 3 * block & 7;
 }
 
+/* What all of a scan's groups read and write. */
+typedef struct pel_scan_board {
+    uint64_t hint; /* a true block's position and phase, in data that will not fall into step */
+    uint32_t indexed_groups;
+} pel_scan_board;
+
+/* An AC refinement. A thread block walks a series of whole segments. */
+typedef struct pel_refinement_job {
+    size_t stream, segments, lookup, entries;
+    size_t histories, new_histories; /* the second is 0 if no scan will read them */
+    uint32_t stream_words, block_count, segment_blocks, series_blocks;
+    uint32_t file;
+    pel_band band;
+    bool follows_refinement; /* which is writing `histories` meanwhile */
+} pel_refinement_job;
+
+PEL_INLINE uint32_t pel_series_blocks(uint32_t segment_blocks) {
+    enum { ENOUGH_BLOCKS = 512 };
+    return PEL_ROUND_UP(ENOUGH_BLOCKS, segment_blocks);
+}
+
+/* Where a component's blocks come in a scan. */
+typedef struct pel_block_order {
+    uint32_t mcu_columns;
+    uint8_t mcu_blocks, first_in_mcu, horizontal, vertical;
+} pel_block_order;
+
+/* What a progressive scan adds to a component's blocks, after the first of their DC. */
+typedef struct pel_later_scan {
+    size_t stream, lookup, entries; /* a DC refinement has only the first */
+    uint32_t stream_words, segment_blocks;
+    pel_block_order order;
+    pel_band band;
+} pel_later_scan;
+
 /* The inverse DCT of a rectangle of one component's blocks. */
 typedef struct pel_idct_job {
     uint16_t quantization[64];
@@ -105,8 +165,10 @@ typedef struct pel_idct_job {
     int32_t block_size;
     /* Either the host has decoded the coefficients, */
     size_t coefficients;
-    int32_t coefficient_columns; /* or this is 0, and they come from the scan. */
-    uint32_t horizontal, vertical, first_in_mcu;
+    int32_t coefficient_columns; /* or this is 0, and they come from the scans. */
+    uint32_t later_scan_count;
+    size_t later_scans;
+    pel_block_order order;
     pel_scan_job scan;
 } pel_idct_job;
 
@@ -137,7 +199,7 @@ typedef struct pel_job_list {
 } pel_job_list;
 
 typedef struct pel_chunk_jobs {
-    pel_job_list tables, scans, idcts, pictures;
+    pel_job_list tables, scans, refinements, idcts, pictures;
     uint32_t most_lookups; /* of any scan */
     int32_t tile_height;   /* a multiple of PEL_TILE_ROWS */
 } pel_chunk_jobs;
@@ -146,6 +208,8 @@ pel_status pel_launch_lookups(const pel_queue *queue, uint8_t *arena, const pel_
 /* Finds every block of every scan. `damage`, in pinned memory, has an entry for each file. */
 pel_status pel_launch_indexing(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs,
                                pel_damage *damage);
+pel_status pel_launch_refinements(const pel_queue *queue, uint8_t *arena,
+                                  const pel_chunk_jobs *jobs, pel_damage *damage);
 pel_status pel_launch_idcts(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs);
 pel_status pel_launch_pictures(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs);
 

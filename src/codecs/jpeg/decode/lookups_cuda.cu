@@ -29,7 +29,7 @@ static __global__ __launch_bounds__(TABLE_THREADS) void build_lookups(uint8_t *a
     pel_huffman_lookup *lookup = in_arena<pel_huffman_lookup>(arena, job.lookup);
     copy_together<TABLE_THREADS, sizeof job.table>(lookup->table, given->table);
     for (uint32_t i = threadIdx.x; i < PEL_LOOKUP_SIZE; i += TABLE_THREADS) {
-        const uint32_t symbol = search_symbol(job.table, window_of_index(i), job.is_dc);
+        const uint32_t symbol = search_symbol(job.table, window_of_index(i), job.use);
         /* Valid codes come first, so what starts like an invalid one is invalid. */
         const bool decided = i >= TAIL_INDEX || code_bits(symbol) <= HEAD_BITS ||
                              code_bits(symbol) == INVALID_CODE_BITS;
@@ -37,9 +37,9 @@ static __global__ __launch_bounds__(TABLE_THREADS) void build_lookups(uint8_t *a
     }
     __syncthreads();
     for (uint32_t i = threadIdx.x; i < PEL_LOOKUP_SIZE; i += TABLE_THREADS)
-        lookup->strides[i] = !symbols[i] ? 0
-                             : job.is_dc ? single_stride(symbols[i], true)
-                                         : widest_stride(symbols, window_of_index(i));
+        lookup->strides[i] = !symbols[i] || job.use == PEL_TABLE_BAND ? symbols[i]
+                             : job.use == PEL_TABLE_AC ? widest_stride(symbols, window_of_index(i))
+                                                       : single_stride(symbols[i], true);
 }
 
 pel_status pel_launch_lookups(const pel_queue *queue, uint8_t *arena, const pel_chunk_jobs *jobs) {

@@ -7,29 +7,42 @@
 
 enum { STRETCHES_IN_PART = 2 };
 
-static pel_route choose_route(const pel_jpeg_batch *batch, const pel_jpeg_frame *frame) {
-    const pel_jpeg_info *info = &frame->header.info;
-    if (!batch->queue->on_gpu || frame->irregular)
-        return PEL_ROUTE_CPU;
-    return info->arithmetic || info->process == PEL_JPEG_PROGRESSIVE ? PEL_ROUTE_HYBRID
-                                                                     : PEL_ROUTE_GPU;
+/* A thread's share of a batch should be this many files for them to end together. */
+enum { FILES_FOR_BALANCE = 8 };
+
+bool pel_batch_skims(const pel_jpeg_batch *batch, size_t index) {
+    const size_t size = batch->sources[index].size, threads = (size_t)batch->queue->threads;
+    return batch->pass == PEL_PASS_SEQUENTIAL &&
+           (threads == 1 || size < (size_t)PEL_MIN_SHARED_PIECES * PEL_PIECE_SIZE ||
+            size <= batch->source_bytes / (FILES_FOR_BALANCE * threads));
 }
 
-static pel_status prepare_file(const pel_jpeg_batch *batch, pel_bytes source,
-                               const pel_stuffed_run *survey, pel_decode_file *file, int worker) {
+/* Fails with PEL_POSTPONED, without a look at its data, for a file that is not of this pass. */
+static pel_status read_frame(const pel_jpeg_batch *batch, size_t index,
+                             const pel_stuffed_run *survey) {
+    const pel_bytes source = batch->sources[index];
+    pel_jpeg_frame *frame = &batch->files[index].frame;
+    const bool postpones = batch->pass == PEL_PASS_SEQUENTIAL;
+    if (pel_batch_skims(batch, index))
+        PEL_TRY(pel_jpeg_skim(source, &batch->options, batch->standard_tables, frame));
+    else if (!postpones || survey || pel_jpeg_read_header(source, &frame->header) < 0 ||
+             !pel_is_progressive_huffman(&frame->header.info))
+        PEL_TRY(pel_jpeg_parse(source, &batch->options, batch->standard_tables, survey, frame));
+    return postpones && pel_is_progressive_huffman(&frame->header.info) ? PEL_POSTPONED : PEL_OK;
+}
+
+static pel_status prepare_file(const pel_jpeg_batch *batch, size_t index,
+                               const pel_stuffed_run *survey, int worker) {
+    pel_decode_file *file = &batch->files[index];
     const pel_jpeg_frame *frame = &file->frame;
     PEL_TRY(pel_queue_check_interrupt(batch->queue));
-    PEL_TRY(pel_jpeg_parse(source, &batch->options, batch->standard_tables, survey, &file->frame));
+    PEL_TRY(read_frame(batch, index, survey));
     pel_decode_options options = batch->options;
-    options.region = pel_region_of(&options, (size_t)(file - batch->files));
+    options.region = pel_region_of(&options, file->item);
     PEL_TRY(pel_plan_decode(&frame->header, &options, &file->plan));
-    file->route = choose_route(batch, frame);
-    if (batch->queue->on_gpu)
-        pel_file_measure(file, &batch->options);
-    if (file->usage.most_lookups > pel_lookups_that_fit(&batch->queue->gpu)) {
-        file->route = PEL_ROUTE_HYBRID;
-        pel_file_measure(file, &batch->options);
-    }
+    pel_file_choose_route(batch, file);
+    if (frame->unread && file->route != PEL_ROUTE_GPU)
+        return PEL_POSTPONED;
     if (frame->irregular)
         return PEL_OK;
     if (frame->warning)
@@ -45,9 +58,10 @@ static void parse_file(const pel_jpeg_batch *batch, size_t index, const pel_stuf
                        int worker) {
     pel_decode_file *file = &batch->files[index];
     file->route = PEL_ROUTE_NONE;
+    file->passed_on = false;
     file->usage = (pel_chunk_usage){0};
     file->output = (pel_decode_output){0};
-    const pel_status status = prepare_file(batch, batch->sources[index], survey, file, worker);
+    const pel_status status = prepare_file(batch, index, survey, worker);
     pel_result_set(&batch->results[index], PEL_OK, file->route);
     pel_batch_report(batch, index, status);
 }
@@ -59,7 +73,9 @@ static size_t count_parts(const pel_jpeg_batch *batch, size_t index) {
     const size_t stretches = source.size / PEL_PIECE_SIZE;
     const bool shared =
         batch->queue->on_gpu && stretches >= PEL_MIN_SHARED_PIECES &&
-        pel_jpeg_read_header(source, &file->frame.header) >= 0 &&
+        !pel_batch_skims(batch, index) && pel_jpeg_read_header(source, &file->frame.header) >= 0 &&
+        !(batch->pass == PEL_PASS_SEQUENTIAL &&
+          pel_is_progressive_huffman(&file->frame.header.info)) &&
         !file->frame.header.info.restart_interval &&
         pel_buffer_reserve(&file->survey, stretches * sizeof(pel_stuffed_run)) == PEL_OK;
     return shared ? stretches / STRETCHES_IN_PART : 1;

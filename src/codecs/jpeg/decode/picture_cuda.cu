@@ -12,11 +12,11 @@ struct quad {
     uint32_t channels[PEL_MAX_PLANES];
 };
 
-static __device__ __forceinline__ int byte_at(uint32_t word, int index) {
+PEL_DEVICE int byte_at(uint32_t word, int index) {
     return (int)__byte_perm(word, 0, 0x4440 + index);
 }
 
-static __device__ __forceinline__ void rgb_from_ycbcr(quad &pixels) {
+PEL_DEVICE void rgb_from_ycbcr(quad &pixels) {
     enum { HALF = 1 << 15, CENTRE = 128 };
     int red[4], green[4], blue[4];
 #pragma unroll
@@ -33,7 +33,7 @@ static __device__ __forceinline__ void rgb_from_ycbcr(quad &pixels) {
     pixels.channels[2] = pack_clamped(blue[0], blue[1], blue[2], blue[3]);
 }
 
-static __device__ __forceinline__ void rgb_from_ink(quad &pixels, bool inverted, bool like_pillow) {
+PEL_DEVICE void rgb_from_ink(quad &pixels, bool inverted, bool like_pillow) {
 #pragma unroll
     for (int channel = 0; channel < 3; channel++) {
         const uint32_t ink = inverted ? ~pixels.channels[channel] : pixels.channels[channel];
@@ -47,7 +47,7 @@ static __device__ __forceinline__ void rgb_from_ink(quad &pixels, bool inverted,
     }
 }
 
-static __device__ __forceinline__ uint32_t gray_from_rgb(const quad &pixels, bool opencv_ink) {
+PEL_DEVICE uint32_t gray_from_rgb(const quad &pixels, bool opencv_ink) {
     uint32_t gray = 0;
 #pragma unroll
     for (int i = 0; i < 4; i++)
@@ -58,8 +58,7 @@ static __device__ __forceinline__ uint32_t gray_from_rgb(const quad &pixels, boo
     return gray;
 }
 
-static __device__ __forceinline__ void convert(quad &pixels, pel_layout from, pel_layout to,
-                                               bool like_pillow) {
+PEL_DEVICE void convert(quad &pixels, pel_layout from, pel_layout to, bool like_pillow) {
     if (from == to || (to == PEL_LAYOUT_GRAY && pel_gray_is_luma(from, like_pillow)))
         return;
     if (from == PEL_LAYOUT_GRAY)
@@ -75,8 +74,7 @@ static __device__ __forceinline__ void convert(quad &pixels, pel_layout from, pe
     pixels.channels[3] = ~0u;
 }
 
-static __device__ __forceinline__ void interleave(const quad &pixels, int channel_count,
-                                                  uint32_t *words) {
+PEL_DEVICE void interleave(const quad &pixels, int channel_count, uint32_t *words) {
     const uint32_t *c = pixels.channels;
     const uint32_t low = __byte_perm(c[0], c[1], 0x5140), high = __byte_perm(c[0], c[1], 0x7362);
     if (channel_count == 1) {
@@ -95,8 +93,8 @@ static __device__ __forceinline__ void interleave(const quad &pixels, int channe
 }
 
 /* Leaves the thread's pixels, finished and interleaved, in its warp's row. */
-static __device__ __forceinline__ void make_pixels(const uint8_t *arena, const pel_picture_job &job,
-                                                   int x, int y, uint32_t *row) {
+PEL_DEVICE void make_pixels(const uint8_t *arena, const pel_picture_job &job, int x, int y,
+                            uint32_t *row) {
     quad halves[2] = {};
 #pragma unroll
     for (int i = 0; i < PEL_MAX_PLANES; i++)
@@ -115,8 +113,7 @@ static __device__ __forceinline__ void make_pixels(const uint8_t *arena, const p
 }
 
 /* The warp copies `size` bytes from byte `first` of its row, in the widest stores that fit. */
-static __device__ __forceinline__ void store_row(const uint32_t *row, uint32_t first, uint32_t size,
-                                                 uint8_t *out) {
+PEL_DEVICE void store_row(const uint32_t *row, uint32_t first, uint32_t size, uint8_t *out) {
     const uint32_t lane = threadIdx.x % 32;
     if ((((uintptr_t)out | first | size) & 15) == 0) {
 #pragma unroll
@@ -138,8 +135,8 @@ static __device__ __forceinline__ void store_row(const uint32_t *row, uint32_t f
 }
 
 /* Any other target. Neighbouring threads take pixels that are neighbours in the destination. */
-static __device__ __forceinline__ void scatter(const uint32_t (*rows)[ROW_WORDS],
-                                               const pel_picture_job &job, int left, int top) {
+PEL_DEVICE void scatter(const uint32_t (*rows)[ROW_WORDS], const pel_picture_job &job, int left,
+                        int top) {
     const pel_pixel_target &target = job.target;
     for (int channel = 0; channel < target.channel_count; channel++) {
         const pel_channel_target to = target.channels[channel];
@@ -154,9 +151,8 @@ static __device__ __forceinline__ void scatter(const uint32_t (*rows)[ROW_WORDS]
     }
 }
 
-static __device__ __forceinline__ void write_tile(const uint8_t *arena, const pel_picture_job &job,
-                                                  int tile, int tile_height,
-                                                  uint32_t (*rows)[ROW_WORDS]) {
+PEL_DEVICE void write_tile(const uint8_t *arena, const pel_picture_job &job, int tile,
+                           int tile_height, uint32_t (*rows)[ROW_WORDS]) {
     const pel_rect source = job.source;
     /* Counted within the source, so the first tile can start before it. */
     const int left = tile % job.tile_columns * PEL_TILE_WIDTH - (source.x & 7);
@@ -187,8 +183,7 @@ static __device__ __forceinline__ void write_tile(const uint8_t *arena, const pe
 }
 
 /* The same job, with what `chroma_ratio` promises as constants that the compiler can use. */
-template <int RATIO>
-static __device__ __forceinline__ pel_picture_job as_common(pel_picture_job job) {
+template <int RATIO> PEL_DEVICE pel_picture_job as_common(pel_picture_job job) {
     job.color_space = PEL_LAYOUT_YCBCR;
     job.target.layout = job.target.layout == PEL_LAYOUT_BGR ? PEL_LAYOUT_BGR : PEL_LAYOUT_RGB;
     job.component_count = job.target.channel_count = 3;
@@ -209,7 +204,7 @@ static __global__ __launch_bounds__(THREADS, 4) void write_pictures(uint8_t *are
                                                                     int tile_height) {
     __shared__ pel_picture_job job;
     __shared__ __align__(16) uint32_t rows[PEL_TILE_ROWS][ROW_WORDS];
-    const int tile = (int)fetch_job<THREADS>(arena, list, &job);
+    const int tile = (int)load_job<THREADS>(arena, list, &job);
     if (job.chroma_ratio == 1)
         write_tile(arena, as_common<1>(job), tile, tile_height, rows);
     else if (job.chroma_ratio == 2)

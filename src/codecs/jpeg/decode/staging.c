@@ -12,7 +12,11 @@
 enum { MIN_CHUNK_BYTES = 4 << 20, MAX_CHUNK_BYTES = 12 << 20, WANTED_CHUNKS = 12 };
 enum { FIRST_CHUNK_BYTES = 3 << 19, CHUNK_FILES = 256, CHUNKS_IN_BATCH_MEMORY = 16 };
 
-enum { ALIGNMENT = 128 };
+size_t pel_chunk_memory(const pel_jpeg_batch *batch) {
+    /* A progressive chunk takes long however few files it has. */
+    const size_t share = batch->queue->batch_memory / CHUNKS_IN_BATCH_MEMORY;
+    return batch->pass == PEL_PASS_PROGRESSIVE ? 2 * share : share;
+}
 
 pel_status pel_batch_reserve_chunks(pel_jpeg_batch *batch, size_t count) {
     if (count <= batch->chunk_capacity)
@@ -27,8 +31,11 @@ pel_status pel_batch_reserve_chunks(pel_jpeg_batch *batch, size_t count) {
     return PEL_OK;
 }
 
-/* A batch starts with small chunks, so that the bus has work early. */
+/* A batch starts with small chunks, so that the bus has work early. Progressive files are all under
+ * way at once if they can be, a chunk on each lane. */
 static size_t chunk_bytes(const pel_jpeg_batch *batch, size_t first_file) {
+    if (batch->pass == PEL_PASS_PROGRESSIVE)
+        return PEL_MAX(batch->source_bytes / PEL_LANES, MIN_CHUNK_BYTES);
     const size_t full =
         PEL_CLAMP(batch->source_bytes / WANTED_CHUNKS, MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
     size_t bytes = FIRST_CHUNK_BYTES;
@@ -46,12 +53,24 @@ static size_t parsing_goal(const pel_jpeg_batch *batch, size_t next_file) {
     return end;
 }
 
+/* A skim reads little of a file, so it can run much further ahead. */
+static size_t skimming_goal(const pel_jpeg_batch *batch, size_t next_file) {
+    size_t end = next_file;
+    while (end < PEL_MIN(batch->count, next_file + 2 * (size_t)CHUNK_FILES) &&
+           pel_batch_skims(batch, end))
+        end++;
+    return PEL_MAX(end, parsing_goal(batch, next_file));
+}
+
 static void add_usage(pel_chunk_usage *total, const pel_chunk_usage *more) {
     total->input += more->input;
+    total->zeroed += more->zeroed;
     total->work += more->work;
     total->tables += more->tables;
     total->scans += more->scans;
     total->groups += more->groups;
+    total->refinements += more->refinements;
+    total->series += more->series;
     total->idcts += more->idcts;
     total->idct_blocks += more->idct_blocks;
     total->pictures += more->pictures;
@@ -59,12 +78,14 @@ static void add_usage(pel_chunk_usage *total, const pel_chunk_usage *more) {
 }
 
 /* Its compressed bytes, unless they are so few that its pixels are the larger work. */
-static size_t weight_of(const pel_chunk_usage *usage) {
-    return PEL_MAX(usage->input, usage->work / 8);
+static size_t weight_of(const pel_jpeg_batch *batch, const pel_decode_file *file) {
+    if (batch->pass == PEL_PASS_PROGRESSIVE)
+        return file->frame.file.size;
+    return PEL_MAX(file->usage.input, file->usage.work / 8);
 }
 
 static pel_chunk_usage gather_files(pel_jpeg_batch *batch, size_t index, pel_chunk *chunk) {
-    const size_t memory = batch->queue->batch_memory / CHUNKS_IN_BATCH_MEMORY;
+    const size_t memory = pel_chunk_memory(batch);
     const size_t wanted = chunk_bytes(batch, chunk->first_file);
     pel_chunk_usage total = {0};
     size_t weight = 0;
@@ -75,13 +96,13 @@ static pel_chunk_usage gather_files(pel_jpeg_batch *batch, size_t index, pel_chu
         pel_decode_file *file = &batch->files[chunk->end_file];
         if (batch->results[chunk->end_file].status < 0)
             file->usage = (pel_chunk_usage){0};
-        if (total.pictures &&
-            total.input + total.work + file->usage.input + file->usage.work > memory)
+        if (total.pictures && pel_usage_size(&total) + pel_usage_size(&file->usage) > memory)
             break;
         file->chunk = index;
         file->start = total;
         add_usage(&total, &file->usage);
-        weight += file->route == PEL_ROUTE_GPU ? weight_of(&file->usage) : 0;
+        weight += file->usage.pictures && file->route == PEL_ROUTE_GPU ? weight_of(batch, file) : 0;
+        chunk->unread_files += file->usage.pictures && file->frame.unread;
         chunk->host_files += file->usage.pictures && file->route != PEL_ROUTE_GPU;
         chunk->end_file++;
     }
@@ -90,7 +111,7 @@ static pel_chunk_usage gather_files(pel_jpeg_batch *batch, size_t index, pel_chu
 
 static pel_job_list place_jobs(size_t *used, uint32_t count, size_t job_size, uint32_t blocks) {
     const pel_job_list list = {*used, *used + count * job_size, count, blocks};
-    *used = PEL_ROUND_UP(list.ends + count * sizeof(uint32_t), ALIGNMENT);
+    *used = PEL_ROUND_UP(list.ends + count * sizeof(uint32_t), PEL_ARENA_ALIGNMENT);
     return list;
 }
 
@@ -104,11 +125,11 @@ static pel_status reserve_staging(pel_queue *queue, pel_chunk *chunk) {
     return pel_scratch_acquire(queue, PEL_MEMORY_PINNED, chunk->staging_size, &chunk->staging);
 }
 
-/* The arena holds the jobs, then the files' inputs, then their working memory. */
+/* The arena holds the jobs, then the files' inputs, then their working memory, zeroed first. */
 void pel_chunk_fill(pel_jpeg_batch *batch, size_t index, size_t first) {
     pel_chunk *chunk = &batch->chunks[index];
     chunk->first_file = chunk->end_file = first;
-    chunk->host_files = 0;
+    chunk->host_files = chunk->unread_files = 0;
     atomic_store(&chunk->tasks_left, 0);
     const pel_chunk_usage total = gather_files(batch, index, chunk);
 
@@ -117,13 +138,17 @@ void pel_chunk_fill(pel_jpeg_batch *batch, size_t index, size_t first) {
     jobs->pictures = place_jobs(&jobs_size, total.pictures, sizeof(pel_picture_job), 0);
     jobs->tables = place_jobs(&jobs_size, total.tables, sizeof(pel_table_job), total.tables);
     jobs->scans = place_jobs(&jobs_size, total.scans, sizeof(pel_scan_job), total.groups);
+    jobs->refinements =
+        place_jobs(&jobs_size, total.refinements, sizeof(pel_refinement_job), total.series);
     jobs->idcts = place_jobs(&jobs_size, total.idcts, sizeof(pel_idct_job), total.idct_blocks);
     jobs->most_lookups = total.most_lookups;
     chunk->input_size = jobs_size + total.input;
-    chunk->arena_size = chunk->input_size + total.work;
+    chunk->zeroed_size = total.zeroed;
+    chunk->arena_size = jobs_size + pel_usage_size(&total);
     for (size_t i = first; i < chunk->end_file; i++) {
         batch->files[i].start.input += jobs_size;
-        batch->files[i].start.work += chunk->input_size;
+        batch->files[i].start.zeroed += chunk->input_size;
+        batch->files[i].start.work += chunk->input_size + total.zeroed;
     }
 
     chunk->failed = total.pictures == 0;
@@ -132,19 +157,25 @@ void pel_chunk_fill(pel_jpeg_batch *batch, size_t index, size_t first) {
         pel_chunk_fail(batch, chunk, status);
 }
 
-static uint8_t *input_of(const pel_jpeg_batch *batch, const pel_decode_file *file, size_t index) {
-    return (uint8_t *)batch->chunks[file->chunk].staging->data + file->start.input +
-           file->inputs[index];
+static uint8_t *input_of(const pel_jpeg_batch *batch, const pel_decode_file *file) {
+    return (uint8_t *)batch->chunks[file->chunk].staging->data + file->start.input;
 }
 
-/* One of `parts` equal shares of each scan. */
-static void stage_streams(const pel_jpeg_batch *batch, const pel_decode_file *file, size_t part,
-                          size_t parts) {
-    for (size_t i = 0; i < pel_frame_scan_count(&file->frame); i++) {
+/* One of the equal shares of the pieces of all scans. */
+static void stage_streams(const pel_jpeg_batch *batch, pel_file_part part) {
+    pel_decode_file *file = &batch->files[part.file];
+    const size_t pieces = file->frame.pieces.size / sizeof(pel_jpeg_piece);
+    const size_t first = pieces * part.number / part.count;
+    const size_t end = pieces * (part.number + 1) / part.count;
+    uint8_t *stream = input_of(batch, file);
+    if (file->frame.unread && !pel_jpeg_unstuff_unread(&file->frame, stream))
+        pel_batch_report(batch, part.file, PEL_POSTPONED);
+    for (size_t i = 0; first < end && i < pel_frame_scan_count(&file->frame); i++) {
         const pel_jpeg_scan *scan = &pel_frame_scans(&file->frame)[i];
-        pel_scan_unstuff(&file->frame, scan, scan->piece_count * part / parts,
-                         scan->piece_count * (part + 1) / parts, pel_unstuff_for_upload,
-                         input_of(batch, file, i));
+        const size_t own = scan->first_piece, own_end = own + scan->piece_count;
+        pel_scan_unstuff(&file->frame, scan, PEL_CLAMP(first, own, own_end) - own,
+                         PEL_CLAMP(end, own, own_end) - own, pel_unstuff_for_upload, stream);
+        stream += pel_stream_room(scan);
     }
     pel_finish_unstuffing();
 }
@@ -154,7 +185,7 @@ static pel_status stage_coefficients(const pel_jpeg_batch *batch, const pel_deco
     pel_coefficient_plane planes[PEL_MAX_PLANES] = {0};
     for (int i = 0; i < file->frame.header.info.component_count; i++) {
         planes[i] = pel_coefficient_grid(&file->frame.header, i);
-        planes[i].blocks = (int16_t *)input_of(batch, file, (size_t)i);
+        planes[i].blocks = (int16_t *)(input_of(batch, file) + file->inputs[i]);
     }
     return pel_jpeg_read_coefficients(&file->frame, &batch->options, &batch->worker_scratch[worker],
                                       planes);
@@ -164,8 +195,15 @@ static pel_status stage_samples(const pel_jpeg_batch *batch, const pel_decode_fi
     pel_channel_target planes[PEL_MAX_PLANES] = {0};
     for (int i = 0; i < file->plan.component_count; i++)
         planes[i] =
-            (pel_channel_target){input_of(batch, file, (size_t)i), 1, file->planes[i].pitch};
+            (pel_channel_target){input_of(batch, file) + file->inputs[i], 1, file->planes[i].pitch};
     return pel_decode_samples_on_host(&file->frame, &file->plan, &batch->options, planes);
+}
+
+static pel_status decode_on_host(const pel_jpeg_batch *batch, const pel_decode_file *file,
+                                 int worker) {
+    PEL_TRY(pel_queue_check_interrupt(batch->queue));
+    return file->route == PEL_ROUTE_HYBRID ? stage_coefficients(batch, file, worker)
+                                           : stage_samples(batch, file);
 }
 
 typedef struct staging_job {
@@ -182,16 +220,12 @@ static void stage_part(const staging_job *job, size_t task, int worker) {
     const pel_file_part part = pel_batch_find_part(batch, PEL_STAGING, job->first, job->end, task);
     const size_t index = part.file;
     pel_decode_file *file = &batch->files[index];
+    if (file->route == PEL_ROUTE_GPU)
+        stage_streams(batch, part);
     if (part.number == 0)
         pel_file_describe(file, index, &batch->chunks[file->chunk]);
-    if (file->route == PEL_ROUTE_GPU)
-        stage_streams(batch, file, part.number, part.count);
-    else if (pel_queue_check_interrupt(batch->queue) < 0)
-        pel_batch_report(batch, index, PEL_ERROR_INTERRUPTED);
-    else if (file->route == PEL_ROUTE_HYBRID)
-        pel_batch_report(batch, index, stage_coefficients(batch, file, worker));
-    else
-        pel_batch_report(batch, index, stage_samples(batch, file));
+    if (file->route != PEL_ROUTE_GPU)
+        pel_batch_report(batch, index, decode_on_host(batch, file, worker));
     atomic_fetch_sub(&batch->chunks[file->chunk].tasks_left, 1);
 }
 
@@ -212,24 +246,25 @@ static void run_meanwhile(void *context) {
 
 void pel_batch_stage_files(pel_jpeg_batch *batch, size_t first, size_t end,
                            void (*meanwhile)(void *), void *context) {
-    size_t tasks = 0;
+    size_t tasks = 0, pieces = 0;
     bool all_quick = true;
     for (size_t i = first; i < end; i++) {
         pel_decode_file *file = &batch->files[i];
-        const size_t own = batch->results[i].status < 0 ? 0
-                           : file->route == PEL_ROUTE_GPU
-                               ? PEL_CEIL_DIV(file->usage.input, PEL_PIECE_SIZE)
-                               : 1;
+        const size_t own_pieces =
+            batch->results[i].status < 0 ? 0 : PEL_CEIL_DIV(file->usage.input, PEL_PIECE_SIZE);
+        const bool is_shared = file->route == PEL_ROUTE_GPU && !file->frame.unread;
+        const size_t own = is_shared ? own_pieces : own_pieces > 0;
+        pieces += own_pieces;
         atomic_fetch_add(&batch->chunks[file->chunk].tasks_left, own);
         tasks += own;
-        all_quick &= file->route == PEL_ROUTE_GPU;
+        all_quick &= own == 0 || file->route == PEL_ROUTE_GPU;
         file->end_tasks[PEL_STAGING] = tasks;
     }
     staging_job job = {
-        batch,     first,  end, tasks, pel_batch_share_parsing(batch, parsing_goal(batch, end)),
+        batch,     first,  end, tasks, pel_batch_share_parsing(batch, skimming_goal(batch, end)),
         meanwhile, context};
     tasks += job.ahead.tasks;
-    if (all_quick && !meanwhile && tasks < PEL_MIN_SHARED_PIECES)
+    if (all_quick && !meanwhile && pieces + job.ahead.tasks < PEL_MIN_SHARED_PIECES)
         for (size_t task = 0; task < tasks; task++)
             run_task(&job, task, 0);
     else

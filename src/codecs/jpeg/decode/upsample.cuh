@@ -6,15 +6,15 @@
 #include "codecs/jpeg/decode/jobs.cuh"
 
 /* Bytes 0 and 2, or 1 and 3, in 16 bits each. */
-static __device__ __forceinline__ uint32_t even_bytes(uint32_t word) {
+PEL_DEVICE uint32_t even_bytes(uint32_t word) {
     return word & 0x00ff00ff;
 }
 
-static __device__ __forceinline__ uint32_t odd_bytes(uint32_t word) {
+PEL_DEVICE uint32_t odd_bytes(uint32_t word) {
     return __byte_perm(word, 0, 0x4341);
 }
 
-static __device__ __forceinline__ uint32_t blend_rows(uint32_t near, uint32_t far, uint32_t bias) {
+PEL_DEVICE uint32_t blend_rows(uint32_t near, uint32_t far, uint32_t bias) {
     const uint32_t even = 3 * even_bytes(near) + even_bytes(far) + bias * 0x10001;
     const uint32_t odd = 3 * odd_bytes(near) + odd_bytes(far) + bias * 0x10001;
     return __byte_perm(even >> 2, odd >> 2, 0x6240);
@@ -25,7 +25,7 @@ struct sample_run {
     uint32_t even, odd, sides;
 };
 
-static __device__ __forceinline__ sample_run load_run(const uint8_t *row, int x, int width) {
+PEL_DEVICE sample_run load_run(const uint8_t *row, int x, int width) {
     uint32_t word = __ldg((const uint32_t *)(row + x));
     const uint32_t left = __ldg(row + max(x - 1, 0)), right = __ldg(row + min(x + 4, width - 1));
     /* Past the edge the last real sample repeats, which `right` then is. */
@@ -34,9 +34,8 @@ static __device__ __forceinline__ sample_run load_run(const uint8_t *row, int x,
     return {even_bytes(word), odd_bytes(word), left | right << 16};
 }
 
-static __device__ __forceinline__ uint2 double_across(const pel_sample_plane &plane,
-                                                      const uint8_t *near_row,
-                                                      const uint8_t *far_row, int x) {
+PEL_DEVICE uint2 double_across(const pel_sample_plane &plane, const uint8_t *near_row,
+                               const uint8_t *far_row, int x) {
     const bool two_rows = plane.ratio_y == 2;
     const sample_run near = load_run(near_row, x, plane.width);
     const sample_run far = two_rows ? load_run(far_row, x, plane.width) : near;
@@ -53,8 +52,7 @@ static __device__ __forceinline__ uint2 double_across(const pel_sample_plane &pl
                       __byte_perm(from_even, from_odd, 0x7632));
 }
 
-static __device__ __forceinline__ uint2 repeat_across(const pel_sample_plane &plane,
-                                                      const uint8_t *row, int x) {
+PEL_DEVICE uint2 repeat_across(const pel_sample_plane &plane, const uint8_t *row, int x) {
     uint64_t pixels = 0;
 #pragma unroll 1
     for (int i = 0; i < 8; i++)
@@ -63,8 +61,7 @@ static __device__ __forceinline__ uint2 repeat_across(const pel_sample_plane &pl
 }
 
 /* `x` is a multiple of 8. */
-static __device__ __forceinline__ uint2 upsample(const uint8_t *arena,
-                                                 const pel_sample_plane &plane, int x, int y) {
+PEL_DEVICE uint2 upsample(const uint8_t *arena, const pel_sample_plane &plane, int x, int y) {
     const int near_y = plane.ratio_y == 3 ? y / 3 : y >> plane.ratio_y / 2;
     const uint8_t *near = arena + (plane.origin + (int64_t)near_y * plane.pitch);
     if (!plane.interpolated)

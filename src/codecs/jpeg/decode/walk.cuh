@@ -20,8 +20,7 @@ struct subsequence {
     uint32_t segment, first_of_segment;
 };
 
-static __device__ __forceinline__ subsequence locate(uint8_t *arena, const pel_scan_job &scan,
-                                                     uint32_t index) {
+PEL_DEVICE subsequence locate(uint8_t *arena, const pel_scan_job &scan, uint32_t index) {
     const pel_segment *segments = in_arena<pel_segment>(arena, scan.segments);
     uint32_t low = 0;
     for (uint32_t count = scan.segment_count; count > 1; count -= count / 2)
@@ -39,8 +38,7 @@ struct __align__(16) phase_record {
 enum { STRIDES_APART = 4 * PEL_LOOKUP_SIZE };
 
 /* The first warp links the first `count` blocks of the MCU in a ring. */
-static __device__ __forceinline__ void link_phases(const pel_scan_job &scan, uint32_t count,
-                                                   phase_record *phases) {
+PEL_DEVICE void link_phases(const pel_scan_job &scan, uint32_t count, phase_record *phases) {
     const uint32_t i = threadIdx.x, next = i + 1 == count ? 0 : i + 1;
     if (i < count)
         phases[i] = {pel_field_at(scan.ac_lookups, i) * STRIDES_APART,
@@ -56,6 +54,7 @@ struct walk_source {
     phase_record *phases;
     const pel_huffman_lookup *lookups;
     uint32_t dc_lookups;
+    pel_band band;
 
     __device__ __forceinline__ uint32_t window_at(uint32_t position, uint32_t words_on) const {
         const uint32_t *at = words + position / 32 + words_on;
@@ -75,8 +74,7 @@ static inline size_t group_shared_size(uint32_t lookup_count) {
 }
 
 /* The whole block copies a group that starts at bit `start` into shared memory, with a barrier. */
-static __device__ __forceinline__ walk_source load_group(uint8_t *arena, const pel_scan_job &scan,
-                                                         uint32_t start) {
+PEL_DEVICE walk_source load_group(uint8_t *arena, const pel_scan_job &scan, uint32_t start) {
     enum { UNITS = PEL_LOOKUP_SIZE / 4 };
     phase_record *phases = (phase_record *)pel_shared_memory();
     const pel_huffman_lookup *lookups = in_arena<pel_huffman_lookup>(arena, scan.lookups);
@@ -97,7 +95,7 @@ static __device__ __forceinline__ walk_source load_group(uint8_t *arena, const p
     link_phases(scan, scan.period, phases);
     __syncthreads();
     return {(const uint32_t *)words, start / 128 * 128, (const uint8_t *)strides, phases, lookups,
-            scan.dc_lookups};
+            scan.dc_lookups,         scan.band};
 }
 
 struct walk_place {
@@ -111,8 +109,7 @@ struct walk_place {
  * and has the next window ready before the stride that needs it arrives. One word holds the
  * position and, in its top byte, the coefficient. */
 template <typename Visitor>
-static __device__ __forceinline__ walk_place walk(const walk_source &source, walk_place from,
-                                                  Visitor &visitor) {
+PEL_DEVICE walk_place walk(const walk_source &source, walk_place from, Visitor &visitor) {
     enum : uint32_t { POSITION = (1 << 24) - 1, BLOCK_END = 64 << 24 };
     if (!visitor.wants_block(from.position))
         return from;
@@ -125,8 +122,10 @@ static __device__ __forceinline__ walk_place walk(const walk_source &source, wal
         uint32_t stride = source.stride_of(table, window);
         if (stride == 0) {
             const uint8_t *codes = source.lookups[table / STRIDES_APART].table;
-            stride =
-                single_stride(search_symbol(codes, window, state <= POSITION), state <= POSITION);
+            const pel_table_use use = state > POSITION        ? PEL_TABLE_AC
+                                      : source.band.last == 0 ? PEL_TABLE_LONE_DC
+                                                              : PEL_TABLE_DC;
+            stride = single_stride(search_symbol(codes, window, use), state <= POSITION);
         }
         /* A stride of zero changes nothing, so the loop need not wait for it to find that out. */
         for (bool moved = true; going & moved;) {
@@ -151,6 +150,27 @@ static __device__ __forceinline__ walk_place walk(const walk_source &source, wal
     return {state, phase / (uint32_t)sizeof(phase_record)};
 }
 
+/* The same walk in the first scan of a progressive band, a symbol at a time. The visitor learns
+ * each symbol's coefficient, and how many blocks it ends. */
+template <typename Visitor>
+PEL_DEVICE uint32_t walk_band(const walk_source &source, uint32_t position, Visitor &visitor) {
+    const uint32_t before = source.band.first - 1u;
+    uint32_t coefficient = before;
+    for (bool going = visitor.wants_block(position); going;) {
+        const uint32_t window = source.window_at(position, 0);
+        const uint32_t symbol =
+            band_symbol((const uint32_t *)source.strides, source.lookups, window);
+        position += code_bits(symbol) + value_bits(symbol);
+        coefficient += advance_of(symbol);
+        const uint32_t ended = advance_of(symbol) == END_OF_BLOCK ? blocks_ended(window, symbol)
+                                                                  : coefficient >= source.band.last;
+        visitor.visit_band(symbol, coefficient, ended, position);
+        going = !ended | visitor.wants_block(position);
+        coefficient = ended ? before : coefficient;
+    }
+    return position;
+}
+
 /* Counting needs no zeros after a segment: whatever follows it, the same block is the first to
  * overrun it, and nothing after that depends on by how much. */
 struct block_counter {
@@ -166,13 +186,16 @@ struct block_counter {
     __device__ __forceinline__ void visit(bool is_dc, uint32_t, uint32_t, uint32_t, uint32_t) {
         blocks += is_dc;
     }
+    __device__ __forceinline__ void visit_band(uint32_t, uint32_t, uint32_t ended, uint32_t) {
+        blocks += ended;
+    }
 };
 
-static __device__ __forceinline__ walk_place place_of(walk_state state, uint32_t start) {
+PEL_DEVICE walk_place place_of(walk_state state, uint32_t start) {
     return {start + (state >> PHASE_BITS), state % (1u << PHASE_BITS)};
 }
 
-static __device__ __forceinline__ walk_state state_of(walk_place place, uint32_t start) {
+PEL_DEVICE walk_state state_of(walk_place place, uint32_t start) {
     return (walk_state)((place.position - start) << PHASE_BITS | place.phase);
 }
 
@@ -182,13 +205,16 @@ struct passage {
 };
 
 /* A segment's last subsequence has no next, and nothing to count for one. */
-static __device__ __forceinline__ passage count_blocks(const walk_source &source, uint32_t start,
-                                                       uint32_t segment_end, walk_state entry) {
+PEL_DEVICE passage count_blocks(const walk_source &source, uint32_t start, uint32_t segment_end,
+                                walk_state entry) {
     if (start + PEL_SUBSEQUENCE_BITS >= segment_end)
         return {0, 0};
     start -= source.first_bit;
     block_counter counter = {start + PEL_SUBSEQUENCE_BITS, 0};
-    const walk_place end = walk(source, place_of(entry, start), counter);
+    const walk_place from = place_of(entry, start);
+    const walk_place end = source.band.first
+                               ? walk_place{walk_band(source, from.position, counter), 0}
+                               : walk(source, from, counter);
     return {state_of(end, counter.end), counter.blocks};
 }
 
