@@ -7,8 +7,9 @@
 
 enum { PEL_PNG_BLOCK_TOKENS = PEL_PNG_BAND_SIZE };
 
-/* The header matters in a small block, so that tries each kind of codes. Others get fitted ones. */
-enum { PEL_PNG_SMALL_BLOCK_LITERALS = 4096 };
+/* The header matters in a file of one small block, which tries each kind of codes. Other blocks get
+ * fitted ones. */
+enum { PEL_PNG_SMALL_BLOCK_LITERALS = 14000 };
 enum { PEL_PNG_FIXED_CODES, PEL_PNG_SMOOTHED_CODES, PEL_PNG_FITTED_CODES, PEL_PNG_KINDS_OF_CODES };
 
 /* The precode's symbols for the length before, 3 to 6 times, and for 3 to 10 or 11 to 138 zeros. */
@@ -223,7 +224,8 @@ PEL_TEAM void pel_png_plan_block(const pel_png_source *source, uint32_t index, p
         literals += symbol < PEL_DEFLATE_END_OF_BLOCK ? count : 0;
     }
     const bool is_last = index + size == source->bands;
-    const bool is_small = pel_team_sum(literals) <= PEL_PNG_SMALL_BLOCK_LITERALS;
+    const bool is_small =
+        index == 0 && is_last && pel_team_sum(literals) <= PEL_PNG_SMALL_BLOCK_LITERALS;
     const uint32_t coded = pel_png_choose_codes(work, is_small, is_last, block);
 
     const pel_png_extent last = pel_png_extent_of(source, index + size - 1);

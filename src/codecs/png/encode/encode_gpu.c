@@ -70,7 +70,7 @@ static pel_status begin_file(const pel_part *part, size_t index, size_t room, pe
 }
 
 void pel_png_encode_gpu(pel_queue *queue, const pel_encode_request *batch) {
-    static const pel_part_encoder encoder = {.least_work = 24 << 20,
+    static const pel_part_encoder encoder = {.least_work = 50 << 20,
                                              .most_work = 80 << 20,
                                              .cost = cost_of_image,
                                              .code = code_part,
