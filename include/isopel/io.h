@@ -121,8 +121,8 @@ typedef struct pel_file_place {
 } pel_file_place;
 
 /* `allocate` gives each of `count` places its `data`, in host memory, or leaves it NULL to fail
- * that image. It runs on the calling thread, at most once for an image, and must not use the queue.
- */
+ * that image. It runs on the calling thread, at most once for an image, and must not itself use
+ * the queue. */
 typedef struct pel_file_allocator {
     void (*allocate)(void *context, pel_file_place *places, size_t count);
     void *context;

@@ -125,3 +125,7 @@ def test_to_tensor(huge):
     crops = [(huge.image.width - 100, top, 100, BAND) for top in tops]
     actual = isopel.to_tensor([huge.image] * len(tops), (32, 32), crops=crops)
     assert_same(actual, isopel.to_tensor([huge.rows(top)[:, -100:] for top in tops], (32, 32)))
+
+
+def test_png_encoding(huge):
+    assert isopel.encode(huge.image, "png") == isopel.encode(huge.image, "png", device="cpu")

@@ -120,8 +120,8 @@ static __global__ void __launch_bounds__(THREADS)
 }
 
 /* A CRC is linear, so thread t takes every THREADS-th word as if zeros lay between them. Its
- * remainder is then moved to the end of the chunk, and all are added. Polynomials have x^0 on top.
- */
+ * remainder is then moved to the end of the chunk, and all are added. A polynomial has x^0 in its
+ * top bit. */
 struct crc_tables {
     uint32_t leaps[4][256];   /* each byte of a remainder, times x^(32 THREADS) */
     uint32_t to_end[THREADS]; /* x^(32 (THREADS - t)) */
