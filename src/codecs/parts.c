@@ -1,11 +1,12 @@
 #include "codecs/parts.h"
 
 #include "core/result.h"
+#include "core/streaming.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { WANTED_PARTS = 8, DELIVERY_SLICE = 128 << 10 };
+enum { WANTED_PARTS = 8, DELIVERY_SLICE = 128 << 10, LEAST_STREAMED = 4 << 20 };
 
 /* Goes through the batch twice, the second time for the images that are kept apart. */
 typedef struct planner {
@@ -130,10 +131,19 @@ static void open_files(const pel_part_encoder *encoder, pel_part *part) {
     }
 }
 
-/* Slices ignore where files end, so that one large file also keeps all threads busy. */
-static void deliver_slice(void *context, size_t slice, int worker) {
+static size_t slices_for_each_thread(const pel_part *part) {
+    return PEL_CEIL_DIV(output_size(part), DELIVERY_SLICE * (size_t)part->queue->threads);
+}
+
+/* Slices ignore where files end, so that one large file also keeps all threads busy. Those that are
+ * copied at the same time lie far apart, or fresh pages would queue up for one page table's lock.
+ * An allocator's pages are mostly fresh, and so are in the cache from being cleared. */
+static void deliver_slice(void *context, size_t turn, int worker) {
     (void)worker;
     const pel_part *part = context;
+    const size_t threads = (size_t)part->queue->threads;
+    const size_t slice = turn % threads * slices_for_each_thread(part) + turn / threads;
+    const bool streams = !part->batch->allocator && output_size(part) >= LEAST_STREAMED;
     const size_t begin = slice * DELIVERY_SLICE, end = begin + DELIVERY_SLICE;
     for (size_t i = 0; i < part->place_count && part->place_bodies[i].offset < end; i++) {
         const pel_file_place *place = &part->places[i];
@@ -142,9 +152,13 @@ static void deliver_slice(void *context, size_t slice, int worker) {
         if (body_end <= begin || !place->data)
             continue;
         const size_t from = PEL_MAX(begin, body.offset), to = PEL_MIN(end, body_end);
-        memcpy((uint8_t *)place->data + place->size - (body_end - from),
-               pel_block_at(part->staging, from), to - from);
+        uint8_t *target = (uint8_t *)place->data + place->size - (body_end - from);
+        if (streams)
+            pel_stream_bytes(target, pel_block_at(part->staging, from), to - from);
+        else
+            memcpy(target, pel_block_at(part->staging, from), to - from);
     }
+    pel_finish_streaming();
 }
 
 static void deliver(const pel_part_encoder *encoder, pel_part *part) {
@@ -152,9 +166,11 @@ static void deliver(const pel_part_encoder *encoder, pel_part *part) {
         return;
     open_files(encoder, part);
     const pel_status status = pel_queue_wait(part->lane);
+    const size_t rounds = slices_for_each_thread(part);
+    const size_t turns = rounds > 1 ? rounds * (size_t)part->queue->threads
+                                    : PEL_CEIL_DIV(output_size(part), DELIVERY_SLICE);
     if (status == PEL_OK)
-        pel_parallel_for(part->queue, PEL_CEIL_DIV(output_size(part), DELIVERY_SLICE),
-                         deliver_slice, part);
+        pel_parallel_for(part->queue, turns, deliver_slice, part);
     end_part(part, status);
 }
 

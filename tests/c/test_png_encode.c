@@ -133,6 +133,19 @@ static void codes_are_limited_to_15_bits(void **state) {
     check_batch(*state, &seed, &picture, 1);
 }
 
+/* Several megabytes take another way from pinned memory into the files. */
+static void large_files_arrive_whole(void **state) {
+    if (on_emulator(*state))
+        skip();
+    uint64_t seed = 8;
+    pel_image pictures[3];
+    for (int i = 0; i < 3; i++) {
+        pictures[i] = black_picture(1001 + i, 700, PEL_TYPE_U8, PEL_LAYOUT_RGB);
+        add_noise(&seed, &pictures[i], 0, pictures[i].pitch * 700, 127);
+    }
+    check_batch(*state, &seed, pictures, PEL_COUNT(pictures));
+}
+
 static void a_small_batch_memory_changes_no_file(void **state) {
     (void)state;
     uint64_t seed = 6;
@@ -174,6 +187,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_stream_may_end_anywhere_in_a_chunk),
         cmocka_unit_test(blocks_of_all_kinds_join_across_stripes),
         cmocka_unit_test(codes_are_limited_to_15_bits),
+        cmocka_unit_test(large_files_arrive_whole),
         cmocka_unit_test(a_small_batch_memory_changes_no_file),
         cmocka_unit_test(a_batch_may_mix_memories_and_bad_images),
     };
