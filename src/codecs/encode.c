@@ -219,6 +219,7 @@ static void move_task(void *context, size_t place, int worker) {
     const moving_files *moving = context;
     const size_t i = moving->places[place].index;
     pel_move_to_place(&moving->work->files[i], &moving->places[place], &moving->work->results[i]);
+    pel_buffer_free(&moving->work->files[i]); /* so that a batch is never resident twice */
 }
 
 /* Moves the files that their encoder has left in their buffers, and frees all buffers. */
