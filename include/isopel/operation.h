@@ -15,6 +15,7 @@
 PEL_BEGIN_DECLS
 
 #define PEL_MAX_OPERANDS 4       /* sources, or destinations, of one item */
+#define PEL_MAX_PARAMETERS 24    /* of one operation */
 #define PEL_MAX_VALUES 4         /* of one parameter, unless it is a matrix */
 #define PEL_MAX_OPTIONS_SIZE 256 /* bytes of any operation's options */
 

@@ -13,7 +13,7 @@ typedef enum py_form { PY_FORM_ONE, PY_FORM_LIST, PY_FORM_STACK } py_form;
 typedef struct py_application {
     py_call call;
     const pel_operation *operation;
-    PyObject *given_sources[PEL_MAX_OPERANDS], *given_parameters[PY_MAX_ARGUMENTS], *out;
+    PyObject *given_sources[PEL_MAX_OPERANDS], *given_parameters[PEL_MAX_PARAMETERS], *out;
     py_form form;
     size_t count;
     pel_image *sources, *destinations; /* as pel_apply() takes them */

@@ -29,10 +29,12 @@ PEL_INLINE void pel_flatten_pixel(const pel_flatten_job *job, size_t x, size_t y
     for (int c = 0; c < job->channels; c++) {
         const size_t color = first + (job->source_channels == 2 ? 0 : c),
                      out = x * job->channels + c;
-        const uint32_t ground = job->background[c];
         if (job->is_opaque) {
             pel_copy_element(from, to, out, job->source.type);
-        } else if (job->source.type == PEL_TYPE_U8) {
+            continue;
+        }
+        const uint32_t ground = job->background[c];
+        if (job->source.type == PEL_TYPE_U8) {
             to[out] = (uint8_t)pel_blend(from[color], from[alpha], ground, UINT8_MAX);
         } else if (job->source.type == PEL_TYPE_U16) {
             const uint16_t *row = (const uint16_t *)from;

@@ -12,7 +12,7 @@ add_custom_command(OUTPUT ${archive} DEPENDS isopel_static VERBATIM
                    COMMAND ${CMAKE_OBJCOPY} ${renamed} $<TARGET_FILE:isopel_static> ${archive})
 add_custom_target(isopel_faulty DEPENDS ${archive})
 
-foreach(suite test_allocation test_video_allocation)
+foreach(suite test_allocation test_table_allocation test_video_allocation)
   if(NOT TARGET ${suite})
     continue()
   endif()
