@@ -25,17 +25,21 @@ pel_status pel_check_rect(pel_rect rect, int32_t width, int32_t height, const ch
 }
 
 static pel_status check_addressing(const pel_image *image, const char *name) {
-    const size_t row_size = pel_image_row_size(image), element = pel_type_size(image->type);
+    const size_t element = pel_type_size(image->type);
+    const size_t pixel_size = element * (size_t)pel_layout_channels(image->layout);
+    const size_t row_size = (size_t)image->width * pixel_size;
     const pel_margins margins = image->margins;
     if (image->pitch < row_size)
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "the pitch of %s is %zu, smaller than a row of %zu bytes: pitch counts "
                         "bytes, not pixels or elements",
                         name, image->pitch, row_size);
-    if (image->pitch > ((size_t)1 << 48) / (size_t)image->height)
+    size_t size;
+    if (__builtin_mul_overflow(image->pitch, (size_t)image->height, &size) || size > (size_t)1
+                                                                                         << 48)
         return pel_fail(PEL_ERROR_ARGUMENT, "the pitch of %s is %zu, more than any memory holds",
                         name, image->pitch);
-    if (((uintptr_t)image->data | image->pitch) % element != 0)
+    if (((uintptr_t)image->data | image->pitch) & (element - 1))
         return pel_fail(PEL_ERROR_ARGUMENT,
                         "the address or pitch of %s is not a multiple of %zu, the size of a %s",
                         name, element, pel_type_name(image->type));
@@ -43,7 +47,7 @@ static pel_status check_addressing(const pel_image *image, const char *name) {
     const int64_t parent_height = (int64_t)margins.top + image->height + margins.bottom;
     if ((margins.left | margins.top | margins.right | margins.bottom) < 0 ||
         PEL_MAX(parent_width, parent_height) > PEL_MAX_SIDE ||
-        (size_t)parent_width * pel_pixel_size(image) > image->pitch)
+        (size_t)parent_width * pixel_size > image->pitch)
         return pel_fail(
             PEL_ERROR_ARGUMENT,
             "the margins of %s do not fit its pitch: zero them, or use pel_image_view()", name);

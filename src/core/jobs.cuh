@@ -42,6 +42,8 @@ enum : unsigned {
     PEL_COMPILED_ONCE = 2,
     /* Its jobs are so small that PEL_MAX_LISTED_JOBS fit in its arguments. It never gets more. */
     PEL_JOBS_LISTED = 4,
+    /* It is added only where pel_jobs_images() is 1, so it needs no version for batches. */
+    PEL_JOB_ALONE = 8,
 };
 
 namespace pel_engine {
@@ -117,14 +119,18 @@ static pel_status launch(const pel_queue *queue, const pel_job_group *group) {
             return pel_launch(queue, kernel, dim3(group->blocks), dim3(THREADS), group->shared_size,
                               arguments...);
     };
-    const Job *first = (const Job *)group->jobs, *on_device = (const Job *)group->jobs_on_device;
-    const block_ends all = {group->ends_on_device, group->count, group->blocks_each};
+    const Job *first = (const Job *)group->jobs;
+    [[maybe_unused]] const Job *on_device = (const Job *)group->jobs_on_device;
+    [[maybe_unused]] const block_ends all = {group->ends_on_device, group->count,
+                                             group->blocks_each};
     if constexpr (OPTIONS & PEL_JOBS_LISTED) {
         listed_jobs<Job> list = {{}, {}, all.count, all.blocks_each};
         static_assert(sizeof list <= 4096, "the most that every CUDA version passes to a kernel");
         memcpy(list.jobs, first, all.count * sizeof(Job));
         memcpy(list.ends, group->ends, all.count * sizeof(uint32_t));
         return start(listed<BODY, THREADS, RESIDENT, Job>, list);
+    } else if constexpr (OPTIONS & PEL_JOB_ALONE) {
+        return start(lone<BODY, THREADS, RESIDENT, Job>, *first);
     } else if constexpr (OPTIONS & PEL_COMPILED_ONCE) {
         return start(either<BODY, THREADS, RESIDENT, Job>, *first, on_device, all);
     } else {

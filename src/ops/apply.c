@@ -67,6 +67,10 @@ static pel_item item_at(const batch *self, size_t index) {
                        self->options + index * self->options_step);
 }
 
+static pel_route route_of(const batch *self) {
+    return self->queue->on_gpu ? PEL_ROUTE_GPU : PEL_ROUTE_CPU;
+}
+
 static bool reads_margins(const void *context, size_t index) {
     const batch *self = context;
     return pel_reads_margins(self->operation, self->options + index * self->options_step);
@@ -87,10 +91,7 @@ static pel_status check_call(const batch *self, size_t options_count) {
     if (self->count && (!self->sources || !self->destinations))
         return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL: pass an array for %zu images",
                         self->sources ? "destinations" : "sources", self->count);
-    return pel_check_batch_disjoint(
-        self->queue,
-        &(pel_batch_images){self->count, self->sources, self->destinations, operation->sources,
-                            operation->destinations, reads_margins, self});
+    return PEL_OK;
 }
 
 /* Records the item's outcome, and says whether it is good. */
@@ -101,8 +102,7 @@ static bool admit(batch *self, size_t index, const pel_item *item, const pel_ite
         status =
             pel_prepare_item(self->queue, self->operation, item, previous, &self->allocated[index]);
     if (self->results)
-        pel_result_set(&self->results[index], status,
-                       self->queue->on_gpu ? PEL_ROUTE_GPU : PEL_ROUTE_CPU);
+        pel_result_set(&self->results[index], status, route_of(self));
     if (status < 0 && self->first_bad == self->count) {
         pel_result_set(&self->first_error, status, PEL_ROUTE_NONE);
         self->first_bad = index;
@@ -137,7 +137,15 @@ static pel_status add_items(batch *self, pel_jobs *jobs) {
 }
 
 /* Fails only where the whole call does, and then frees what it allocated. */
-static pel_status run(batch *self) {
+static pel_status run_ragged(batch *self) {
+    const pel_batch_images images = {self->count,
+                                     self->sources,
+                                     self->destinations,
+                                     self->operation->sources,
+                                     self->operation->destinations,
+                                     reads_margins,
+                                     self};
+    PEL_TRY(pel_check_batch_disjoint(self->queue, &images));
     pel_block *allocated;
     PEL_TRY(pel_scratch_acquire(self->queue, PEL_MEMORY_HOST, self->count, &allocated));
     self->allocated = memset(allocated->data, 0, self->count);
@@ -151,6 +159,16 @@ static pel_status run(batch *self) {
     }
     pel_scratch_release(&allocated);
     return status;
+}
+
+static pel_status run(batch *self) {
+    bool done = false;
+    if (self->count > 1 && !self->options_step)
+        PEL_TRY(pel_apply_stack(self->queue, self->operation, self->sources, self->count,
+                                self->destinations, self->options, &done));
+    for (size_t i = 0; done && self->results && i < self->count; i++)
+        pel_result_set(&self->results[i], PEL_OK, route_of(self));
+    return done ? PEL_OK : run_ragged(self);
 }
 
 pel_status pel_apply(pel_queue *queue, const pel_operation *operation, const pel_image *sources,

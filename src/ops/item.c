@@ -87,25 +87,19 @@ pel_status pel_operation_get_shapes(const pel_operation *operation, const pel_im
     return PEL_OK;
 }
 
-/* The next image of an N x H x W x C array is as sound as the last. That spares asking the driver
- * about each one's address. */
-static bool continues(const pel_image *last, const pel_image *image) {
-    return last && image && image->data == pel_image_row(last, last->height) &&
-           memcmp(&last->width, &image->width, sizeof *image - offsetof(pel_image, width)) == 0;
-}
-
+/* An image that continues a stack is as sound as the last. That spares asking the driver about each
+ * one's address. */
 static pel_status check_images(const pel_queue *queue, const pel_operation *operation,
                                const pel_item *item, const pel_item *previous) {
     for (size_t i = 0; i < item->source_count; i++)
         if (!previous || i >= previous->source_count ||
-            !continues(previous->sources[i], item->sources[i]))
+            !pel_continues_stack(previous->sources[i], item->sources[i]))
             PEL_TRY(pel_check_source(queue, item->sources[i], source_name(operation, i)));
     if (!item->destinations[0])
         return pel_fail(PEL_ERROR_ARGUMENT, "destination is NULL: pass an image, empty or filled");
     for (size_t i = 0; i < operation->destinations && item->destinations[i]; i++) {
         const pel_image *last = previous ? previous->destinations[i] : NULL;
-        if (item->destinations[i]->data &&
-            !(last && last->data && continues(last, item->destinations[i])))
+        if (item->destinations[i]->data && !pel_continues_stack(last, item->destinations[i]))
             PEL_TRY(
                 pel_check_source(queue, item->destinations[i],
                                  operation->destinations == 1 ? "destination" : "a destination"));

@@ -16,6 +16,15 @@ bool pel_reads_margins(const pel_operation *operation, const void *options);
 pel_status pel_prepare_item(pel_queue *queue, const pel_operation *operation, const pel_item *item,
                             const pel_item *previous, uint8_t *allocated);
 
+/* Whether `image` is the one after `last` in an N x H x W x C array. Either may be NULL. */
+bool pel_continues_stack(const pel_image *last, const pel_image *image);
+
+/* Runs a batch as a single job, if its images make stacks and the operation can take those. Else,
+ * and for any item that is wrong, it leaves `*done` false and has done nothing. */
+pel_status pel_apply_stack(pel_queue *queue, const pel_operation *operation,
+                           const pel_image *sources, size_t count, pel_image *destinations,
+                           const void *options, bool *done);
+
 void pel_free_allocated(const pel_item *item, uint8_t allocated);
 
 /* Item `index` of pel_apply()'s arrays. */

@@ -77,6 +77,11 @@ typedef struct pel_implementation {
     pel_status (*cpu)(pel_jobs *jobs, void *plan);
     pel_status (*launch)(pel_jobs *jobs, void *plan);
 
+    /* Optional: makes the first item's plan serve a GPU for all the images of an N x H x W x C
+     * array, if it can. */
+    bool (*stack)(void *plan, int32_t images);
+    /* A result depends on the pixel in its place alone, so such an array is just one tall image. */
+    bool is_pointwise;
     /* Optional: it mixes neighbouring pixels without regard to their alpha. */
     bool (*blends_colors)(const pel_image *source, const void *options);
     /* Planning takes about as long as the kernels, so a GPU starts before all of it is done. */

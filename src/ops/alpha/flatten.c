@@ -65,6 +65,7 @@ const pel_operation pel_flatten_operation = {
                                                   .plan = plan_job,
                                                   .cpu = add_rows,
                                                   PEL_LAUNCH(pel_flatten_launch),
+                                                  .is_pointwise = true,
                                                   PEL_RESERVED(pel_flatten_options)},
 };
 

@@ -47,6 +47,7 @@ const pel_operation pel_premultiply_operation = {
     .implementation = &(const pel_implementation){.plan = plan_job,
                                                   .cpu = add_rows,
                                                   PEL_LAUNCH(pel_premultiply_launch),
+                                                  .is_pointwise = true,
                                                   PEL_RESERVED(pel_premultiply_options)},
 };
 

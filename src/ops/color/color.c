@@ -144,6 +144,7 @@ const pel_operation pel_convert_color_operation = {
                                                   .plan = plan_conversion,
                                                   .cpu = pel_color_cpu,
                                                   PEL_LAUNCH(pel_color_launch),
+                                                  .is_pointwise = true,
                                                   PEL_RESERVED(pel_color_options)},
 };
 

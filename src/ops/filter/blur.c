@@ -156,8 +156,15 @@ static void plan_blur(const pel_item *item, const pel_border *border, pel_blur_k
     plan_small(blur);
 }
 
+static bool stack(void *plan, int32_t images) {
+    pel_blur *blur = plan;
+    blur->window.layers = images;
+    return blur->is_small;
+}
+
 #define BLUR_BACK_ENDS                                                                             \
-    .cpu = pel_blur_cpu, PEL_LAUNCH(pel_blur_launch), .blends_colors = pel_always_blends
+    .cpu = pel_blur_cpu, PEL_LAUNCH(pel_blur_launch), .stack = stack,                              \
+    .blends_colors = pel_always_blends
 
 static pel_blur_kernel box_kernel(const pel_box_blur_options *options) {
     const int32_t width = options->width ? options->width : 3;

@@ -110,12 +110,13 @@ PEL_DEVICE void blur_medium(const medium_job &job, uint32_t block) {
     for (int32_t i = warp; 2 * i < place.rows; i += WARPS) {
         uint32_t upper[LANE] = {}, lower[LANE] = {};
         sum_down(plan, pairs + i, upper, lower);
-        const lane_strip strip = {NULL, place.x + pel_lane() * LANE, place.y + 2 * i, 2};
+        const lane_strip strip = {
+            NULL, 0, place.x + pel_lane() * LANE, place.y + 2 * i, 2, 2, pel_lane() == 0, false};
         lane_writer writer =
             open_writer(blur.destination, grid, strip, pel_window_columns(&window), 1);
-        write_chunk(writer, scale_sums(blur, plan, upper, strip.x));
+        write_chunk<false>(writer, scale_sums(blur, plan, upper, strip.x));
         if (2 * i + 1 < place.rows)
-            write_chunk(writer, scale_sums(blur, plan, lower, strip.x));
+            write_chunk<false>(writer, scale_sums(blur, plan, lower, strip.x));
     }
 }
 

@@ -1,5 +1,9 @@
 /* The fast kernels for u8 and small windows. A lane owns one 16-byte chunk of each result row and
- * walks down its warp's rows, computing on pairs of 16-bit values in each register. */
+ * walks down a strip of rows, computing on pairs of 16-bit values in each register.
+ *
+ * A lone image has tiles one warp wide. Most images of a batch are so narrow that such tiles would
+ * leave many lanes idle, so theirs are FITTED: a row of any number of lanes, in as many strips as
+ * the block has threads for. */
 #ifndef PEL_OPS_FILTER_BYTE_TILE_CUH
 #define PEL_OPS_FILTER_BYTE_TILE_CUH
 
@@ -10,47 +14,83 @@ enum { BYTE_WARPS = 4, BYTE_THREADS = BYTE_WARPS * WARP, FEWEST_WARP_ROWS = 4 };
 /* Rows for each warp. Low tiles keep more loads in flight; high ones repeat less arithmetic. */
 enum warp_rows { BOUND_BY_MEMORY = 8, BOUND_BY_ARITHMETIC = 16 };
 
+enum { FEWEST_FITTED_LANES = 8, MOST_FITTED_LANES = 64 };
+
 struct byte_grid {
     tile_grid tiles;
     /* Result rows are not aligned. Lanes then pass bytes to their neighbours and store aligned
-     * chunks all the same, and tiles overlap by a lane to supply the first of them. */
-    bool overlapped;
+     * chunks all the same. Tiles that are not fitted overlap by a lane to supply the first. */
+    bool shifts;
+    int32_t lanes, strip_rows; /* of fitted tiles */
 };
 
 static inline bool rows_aligned(const pel_surface &image) {
     return !image.data || ((uintptr_t)image.data | image.pitch) % CHUNK == 0;
 }
 
-/* A chunk of neighbours lies on either side of a row's results, of which a lane has LANE. */
-template <int LANE> constexpr int BYTE_STRIDE = 2 * CHUNK + (WARP * LANE);
-
 template <int LANE>
 static byte_grid byte_grid_over(const pel_window &window, int32_t rows, bool aligned) {
     const int32_t step = (aligned ? WARP : WARP - 1) * LANE;
-    return {tile_grid_over(pel_window_columns(&window), window.view.height, step, rows), !aligned};
+    return {tile_grid_over(pel_window_columns(&window), window.view.height, step, rows), !aligned,
+            WARP, rows / BYTE_WARPS};
 }
 
 template <typename Plan> using byte_job = tiled_job<Plan, byte_grid>;
 
-/* A few small images get lower tiles, so as to fill the GPU. */
-template <auto BODY, int LANE, typename Plan>
+/* Of the fewest tiles across and the next few counts, takes the one with the fewest idle lanes. */
+template <int LANE>
+static byte_grid fitted_grid_over(const pel_window &window, uint32_t rows, bool aligned) {
+    const uint32_t chunks = PEL_CEIL_DIV((uint32_t)pel_window_columns(&window), CHUNK),
+                   height = window.view.height;
+    constexpr uint32_t PER_CHUNK = CHUNK / LANE;
+    const uint32_t fewest = PEL_CEIL_DIV(chunks * PER_CHUNK, MOST_FITTED_LANES);
+    uint32_t across = 1, lanes = 0, strips = 0;
+    for (uint32_t tried = fewest; tried < fewest + 3; tried++) {
+        const uint32_t its_lanes =
+            PEL_MAX(PEL_CEIL_DIV(chunks, tried) * PER_CHUNK, (uint32_t)FEWEST_FITTED_LANES);
+        const uint32_t its_strips = BYTE_THREADS / its_lanes;
+        if ((uint64_t)its_strips * across * 8 > (uint64_t)strips * tried * 9)
+            across = tried, lanes = its_lanes, strips = its_strips;
+    }
+    rows = PEL_CEIL_DIV(height, PEL_CEIL_DIV(height, strips * rows) * strips);
+    return {tile_grid_over(pel_window_columns(&window), height, lanes * LANE, strips * rows),
+            !aligned, (int32_t)lanes, (int32_t)rows};
+}
+
+/* BODY and FITTED_BODY are one function template. A small image gets lower tiles, so as to fill the
+ * GPU. RESIDENT is for the fitted kernel, whose job takes registers. */
+template <auto BODY, auto FITTED_BODY, int LANE, int RESIDENT = 0, typename Plan>
 static pel_status add_byte_tiles(pel_jobs *jobs, const Plan &plan, bool aligned, warp_rows rows) {
-    const size_t enough = 4 * pel_jobs_queue(jobs)->gpu.multiprocessors;
-    byte_grid grid = byte_grid_over<LANE>(plan.window, BYTE_WARPS * rows, aligned);
-    while (grid.tiles.row_step > BYTE_WARPS * FEWEST_WARP_ROWS &&
-           grid.tiles.count * pel_jobs_images(jobs) < enough)
-        grid = byte_grid_over<LANE>(plan.window, grid.tiles.row_step / 2, aligned);
-    const size_t shared_size = BYTE_STRIDE<LANE> * (grid.tiles.row_step + plan.window.height - 1);
-    return pel_jobs_add<BODY, BYTE_THREADS>(jobs, {plan, grid}, grid.tiles.count, shared_size);
+    const pel_window &window = plan.window;
+    const size_t images = pel_jobs_images(jobs),
+                 enough = 4 * pel_jobs_queue(jobs)->gpu.multiprocessors;
+    byte_grid grid;
+    for (int32_t lower = images > 1 ? BOUND_BY_ARITHMETIC : rows;; lower /= 2) {
+        grid = images > 1 ? fitted_grid_over<LANE>(window, lower, aligned)
+                          : byte_grid_over<LANE>(window, BYTE_WARPS * lower, aligned);
+        if (lower <= FEWEST_WARP_ROWS || grid.tiles.count * images >= enough)
+            break;
+    }
+    const size_t shared_size =
+        (size_t)(2 * CHUNK + grid.lanes * LANE) * (grid.tiles.row_step + window.height - 1);
+    if (images > 1)
+        return pel_jobs_add<FITTED_BODY, BYTE_THREADS, RESIDENT, PEL_COMPILED_ONCE>(
+            jobs, {plan, grid}, grid.tiles.count * window.layers, shared_size);
+    return pel_jobs_add<BODY, BYTE_THREADS, 0, PEL_JOB_ALONE>(jobs, {plan, grid}, grid.tiles.count,
+                                                              shared_size);
 }
 
 /* A lane's part of the tile. */
 struct lane_strip {
-    const uint8_t *bytes; /* in shared memory: its columns of the top row that it reads */
-    int32_t x, y, rows;   /* of its results; warps below the image have no rows */
+    const uint8_t *bytes;   /* in shared memory: its columns of the top row that it reads */
+    int32_t stride;         /* from there to the next row */
+    int32_t x, y;           /* of its results */
+    int32_t rows;           /* that its warp computes; warps below the image have none */
+    int32_t own_rows;       /* that it stores */
+    bool is_first, is_last; /* of the lanes that share its warp and its strip */
 };
 
-template <int LANE>
+template <int LANE, bool FITTED>
 PEL_DEVICE lane_strip load_strip(pel_window window, byte_grid grid, uint32_t block,
                                  int32_t channels, int32_t radius) {
     /* What the kernel was compiled for becomes constant in the loader too. */
@@ -58,15 +98,27 @@ PEL_DEVICE lane_strip load_strip(pel_window window, byte_grid grid, uint32_t blo
     window.element_size = 1;
     window.channels = channels;
     pel_window_make_square(&window, radius);
-    constexpr int stride = BYTE_STRIDE<LANE>;
-    const tile_place place =
-        place_tile(window, grid.tiles, block, WARP * LANE, CHUNK, stride / CHUNK);
+    const uint32_t lanes = FITTED ? grid.lanes : WARP,
+                   layer = FITTED ? block / grid.tiles.count : 0;
+    const int32_t stride = 2 * CHUNK + lanes * LANE, above = layer * window.view.height;
+    window.origin += (size_t)above * window.pitch;
+    const tile_place place = place_tile(window, grid.tiles, block - layer * grid.tiles.count,
+                                        lanes * LANE, CHUNK, stride / CHUNK);
     load_tile(window, pel_shared_memory(), stride, place);
 
-    const int32_t rows = grid.tiles.row_step / BYTE_WARPS;
-    const int32_t x = threadIdx.x % WARP * LANE, y = threadIdx.x / WARP * rows;
-    return {pel_shared_memory() + y * stride + CHUNK + x, place.x + x, place.y + y,
-            min(rows, place.rows - y)};
+    const uint32_t column = threadIdx.x % lanes;
+    const int32_t x = column * LANE, y = threadIdx.x / lanes * grid.strip_rows;
+    const int32_t warp_y = FITTED ? threadIdx.x / WARP * WARP / lanes * grid.strip_rows : y;
+    /* Threads that are left over follow the first strip, and store nothing. */
+    const int32_t top = !FITTED || y < grid.tiles.row_step ? y : 0;
+    return {pel_shared_memory() + top * stride + CHUNK + x,
+            stride,
+            place.x + x,
+            above + place.y + y,
+            min(grid.strip_rows, place.rows - warp_y),
+            place.rows - y,
+            column == 0 || pel_lane() == 0,
+            column == lanes - 1 || pel_lane() == WARP - 1};
 }
 
 /* A lane's bytes of one row, and as many again on either side. */
@@ -116,7 +168,8 @@ struct lane_writer {
     uint8_t *at;
     size_t pitch;
     int32_t before, after; /* the row's bytes on each side of `at`, up to two chunks' */
-    bool overlapped, repeats;
+    int32_t rows;
+    bool shifts, is_first, is_last;
 };
 
 PEL_DEVICE lane_writer open_writer(const pel_surface &image, byte_grid grid,
@@ -125,27 +178,65 @@ PEL_DEVICE lane_writer open_writer(const pel_surface &image, byte_grid grid,
             image.pitch,
             min(strip.x, 2 * CHUNK) * element_size,
             min(columns - strip.x, 2 * CHUNK) * element_size,
-            grid.overlapped,
-            grid.overlapped && threadIdx.x % WARP == 0 && strip.x > 0};
+            strip.own_rows,
+            grid.shifts,
+            strip.is_first,
+            strip.is_last};
+}
+
+PEL_DEVICE uint4 chunk_of_previous_lane(uint4 chunk) {
+    return make_uint4(
+        __shfl_up_sync(PEL_FULL_WARP, chunk.x, 1), __shfl_up_sync(PEL_FULL_WARP, chunk.y, 1),
+        __shfl_up_sync(PEL_FULL_WARP, chunk.z, 1), __shfl_up_sync(PEL_FULL_WARP, chunk.w, 1));
+}
+
+PEL_DEVICE void write_overlapped(const lane_writer &writer, uint4 chunk) {
+    const int32_t shift = writer.shifts ? (uintptr_t)writer.at % CHUNK : 0;
+    if (shift)
+        chunk = shift_chunks(chunk_of_previous_lane(chunk), chunk, CHUNK - shift);
+    const int32_t begin = shift - writer.before, end = shift + writer.after;
+    const bool repeats = writer.shifts && writer.is_first && writer.before > 0;
+    if (repeats || end <= 0)
+        return;
+    if (begin <= 0 && end >= CHUNK)
+        *(uint4 *)(writer.at - shift) = chunk;
+    else
+        store_part(writer.at - shift, chunk, begin, end);
+}
+
+/* A first lane stores only its own bytes, and a last one those too that it would have passed on. */
+PEL_DEVICE void write_fitted(const lane_writer &writer, uint4 own) {
+    const int32_t shift = writer.shifts ? (uintptr_t)writer.at % CHUNK : 0;
+    uint4 chunk = own;
+    if (writer.shifts) {
+        const uint4 previous = chunk_of_previous_lane(own);
+        chunk = shift ? shift_chunks(previous, own, CHUNK - shift) : own;
+    }
+    if (writer.rows <= 0)
+        return;
+    uint8_t *at = writer.at - shift;
+    int32_t begin = writer.is_first ? shift : 0, end = shift + min(writer.after, (int32_t)CHUNK);
+    bool has_part = begin > 0 || end < CHUNK;
+    if (!has_part)
+        *(uint4 *)at = chunk;
+    if (writer.is_last && end > CHUNK) {
+        if (has_part)
+            store_part(at, chunk, begin, end);
+        chunk = shift_chunks(own, own, CHUNK - shift);
+        at += CHUNK, begin = 0, end -= CHUNK, has_part = true;
+    }
+    if (has_part && begin < end)
+        store_part(at, chunk, begin, end);
 }
 
 /* Stores a row and moves to the next. The whole warp calls it. */
-PEL_DEVICE void write_chunk(lane_writer &writer, uint4 chunk) {
-    const int32_t shift = writer.overlapped ? (uintptr_t)writer.at % CHUNK : 0;
-    if (shift) {
-        const uint4 previous = make_uint4(
-            __shfl_up_sync(PEL_FULL_WARP, chunk.x, 1), __shfl_up_sync(PEL_FULL_WARP, chunk.y, 1),
-            __shfl_up_sync(PEL_FULL_WARP, chunk.z, 1), __shfl_up_sync(PEL_FULL_WARP, chunk.w, 1));
-        chunk = shift_chunks(previous, chunk, CHUNK - shift);
-    }
-    const int32_t begin = shift - writer.before, end = shift + writer.after;
-    if (!writer.repeats && end > 0) {
-        if (begin <= 0 && end >= CHUNK)
-            *(uint4 *)(writer.at - shift) = chunk;
-        else
-            store_part(writer.at - shift, chunk, begin, end);
-    }
+template <bool FITTED> PEL_DEVICE void write_chunk(lane_writer &writer, uint4 chunk) {
+    if (FITTED)
+        write_fitted(writer, chunk);
+    else
+        write_overlapped(writer, chunk);
     writer.at += writer.pitch;
+    writer.rows--;
 }
 
 #endif

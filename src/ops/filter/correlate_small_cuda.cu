@@ -16,18 +16,18 @@ PEL_DEVICE float value_at(const lane_bytes<LANE> &bytes, int column) {
     return unpack_float(bytes.words[(LANE + column) / 4], 0x7440 + (LANE + column) % 4, 0);
 }
 
-template <int CHANNELS, int RADIUS>
+template <int CHANNELS, int RADIUS, bool FITTED>
 PEL_DEVICE void correlate_small(const byte_job<small_correlation> &tiled, uint32_t block) {
     const auto &[job, grid] = tiled;
     constexpr int SIZE = 2 * RADIUS + 1;
-    const lane_strip strip = load_strip<LANE>(job.window, grid, block, CHANNELS, RADIUS);
+    const lane_strip strip = load_strip<LANE, FITTED>(job.window, grid, block, CHANNELS, RADIUS);
     lane_writer writer =
         open_writer(job.destination, grid, strip, job.window.view.width * CHANNELS, 1);
     float partial[LANE][SIZE - 1] = {}; /* by the kernel's last row that they have had */
 
 #pragma unroll 1
     for (int32_t row = 0; row < strip.rows + SIZE - 1; row++) {
-        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * BYTE_STRIDE<LANE>);
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * strip.stride);
         uint32_t words[LANE / 4];
 #pragma unroll
         for (int i = 0; i < LANE; i++) {
@@ -45,17 +45,19 @@ PEL_DEVICE void correlate_small(const byte_job<small_correlation> &tiled, uint32
             }
         }
         if (row >= SIZE - 1)
-            write_chunk(writer, pel_pack_vector(words));
+            write_chunk<FITTED>(writer, pel_pack_vector(words));
     }
 }
 
 template <int CHANNELS> static pel_status add(pel_jobs *jobs, const small_correlation &job) {
     const bool aligned = rows_aligned(job.destination);
     return job.window.left == 1
-               ? add_byte_tiles<correlate_small<CHANNELS, 1>, LANE>(jobs, job, aligned,
-                                                                    BOUND_BY_ARITHMETIC)
-               : add_byte_tiles<correlate_small<CHANNELS, 2>, LANE>(jobs, job, aligned,
-                                                                    BOUND_BY_ARITHMETIC);
+               ? add_byte_tiles<correlate_small<CHANNELS, 1, false>,
+                                correlate_small<CHANNELS, 1, true>, LANE>(jobs, job, aligned,
+                                                                          BOUND_BY_ARITHMETIC)
+               : add_byte_tiles<correlate_small<CHANNELS, 2, false>,
+                                correlate_small<CHANNELS, 2, true>, LANE>(jobs, job, aligned,
+                                                                          BOUND_BY_ARITHMETIC);
 }
 
 static int32_t radius_of(const pel_window &window) {

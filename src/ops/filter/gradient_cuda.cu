@@ -23,10 +23,10 @@ PEL_DEVICE uint32_t magnitude_pair(uint32_t x, uint32_t y, pel_norm norm) {
     return __byte_perm(halves[0], halves[1], 0x5410);
 }
 
-template <int CHANNELS>
+template <int CHANNELS, bool FITTED>
 PEL_DEVICE void gradient_shorts(const byte_job<pel_gradients> &tiled, uint32_t block) {
     const auto &[job, grid] = tiled;
-    const lane_strip strip = load_strip<LANE>(job.window, grid, block, CHANNELS, 1);
+    const lane_strip strip = load_strip<LANE, FITTED>(job.window, grid, block, CHANNELS, 1);
     const int32_t columns = job.window.view.width * CHANNELS;
     lane_writer x_writer = open_writer(job.x, grid, strip, columns, 2);
     lane_writer y_writer = open_writer(job.y, grid, strip, columns, 2);
@@ -37,7 +37,7 @@ PEL_DEVICE void gradient_shorts(const byte_job<pel_gradients> &tiled, uint32_t b
 
 #pragma unroll 2
     for (int32_t row = 0; row < strip.rows + 2; row++) {
-        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * BYTE_STRIDE<LANE>);
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * strip.stride);
         uint32_t x[PAIRS], y[PAIRS];
 #pragma unroll
         for (int i = 0; i < PAIRS; i++) {
@@ -54,14 +54,14 @@ PEL_DEVICE void gradient_shorts(const byte_job<pel_gradients> &tiled, uint32_t b
         if (row < 2)
             continue;
         if (job.x.data)
-            write_chunk(x_writer, pel_pack_vector(x));
+            write_chunk<FITTED>(x_writer, pel_pack_vector(x));
         if (job.y.data)
-            write_chunk(y_writer, pel_pack_vector(y));
+            write_chunk<FITTED>(y_writer, pel_pack_vector(y));
         if (job.magnitude.data) {
 #pragma unroll
             for (int i = 0; i < PAIRS; i++)
                 x[i] = magnitude_pair(x[i], y[i], job.norm);
-            write_chunk(magnitude_writer, pel_pack_vector(x));
+            write_chunk<FITTED>(magnitude_writer, pel_pack_vector(x));
         }
     }
 }
@@ -101,7 +101,8 @@ PEL_DEVICE void gradient_tile(const float_job<pel_gradients> &tiled, uint32_t bl
 
 template <int CHANNELS> static pel_status add_shorts(pel_jobs *jobs, const pel_gradients &job) {
     const bool aligned = rows_aligned(job.x) && rows_aligned(job.y) && rows_aligned(job.magnitude);
-    return add_byte_tiles<gradient_shorts<CHANNELS>, LANE>(jobs, job, aligned, BOUND_BY_MEMORY);
+    return add_byte_tiles<gradient_shorts<CHANNELS, false>, gradient_shorts<CHANNELS, true>, LANE>(
+        jobs, job, aligned, BOUND_BY_MEMORY);
 }
 
 pel_status pel_gradient_launch(pel_jobs *jobs, void *plan) {

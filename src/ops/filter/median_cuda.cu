@@ -34,16 +34,16 @@ template <int SIZE, typename Value> PEL_DEVICE Value median_of(const Value *line
     return select_lines(copy, SIZE);
 }
 
-template <int CHANNELS>
+template <int CHANNELS, bool FITTED>
 PEL_DEVICE void median_bytes(const byte_job<pel_median> &tiled, uint32_t block) {
     const auto &[job, grid] = tiled;
-    const lane_strip strip = load_strip<LANE>(job.window, grid, block, CHANNELS, 1);
+    const lane_strip strip = load_strip<LANE, FITTED>(job.window, grid, block, CHANNELS, 1);
     lane_writer writer =
         open_writer(job.destination, grid, strip, job.window.view.width * CHANNELS, 1);
     uint32_t lines[PAIRS][9] = {};
 #pragma unroll 3
     for (int32_t row = 0; row < strip.rows + 2; row++) {
-        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * BYTE_STRIDE<LANE>);
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * strip.stride);
         uint32_t medians[PAIRS];
 #pragma unroll
         for (int i = 0; i < PAIRS; i++) {
@@ -52,7 +52,7 @@ PEL_DEVICE void median_bytes(const byte_job<pel_median> &tiled, uint32_t block) 
             medians[i] = median_of<3>(lines[i]);
         }
         if (row >= 2)
-            write_chunk(writer, pack_pairs(medians));
+            write_chunk<FITTED>(writer, pack_pairs(medians));
     }
 }
 
@@ -75,8 +75,8 @@ PEL_DEVICE void median_tile(const float_job<pel_median> &tiled, uint32_t block) 
 }
 
 template <int CHANNELS> static pel_status add_bytes(pel_jobs *jobs, const pel_median &job) {
-    return add_byte_tiles<median_bytes<CHANNELS>, LANE>(jobs, job, rows_aligned(job.destination),
-                                                        BOUND_BY_ARITHMETIC);
+    return add_byte_tiles<median_bytes<CHANNELS, false>, median_bytes<CHANNELS, true>, LANE>(
+        jobs, job, rows_aligned(job.destination), BOUND_BY_ARITHMETIC);
 }
 
 pel_status pel_median_launch(pel_jobs *jobs, void *plan) {

@@ -17,6 +17,7 @@ pel_window pel_window_of(const pel_item *item, const pel_border *border, int32_t
         .left = width / 2,
         .top = height / 2,
         .mode = border->mode,
+        .layers = 1,
     };
     window.origin = pel_image_row(source, -margins.top) -
                     (size_t)margins.left * window.channels * window.element_size;

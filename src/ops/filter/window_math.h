@@ -19,6 +19,7 @@ typedef struct pel_window {
     int32_t width, height; /* of the window */
     int32_t left, top;     /* its pixels before the one being computed */
     pel_border_mode mode;
+    int32_t layers;    /* images that follow each other in memory, here and in the destinations */
     float constant[4]; /* as the type holds it */
 } pel_window;
 

@@ -3,7 +3,7 @@
 
 #include <isopel/pixel.h>
 
-#define MAP_BACK_ENDS .cpu = pel_map_cpu, PEL_LAUNCH(pel_map_launch)
+#define MAP_BACK_ENDS .cpu = pel_map_cpu, PEL_LAUNCH(pel_map_launch), .is_pointwise = true
 
 static pel_map map_of(const pel_item *item, pel_map_kind kind) {
     return (pel_map){.kind = kind,
