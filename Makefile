@@ -25,7 +25,7 @@ define build
 	cmake --build $(BUILD) -j $(JOBS) --target $(2)
 endef
 
-.PHONY: all demo test bench lint install abi-baseline clean
+.PHONY: all demo test bench lint install reference abi-baseline clean
 .NOTPARALLEL:
 
 all:
@@ -55,6 +55,11 @@ lint:
 install:
 	$(call build,build,all)
 	cmake --install $(BUILD) --prefix $(PREFIX)
+
+# Renews docs/reference.md from the operation table.
+reference:
+	$(call build,build,isopel_describe)
+	$(BUILD)/isopel-describe reference >docs/reference.md
 
 # Records what the public interface has gained. It refuses to forget or change anything.
 abi-baseline:

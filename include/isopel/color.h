@@ -16,9 +16,9 @@ typedef struct pel_color_options {
 
 /* Converts from the source's layout to another, keeping size and type.
  *
- * GRAY, GRAY_ALPHA, RGB, BGR, RGBA and BGRA take every type. A new alpha is opaque; an unwanted one
- * is dropped. YCBCR, YCRCB, YUV, HSV and LAB take u8 and f32. Any of these converts to any other,
- * through RGB where neither is RGB; every layout converts to itself, which is a copy.
+ * GRAY, GRAY_ALPHA, RGB, BGR, RGBA and BGRA take u8, u16, s16, f32 and f16. A new alpha is opaque;
+ * an unwanted one is dropped. YCBCR, YCRCB, YUV, HSV and LAB take u8 and f32. Any of these converts
+ * to any other, through RGB where neither is RGB; every layout converts to itself, which is a copy.
  *
  * Works in place where the two layouts have as many channels. */
 PEL_API pel_status pel_convert_color(pel_queue *queue, const pel_image *source,

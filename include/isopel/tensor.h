@@ -80,6 +80,11 @@ PEL_API pel_status pel_tensor_get_placement(int32_t width, int32_t height, pel_r
  * height, width, type and order that it states. Thread-safe. */
 PEL_API pel_status pel_tensor_alloc(pel_queue *queue, pel_tensor *tensor);
 
+/* Writes a view of each sample: for NHWC an image of this layout, and for NCHW its gray planes one
+ * below the other. They serve as sources and destinations of pel_apply(). Thread-safe. */
+PEL_API pel_status pel_tensor_get_samples(const pel_tensor *tensor, pel_layout layout,
+                                          pel_image *samples);
+
 /* As pel_image_free(). */
 PEL_API void pel_tensor_free(pel_tensor *tensor);
 

@@ -75,16 +75,11 @@ pel_layout py_layout(py_call *call, const char *text, const char *name) {
     return py_enum(call, text, name, pel_layout_name);
 }
 
-pel_fit py_fit(py_call *call, const char *text) {
-    static const char *const names[] = {[PEL_FIT_STRETCH] = "stretch",
-                                        [PEL_FIT_CENTER_CROP] = "center-crop",
-                                        [PEL_FIT_LETTERBOX] = "letterbox"};
-    return PY_CHOICE(call, text, "fit", names);
-}
-
-pel_tensor_order py_order(py_call *call, const char *text) {
-    static const char *const names[] = {[PEL_TENSOR_NCHW] = "nchw", [PEL_TENSOR_NHWC] = "nhwc"};
-    return PY_CHOICE(call, text, "order", names);
+unsigned py_tensor_choice(py_call *call, const char *text, const char *name) {
+    const pel_parameter *parameter = pel_operation_find("to_tensor")->parameters;
+    while (strcmp(parameter->name, name) != 0)
+        parameter++;
+    return py_choice(call, text, name, parameter->choices, parameter->choice_count);
 }
 
 bool py_skip_errors(py_call *call, const char *text) {

@@ -147,8 +147,9 @@ unsigned py_enum(py_call *call, const char *text, const char *name,
 
 pel_like py_like(py_call *call, const char *text);
 pel_layout py_layout(py_call *call, const char *text, const char *name);
-pel_fit py_fit(py_call *call, const char *text);
-pel_tensor_order py_order(py_call *call, const char *text);
+
+/* The same for a parameter of to_tensor(), such as "fit". */
+unsigned py_tensor_choice(py_call *call, const char *text, const char *name);
 
 /* Whether `on_error` is "skip" instead of "raise". */
 bool py_skip_errors(py_call *call, const char *text);

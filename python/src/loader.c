@@ -61,11 +61,10 @@ static pel_tensor_options read_tensor(py_call *call, const arguments *given,
                                       const pel_recipe *recipe, pel_layout decoded) {
     const pel_recipe_info info = recipe ? *pel_recipe_get_info(recipe) : (pel_recipe_info){0};
     pel_tensor_options tensor = {.type = py_dtype(call, given->dtype, "dtype"),
-                                 .order = py_order(call, given->order),
-                                 .fit = py_fit(call, given->fit),
+                                 .order = py_tensor_choice(call, given->order, "order"),
+                                 .fit = py_tensor_choice(call, given->fit, "fit"),
                                  .shorter_side = given->shorter_side,
-                                 .filter =
-                                     py_enum(call, given->filter, "filter", pel_resize_filter_name),
+                                 .filter = py_tensor_choice(call, given->filter, "filter"),
                                  .like = py_like(call, given->like),
                                  .antialias = given->antialias};
     if (!info.tensor_type && (!info.width || given->random_crop))

@@ -8,22 +8,14 @@ typedef struct operand {
     pel_image *images;
 } operand;
 
-/* Describes each of a tensor's samples as an image. `layout` is that of an NHWC one's pixels. */
-static void list_samples(const pel_tensor *tensor, pel_layout layout, pel_image *images,
-                         size_t step) {
-    const bool planar = tensor->order == PEL_TENSOR_NCHW;
-    pel_image sample = {.data = tensor->data,
-                        .width = tensor->width,
-                        .height = tensor->height * (planar ? tensor->channels : 1),
-                        .type = tensor->type,
-                        .layout = planar ? PEL_LAYOUT_GRAY : layout,
-                        .memory = tensor->memory,
-                        .device = tensor->device};
-    sample.pitch = pel_image_row_size(&sample);
-    for (size_t i = 0; i < (size_t)tensor->count; i++) {
-        images[i * step] = sample;
-        sample.data = (uint8_t *)sample.data + sample.pitch * (size_t)sample.height;
-    }
+/* `layout` is that of an NHWC tensor's pixels, if it has as many channels. */
+static pel_image *list_samples(py_call *call, const pel_tensor *tensor, pel_layout layout) {
+    pel_image *samples = py_call_alloc(call, (size_t)tensor->count, sizeof *samples);
+    if (pel_layout_channels(layout) != tensor->channels)
+        layout = py_plain_layout(tensor->channels);
+    if (samples)
+        py_call_check(call, pel_tensor_get_samples(tensor, layout, samples));
+    return call->failed ? NULL : samples;
 }
 
 static operand read_operand(py_call *call, PyObject *object, const char *name) {
@@ -37,13 +29,8 @@ static operand read_operand(py_call *call, PyObject *object, const char *name) {
     if (!array || array->elements.axes < PY_MAX_AXES)
         return found;
     const pel_tensor stack = py_describe_tensor(&array->elements, PEL_TENSOR_NHWC);
-    found = (operand){PY_FORM_STACK, (size_t)stack.count,
-                      py_call_alloc(call, (size_t)stack.count, sizeof(pel_image))};
-    if (found.images)
-        list_samples(&stack,
-                     array->sample_layout ? array->sample_layout : py_plain_layout(stack.channels),
-                     found.images, 1);
-    return found;
+    return (operand){PY_FORM_STACK, (size_t)stack.count,
+                     list_samples(call, &stack, array->sample_layout)};
 }
 
 const pel_image *py_batch(py_call *call, PyObject *object, const char *name, size_t *count) {
@@ -228,7 +215,7 @@ static void read_stacked_destinations(py_application *self) {
             call, PyTuple_GetItem(given, (Py_ssize_t)i), "out", order_of(self));
         if (tensor && !tensor->data)
             allocate_tensor(self, tensor, &shapes[i]);
-        if (call->failed)
+        if (!tensor || call->failed)
             return;
         if ((size_t)tensor->count != self->count || tensor->channels > 4) {
             py_call_fail(call, PyExc_ValueError,
@@ -237,12 +224,10 @@ static void read_stacked_destinations(py_application *self) {
                          tensor->count, tensor->channels, self->count);
             return;
         }
-        const pel_layout likely = shapes[i].width ? shapes[i].layout : likely_layout(self, 0);
-        list_samples(tensor,
-                     pel_layout_channels(likely) == tensor->channels
-                         ? likely
-                         : py_plain_layout(tensor->channels),
-                     self->destinations + i, step);
+        const pel_image *samples =
+            list_samples(call, tensor, shapes[i].width ? shapes[i].layout : likely_layout(self, 0));
+        for (size_t item = 0; samples && item < self->count; item++)
+            self->destinations[item * step + i] = samples[item];
     }
 }
 

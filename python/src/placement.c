@@ -22,7 +22,7 @@ static PyObject *tensor_placement(PyObject *module, PyObject *args, PyObject *kw
     pel_rect place = {0};
     py_size(&call, image_size, "image_size", &width, &height);
     py_size(&call, size, "size", &options.width, &options.height);
-    options.fit = py_fit(&call, fit);
+    options.fit = py_tensor_choice(&call, fit, "fit");
     if (!call.failed)
         py_call_check(&call, pel_tensor_get_placement(width, height, &place, &options));
     return py_call_end(

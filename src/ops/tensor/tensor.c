@@ -136,6 +136,12 @@ static pel_status prepare_tensor(tensor_request *request, pel_tensor *tensor) {
 }
 
 pel_status pel_tensor_get_samples(const pel_tensor *tensor, pel_layout layout, pel_image *samples) {
+    if (!tensor || !tensor->data || !samples)
+        return pel_fail(PEL_ERROR_ARGUMENT, "the tensor is NULL or empty, or samples is NULL");
+    if (layout && tensor->order == PEL_TENSOR_NHWC &&
+        pel_layout_channels(layout) != tensor->channels)
+        return pel_fail(PEL_ERROR_ARGUMENT, "the tensor has %d channels, and the layout %d",
+                        tensor->channels, pel_layout_channels(layout));
     pel_image sample;
     PEL_TRY(flat_view(tensor, &sample));
     sample.width = tensor->width;
