@@ -121,6 +121,28 @@ static void each_file_goes_where_it_is_done_sooner(void **state) {
     free_batch(&batch);
 }
 
+/* Either pass may start first. The sequential file with a comment before its end is only found out
+ * while it is staged. */
+static void passes_in_either_order(void **state) {
+    enum { COUNT = 40 };
+    force_route("gpu");
+    pel_queue *queue = create_queue(&(pel_queue_options){.threads = 2});
+    (void)state;
+    for (int place = 0; place < COUNT; place += COUNT - 1) {
+        jpeg_recipe recipes[COUNT];
+        for (int i = 0; i < COUNT; i++)
+            recipes[i] = (jpeg_recipe){20 + i, 20, .seed = (uint32_t)i, .progressive = i == place};
+        sample_batch batch = make_batch(recipes, COUNT);
+        batch.buffers[5].size -= 2;
+        assert_ok(pel_buffer_append(&batch.buffers[5], "\xff\xfe\0\4hi\xff\xd9", 8));
+        batch.files[5] = bytes_of(&batch.buffers[5]);
+        decode_and_check(queue, &batch, PEL_LAYOUT_RGB, 1);
+        assert_int_equal(batch.results[place].route, on_gpu(queue) ? PEL_ROUTE_GPU : PEL_ROUTE_CPU);
+        free_batch(&batch);
+    }
+    pel_queue_destroy(&queue);
+}
+
 /* Every fourth file is left whole. Half the others get a flipped bit, which mostly leaves the
  * markers in order and so reaches the kernels. */
 static void mutations_among_good_files(void **state) {
@@ -165,6 +187,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(large_files),
         cmocka_unit_test(pictures_of_every_kind_are_libjpeg_turbos),
         cmocka_unit_test(each_file_goes_where_it_is_done_sooner),
+        cmocka_unit_test(passes_in_either_order),
         cmocka_unit_test(mutations_among_good_files),
     };
     return RUN_SUITE(tests, argc, argv);

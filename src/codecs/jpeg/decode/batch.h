@@ -147,9 +147,10 @@ void pel_batch_parse_part(void *parsing, size_t task, int worker);
 bool pel_batch_skims(const pel_jpeg_batch *batch, size_t index);
 
 /* routes.c: where a parsed file is decoded. The first also measures it. The second, once all of a
- * progressive pass is parsed, takes from the GPU the files that the host decodes sooner. */
+ * progressive pass is parsed, takes from the GPU the files that the host decodes sooner, and says
+ * whether it has left it any. */
 void pel_file_choose_route(const pel_jpeg_batch *batch, pel_decode_file *file);
-void pel_batch_balance_routes(pel_jpeg_batch *batch);
+bool pel_batch_balance_routes(pel_jpeg_batch *batch);
 
 /* batch_cpu.c: the device phase of the CPU back end. */
 void pel_batch_decode_on_cpu(pel_jpeg_batch *batch, pel_image *images);

@@ -12,6 +12,7 @@ struct pel_jpeg_decoder {
     pel_jpeg_batch batches[PEL_JPEG_MAX_BATCHES];
     int staged, transferred, launched;
     unsigned next_lane;
+    unsigned slow_lanes; /* the first so many have progressive chunks, which others avoid */
     pel_buffer worker_scratch[];
 };
 

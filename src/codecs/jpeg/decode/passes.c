@@ -91,34 +91,67 @@ static void finish_pass(pel_jpeg_batch *batch) {
     pel_batch_tidy(batch);
 }
 
-/* The first three passes are on the GPU together. The fourth repeats what that found damaged. */
+static void deliver_results(const pel_jpeg_batch *later, pel_jpeg_batch *first) {
+    for (size_t i = 0; i < later->count; i++)
+        first->results[later->files[i].item] = later->results[i];
+}
+
+/* Decodes what a finished pass has postponed since it began. */
+static void repeat_files(pel_jpeg_decoder *decoder, pel_jpeg_batch *from, pel_jpeg_batch *batch,
+                         pel_image *images) {
+    pel_batch_pass_on(from, batch, PEL_PASS_FINAL);
+    launch_pass(decoder, batch, images);
+    finish_pass(batch);
+}
+
+/* Judged by a file for each thread, which are parsed first in any case. */
+static bool seems_to_have_progressive_files(pel_jpeg_batch *batch) {
+    pel_batch_parse(batch, PEL_MIN(batch->count, 1));
+    for (size_t i = 0; i < batch->parsed; i++)
+        if (batch->results[i].status == PEL_POSTPONED)
+            return true;
+    return false;
+}
+
+/* The first three passes are on the GPU together. The fourth repeats what they could not finish. */
 static pel_status decode_on_gpu(pel_jpeg_decoder *decoder, pel_image *images) {
     enum { PASSES = 4 };
     _Static_assert(PASSES <= PEL_JPEG_MAX_BATCHES, "each pass has a batch");
     pel_jpeg_batch *first = &decoder->batches[0], *progressive = &decoder->batches[1];
-    pel_jpeg_batch *on_host = &decoder->batches[2], *damaged = &decoder->batches[3];
+    pel_jpeg_batch *on_host = &decoder->batches[2], *repeated = &decoder->batches[3];
     for (int i = 0; i < PASSES; i++)
         PEL_TRY(pel_batch_reserve_chunks(&decoder->batches[i], RING_CHUNKS));
-    decoder->next_lane = 0;
+    decoder->next_lane = decoder->slow_lanes = 0;
     first->pass = PEL_PASS_SEQUENTIAL;
-    launch_pass(decoder, first, images);
+    /* Progressive files take longest, so they go first if that is worth parsing all the others. */
+    const bool progressive_leads = seems_to_have_progressive_files(first);
+    if (progressive_leads)
+        pel_batch_parse(first, first->count);
+    else
+        launch_pass(decoder, first, images);
 
     pel_batch_pass_on(first, progressive, PEL_PASS_PROGRESSIVE);
     pel_batch_parse(progressive, progressive->count);
-    pel_batch_balance_routes(progressive);
+    const bool has_gpu_files = pel_batch_balance_routes(progressive);
     pel_batch_pass_on(progressive, on_host, PEL_PASS_FINAL);
+    if (progressive_leads && !has_gpu_files)
+        launch_pass(decoder, first, images);
+    decoder->next_lane = has_gpu_files ? 0 : decoder->next_lane;
     launch_pass(decoder, progressive, images);
+    decoder->slow_lanes =
+        has_gpu_files ? (unsigned)PEL_MIN(progressive->chunk_count, PEL_LANES / 2) : 0;
+    if (progressive_leads && has_gpu_files)
+        launch_pass(decoder, first, images);
     launch_pass(decoder, on_host, images);
     finish_pass(first);
     finish_pass(on_host);
     finish_pass(progressive);
 
-    pel_batch_pass_on(progressive, damaged, PEL_PASS_FINAL);
-    launch_pass(decoder, damaged, images);
-    finish_pass(damaged);
+    repeat_files(decoder, first, repeated, images);
+    deliver_results(repeated, first);
+    repeat_files(decoder, progressive, repeated, images);
     for (const pel_jpeg_batch *later = progressive; later < first + PASSES; later++)
-        for (size_t i = 0; i < later->count; i++)
-            first->results[later->files[i].item] = later->results[i];
+        deliver_results(later, first);
     return PEL_OK;
 }
 

@@ -118,14 +118,14 @@ static size_t count_for_host(const pel_jpeg_batch *batch, size_t count) {
     }
 }
 
-void pel_batch_balance_routes(pel_jpeg_batch *batch) {
+bool pel_batch_balance_routes(pel_jpeg_batch *batch) {
     size_t count = 0;
     for (size_t i = 0; i < batch->count; i++)
         if (batch->results[i].status >= 0 && batch->files[i].route == PEL_ROUTE_GPU &&
             batch->files[i].gpu_time > 0)
             batch->order[count++] = &batch->files[i];
     if (count == 0)
-        return;
+        return false;
     qsort(batch->order, count, sizeof *batch->order, slower_on_gpu_first);
     const size_t for_host = count_for_host(batch, count);
     for (size_t i = 0; i < for_host; i++) {
@@ -137,4 +137,5 @@ void pel_batch_balance_routes(pel_jpeg_batch *batch) {
     for (size_t i = 0; for_host < count && i < batch->count; i++)
         if (batch->files[i].route != PEL_ROUTE_GPU)
             pel_batch_report(batch, i, PEL_POSTPONED);
+    return for_host < count;
 }
