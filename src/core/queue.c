@@ -110,9 +110,8 @@ pel_status pel_device_check(int device) {
 }
 
 pel_status pel_queue_lane(pel_queue *queue, int index, pel_queue **lane) {
-    const pel_queue_options options = {.threads = 1,
-                                       .batch_memory = queue->batch_memory / PEL_LANES,
-                                       .cache_memory = queue->batch_memory / PEL_LANES};
+    const size_t share = queue->batch_memory / (index < PEL_LANES ? PEL_LANES : PEL_SIDE_LANES);
+    const pel_queue_options options = {.threads = 1, .batch_memory = share, .cache_memory = share};
     if (!queue->lanes[index]) {
         PEL_TRY(create_on(&queue->lanes[index], &queue->gpu, &options));
         queue->lanes[index]->parent = queue;
@@ -180,7 +179,7 @@ void pel_queue_destroy(pel_queue **queue) {
     if (self->fork_generation != pel_fork_generation())
         return; /* its threads and its GPU belong to the parent */
     (void)settle(self);
-    for (int i = 0; i < PEL_LANES; i++)
+    for (int i = 0; i < PEL_ALL_LANES; i++)
         pel_queue_destroy(&self->lanes[i]);
     pel_workers_destroy(&self->workers);
     for (size_t i = 0; i < PEL_COUNT(self->pools); i++)
@@ -196,7 +195,7 @@ void pel_queue_destroy(pel_queue **queue) {
 pel_status pel_queue_trim(pel_queue *queue) {
     PEL_TRY(pel_queue_check(queue));
     PEL_TRY(settle(queue));
-    for (int i = 0; i < PEL_LANES; i++)
+    for (int i = 0; i < PEL_ALL_LANES; i++)
         if (queue->lanes[i])
             PEL_TRY(pel_queue_trim(queue->lanes[i]));
     for (size_t i = 0; i < PEL_COUNT(queue->pools); i++)
@@ -233,7 +232,7 @@ pel_status pel_queue_get_usage(pel_queue *queue, pel_memory_usage *usage) {
         return pel_fail(PEL_ERROR_ARGUMENT, "usage is NULL");
     *usage = (pel_memory_usage){0};
     add_usage(queue, usage);
-    for (int i = 0; i < PEL_LANES; i++)
+    for (int i = 0; i < PEL_ALL_LANES; i++)
         if (queue->lanes[i])
             add_usage(queue->lanes[i], usage);
     return PEL_OK;

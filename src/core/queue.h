@@ -6,7 +6,9 @@
 
 PEL_BEGIN_DECLS
 
-enum { PEL_LANES = 4 };
+/* Side lanes come after the others. They serve work that runs beside that of the others, and whose
+ * chains of kernels are so long that more of them must overlap. */
+enum { PEL_LANES = 4, PEL_SIDE_LANES = 7, PEL_ALL_LANES = PEL_LANES + PEL_SIDE_LANES };
 
 /* State that a module keeps with a queue between calls. */
 typedef enum pel_attachment_slot {
@@ -34,7 +36,7 @@ struct pel_queue {
     size_t batch_memory;
     unsigned fork_generation;
     pel_pool *pools[PEL_MEMORY_DEVICE + 1]; /* by pel_memory */
-    pel_queue *lanes[PEL_LANES];
+    pel_queue *lanes[PEL_ALL_LANES];
     pel_queue *parent; /* of a lane */
     pel_attachment attachments[PEL_ATTACHMENT_COUNT];
     bool (*interrupt_wanted)(void *context);

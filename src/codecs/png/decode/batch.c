@@ -10,6 +10,9 @@
 /* These keep the kernels' positions within 32 bits, and their sums within 64. */
 enum { MAX_FILE_SIZE = 250 << 20, MAX_INFLATED_SIZE = 1 << 30, MAX_ROW_SIZE = 1 << 24 };
 
+/* A file's working memory is about five times its inflated size. */
+enum { INFLATED_SIZES_IN_GPU_MEMORY = 16 };
+
 /* Each row is a step behind the one above, so the host is quicker with very many short ones. */
 enum { MANY_ROWS = 1 << 15, SHORT_ROW_SIZE = 256 };
 
@@ -20,8 +23,9 @@ enum { MAX_ROUND_SIZE = 192 << 20, ROUNDS_IN_BATCH_MEMORY = 4 };
  * with the kernels. The first are smaller, so that the bus has work early. */
 enum { FIRST_GROUP_SIZE = 2 << 20, GROUP_SIZE = 10 << 20, GROUPS_IN_BATCH_MEMORY = 8 };
 
-/* Cutting a file into stretches costs a pass over it, so it is cut only to give the GPU work. */
-enum { LEAST_STRETCH_SIZE = 64 << 10, MOST_STRETCH_SIZE = 1 << 20, STRETCHES_PER_PROCESSOR = 1 };
+/* Cutting a file into stretches costs a pass over it, and shortens its group's chain of kernels.
+ * Several groups share a round, and each should have a stretch for every multiprocessor. */
+enum { LEAST_STRETCH_SIZE = 64 << 10, MOST_STRETCH_SIZE = 1 << 20, STRETCHES_PER_PROCESSOR = 8 };
 
 enum { FILES_PER_SURVEY_TASK = 4 };
 
@@ -33,8 +37,8 @@ typedef struct batch_round {
     pel_png_group *groups;
     pel_png_piece **pieces;
     size_t count, group_count, piece_count, launched;
-    void *judged[PEL_LANES];
-    pel_queue *lanes[PEL_LANES]; /* those in use */
+    void *judged[PEL_SIDE_LANES];
+    pel_queue *lanes[PEL_SIDE_LANES]; /* those in use */
 } batch_round;
 
 bool pel_png_gpu_takes(const pel_queue *queue, const pel_decode_item *item) {
@@ -46,8 +50,8 @@ bool pel_png_gpu_takes(const pel_queue *queue, const pel_decode_item *item) {
     const size_t width = (size_t)plan.header.width, height = (size_t)plan.header.height;
     const size_t row_size = pel_png_row_size(&plan, width), size = (row_size + 1) * height;
     return !plan.header.interlaced && !plan.gamma.value && row_size < MAX_ROW_SIZE &&
-           size <= MAX_INFLATED_SIZE && width * height <= INT32_MAX &&
-           size / PEL_DEFLATE_MAX_RATIO <= item->file->size &&
+           size <= MAX_INFLATED_SIZE && size <= queue->gpu.memory / INFLATED_SIZES_IN_GPU_MEMORY &&
+           width * height <= INT32_MAX && size / PEL_DEFLATE_MAX_RATIO <= item->file->size &&
            (height < MANY_ROWS || row_size > SHORT_ROW_SIZE);
 }
 
@@ -140,15 +144,14 @@ static pel_status form_groups(batch_round *work) {
     return PEL_OK;
 }
 
-/* JPEG's decoder takes the lanes from the first on, so this one starts at the last. */
 static pel_status launch_on_lane(batch_round *work, const pel_png_group *group) {
     PEL_TRY(pel_queue_check_interrupt(work->queue));
     /* Pictures too large for a lane's share of batch_memory take turns on one lane. */
-    const bool oversized = total_of(group->memory) > work->queue->batch_memory / PEL_LANES;
-    const int index = PEL_LANES - 1 - (oversized ? 0 : (int)(work->launched % PEL_LANES));
+    const bool oversized = total_of(group->memory) > work->queue->batch_memory / PEL_SIDE_LANES;
+    const int index = oversized ? 0 : (int)(work->launched % PEL_SIDE_LANES);
     if (!work->judged[index])
         PEL_TRY(pel_gpu_event_create(&work->queue->gpu, &work->judged[index]));
-    PEL_TRY(pel_queue_lane(work->queue, index, &work->lanes[index]));
+    PEL_TRY(pel_queue_lane(work->queue, PEL_LANES + index, &work->lanes[index]));
     return pel_png_launch_group(work->queue, work->lanes[index], work->judged[index], group);
 }
 
@@ -183,10 +186,10 @@ static pel_status start_round(batch_round *work, pel_decode_item **items) {
 static pel_status join_lanes(const batch_round *work) {
     pel_queue *queue = work->queue;
     pel_status status = PEL_OK;
-    for (int i = 0; i < PEL_LANES; i++)
+    for (int i = 0; i < PEL_SIDE_LANES; i++)
         if (work->lanes[i] && pel_queue_after_stream(queue, work->lanes[i]->stream) < 0)
             (void)pel_queue_wait(work->lanes[i]);
-    for (int i = 0; i < PEL_LANES; i++)
+    for (int i = 0; i < PEL_SIDE_LANES; i++)
         if (work->judged[i]) {
             const pel_status waited = pel_gpu_event_wait(&queue->gpu, work->judged[i]);
             status = waited < 0 ? waited : status;
