@@ -3,6 +3,9 @@
 
 enum { ALIGNMENT = 128 };
 
+/* Kernels read a word past the literals and past the rows. */
+enum { READ_AHEAD = 4 };
+
 /* A stretch's marks may lead back through all the earlier ones, so a file has only so many. */
 enum { MAX_STRETCHES = 64 };
 
@@ -37,15 +40,15 @@ static void place_arrays(pel_png_job *job, arena *uploaded, arena *zeroed, arena
     job->open_matches = take(zeroed, size / PEL_PNG_WARP_SIZE * sizeof *job->open_matches);
     job->last_rows =
         take(zeroed, upper_bands * PEL_CEIL_DIV(job->row_size, 4) * sizeof *job->last_rows);
+    job->literals = job->rows =
+        take(zeroed, PEL_MAX(size, (size_t)job->pitch * job->height) + READ_AHEAD);
 
     const size_t segments = job->segment_capacity;
     job->headers = take(scratch, (job->cells + job->spare_headers) * sizeof *job->headers);
     job->segments = take(scratch, segments * sizeof *job->segments);
     job->parts = take(scratch, segments * PEL_PNG_WALKERS * sizeof *job->parts);
     job->marked = take(scratch, (size - PEL_MIN(size, job->stretch_size)) * sizeof *job->marked);
-    job->literals = job->rows =
-        take(scratch, PEL_MAX(size, (size_t)job->pitch * job->height) + PEL_PNG_MARGIN);
-    job->filtered = take(scratch, size + PEL_PNG_MARGIN);
+    job->filtered = take(scratch, size);
 }
 
 pel_png_memory pel_png_measure(pel_png_file *file, size_t stretch_size) {

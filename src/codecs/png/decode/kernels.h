@@ -23,7 +23,6 @@ enum {
     /* Of the inflated bytes. A thread block resolves the matches of a stretch, tile after tile. */
     PEL_PNG_WARP_SIZE = 256, /* a warp's share of a tile */
     PEL_PNG_TILE_SIZE = 4096,
-    PEL_PNG_MARGIN = 128, /* may be read on either side */
 
     /* Of the picture. */
     PEL_PNG_BAND_ROWS = 32,
@@ -57,8 +56,8 @@ typedef struct pel_png_segment {
     uint32_t start, limit; /* it has the symbols that start between these, up to the block's end */
     uint32_t entry, exit;  /* its first symbol, and what follows its last */
     uint32_t size, offset; /* of its inflated bytes; PEL_PNG_UNUSED if it was a wrong guess */
-    uint16_t walkers;      /* the threads that have symbols */
-    uint8_t outcome;
+    uint32_t walkers;      /* the threads that have symbols */
+    uint16_t outcome;
     bool is_last, joins_fixed;
 } pel_png_segment;
 
@@ -90,11 +89,11 @@ typedef struct pel_png_job {
     uint32_t *match_starts; /* a bit for each inflated byte */
     uint32_t *open_matches; /* for each PEL_PNG_WARP_SIZE bytes, the match that runs into them */
     uint64_t *last_rows;    /* of each band: words of pixels, with a flag that they have come */
+    uint8_t *literals;      /* the inflated bytes, with each match described in its first three */
 
     pel_png_block_header *headers; /* those of the cells, and then the spare ones */
     pel_png_segment *segments;
     pel_png_part *parts; /* PEL_PNG_WALKERS for each segment */
-    uint8_t *literals;   /* the inflated bytes, with each match described in its first three */
     uint16_t *marked;    /* from the second stretch on: a byte, or a place in the window before */
     uint8_t *filtered;   /* the inflated bytes */
     uint8_t *rows;       /* unfiltered, in the memory of `literals`; see pel_png_row_offset() */

@@ -191,11 +191,11 @@ static __global__ void __launch_bounds__(FILLERS) fill_in_marks(pel_png_jobs all
         *(uint2 *)(window + place) = trace_window(job, share.block, place);
     __syncthreads();
     const uint32_t begin = share.block * job.stretch_size;
-    const uint32_t size = min(job.stretch_size, job.inflated_size - begin);
+    const uint32_t size = min(job.stretch_size, PEL_ROUND_UP(job.inflated_size, 16) - begin);
     const uint4 *marked = (const uint4 *)(job.marked + (begin - job.stretch_size));
     uint2 *filtered = (uint2 *)(job.filtered + begin);
 #pragma unroll 4
-    for (uint32_t at = threadIdx.x; at < PEL_CEIL_DIV(size, OWN); at += FILLERS) {
+    for (uint32_t at = threadIdx.x; at < size / OWN; at += FILLERS) {
         const uint4 halves = __ldg(marked + at);
         const uint32_t pairs[] = {halves.x, halves.y, halves.z, halves.w};
         own_values own;

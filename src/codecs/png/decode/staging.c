@@ -74,10 +74,11 @@ void pel_png_stage(pel_png_piece *piece) {
         piece->checksum = libdeflate_crc32(0, chunk.data + piece->skipped, piece->size);
     }
     for (size_t i = 0; i < piece->chunks; i++) {
+        if (i > 0 && !pel_png_next_chunk(*file->item->file, &chunk))
+            break;
         piece->is_damaged |= !pel_png_is_intact(&chunk);
         copy_for_upload(to, chunk.data, chunk.size);
         to += chunk.size;
-        pel_png_next_chunk(*file->item->file, &chunk);
     }
     if (piece == file->pieces) {
         const size_t end = pel_png_palette_offset(&file->job);

@@ -10,6 +10,14 @@
 /* What a lane loads and stores at once: whole steps of any size, in whole vectors. */
 enum { RUN = 48, RUN_WORDS = RUN / 4, RUN_VECTORS = RUN / 16 };
 
+/* The size of a row below the picture, which no vector meets. */
+enum { NO_ROW = -15 };
+
+/* Whether the vector from byte `x` on has any byte of a row of this size. */
+PEL_DEVICE bool meets_row(int x, int size) {
+    return (uint32_t)(x + 15) < (uint32_t)(size + 15);
+}
+
 /* Reads a row's bytes, which lie at any address, a run ahead of their use. */
 struct row_reader {
     const uint4 *vectors;
@@ -20,9 +28,9 @@ struct row_reader {
     /* `x` is the run's first byte within the row, and may lie before it. */
     __device__ __forceinline__ void fetch(int x) {
         held[0] = held[RUN_VECTORS];
-        if (x > -2 * RUN && x < size)
 #pragma unroll
-            for (int i = 1; i <= RUN_VECTORS; i++)
+        for (int i = 1; i <= RUN_VECTORS; i++)
+            if (meets_row(x - (int)skew + 16 * i, size))
                 held[i] = __ldg(vectors + i);
         vectors += RUN_VECTORS;
     }
@@ -130,7 +138,7 @@ PEL_DEVICE void unfilter_band(const pel_png_job &job, uint32_t band, uint32_t ty
     constexpr int STEP = row_filter<PIXEL>::STEP;
     const uint32_t lane = threadIdx.x, y = band * PEL_PNG_BAND_ROWS + lane;
     const bool has_row = y < job.height;
-    const int row_size = (int)job.row_size, size = has_row ? row_size : -RUN * 32;
+    const int row_size = (int)job.row_size, size = has_row ? row_size : NO_ROW;
     const int row_start = has_row ? (int)y * (row_size + 1) + 1 : 0;
     int x = -STEP * (int)lane;
 
@@ -165,7 +173,7 @@ PEL_DEVICE void unfilter_band(const pel_png_job &job, uint32_t band, uint32_t ty
                     last_row[x / 4 + i] = 1ull << 32 | run[i];
 #pragma unroll
         for (int i = 0; i < RUN_VECTORS; i++)
-            if (x + 16 * i > -16 && x + 16 * i < size)
+            if (meets_row(x + 16 * i, size))
                 *(uint4 *)(row + x + 16 * i) =
                     make_uint4(run[4 * i], run[4 * i + 1], run[4 * i + 2], run[4 * i + 3]);
     }

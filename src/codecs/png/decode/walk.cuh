@@ -203,7 +203,7 @@ static __device__ void measure_segment(const pel_png_job &job, pel_png_segment &
     segment.entry = origin + first_entry;
     segment.exit = origin + exits[0];
     segment.size = sizes.total;
-    segment.walkers = (uint16_t)(last + 1);
+    segment.walkers = last + 1;
     segment.outcome = last_summary.outcome;
 }
 
