@@ -1,12 +1,10 @@
 /* Joins a file's IDAT chunks in pinned memory, and verifies their checksums on the way. */
 #include "codecs/arrange.h"
 #include "codecs/png/decode/batch.h"
+#include "core/streaming.h"
 
 #include <libdeflate.h>
 #include <zlib.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 static void add_piece(pel_png_file *file, pel_png_piece piece) {
     piece.file = file;
@@ -48,19 +46,6 @@ void pel_png_survey(pel_png_file *file) {
     } while (pel_png_next_pixels(*item->file, &chunk));
 }
 
-/* Writing past the caches spares reading the memory first. */
-static void copy_for_upload(uint8_t *to, const uint8_t *from, size_t size) {
-    size_t done = 0;
-#ifdef __SSE2__
-    enum { LINE = 64 };
-    done = PEL_MIN(-(uintptr_t)to % LINE, size);
-    memcpy(to, from, done);
-    for (const size_t end = done + (size - done) / LINE * LINE; done < end; done += 16)
-        _mm_stream_si128((__m128i *)(to + done), _mm_loadu_si128((const __m128i *)(from + done)));
-#endif
-    memcpy(to + done, from + done, size - done);
-}
-
 static uint8_t *staged_stream(const pel_png_file *file) {
     return file->group->staging + file->start.uploaded;
 }
@@ -70,15 +55,14 @@ void pel_png_stage(pel_png_piece *piece) {
     uint8_t *stream = staged_stream(file), *to = stream + piece->offset;
     pel_png_chunk chunk = piece->chunk;
     if (piece->is_slice) {
-        copy_for_upload(to, chunk.data + piece->skipped, piece->size);
+        pel_stream_bytes(to, chunk.data + piece->skipped, piece->size);
         piece->checksum = libdeflate_crc32(0, chunk.data + piece->skipped, piece->size);
     }
-    for (size_t i = 0; i < piece->chunks; i++) {
-        if (i > 0 && !pel_png_next_chunk(*file->item->file, &chunk))
-            break;
+    for (size_t i = 0; i < piece->chunks && pel_png_chunk_is(&chunk, "IDAT"); i++) {
         piece->is_damaged |= !pel_png_is_intact(&chunk);
-        copy_for_upload(to, chunk.data, chunk.size);
+        pel_stream_bytes(to, chunk.data, chunk.size);
         to += chunk.size;
+        pel_png_next_chunk(*file->item->file, &chunk);
     }
     if (piece == file->pieces) {
         const size_t end = pel_png_palette_offset(&file->job);
@@ -86,9 +70,7 @@ void pel_png_stage(pel_png_piece *piece) {
         if (file->plan.format.is_indexed)
             pel_png_fill_palette(&file->plan.header, (uint32_t *)(stream + end));
     }
-#ifdef __SSE2__
-    _mm_sfence();
-#endif
+    pel_finish_streaming();
 }
 
 /* Deflate, a window of at most 32 KiB, no preset dictionary, and the check bits. */
