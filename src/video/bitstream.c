@@ -167,8 +167,54 @@ static void parse_slices(pel_bitstream *bitstream, const AVPacket *packet,
     }
 }
 
+/* The picture's type follows its size, unless the size announces the extended header. */
+static bool is_h263_intra(const AVPacket *packet) {
+    enum { START_CODE = 0x20, EXTENDED = 7, ALL_FIELDS = 1 };
+    const uint64_t bits = AV_RB64(packet->data); /* packets are padded */
+    if (bits >> 42 != START_CODE)
+        return false;
+    if ((bits >> 26 & 7) != EXTENDED)
+        return (bits >> 25 & 1) == 0;
+    return (bits >> 23 & 7) == ALL_FIELDS && (bits >> 2 & 7) == 0;
+}
+
+/* Whether the packet paints every block of 4 x 4 pixels, and skips none. */
+static bool is_rpza_intra(const AVCodecContext *context, const AVPacket *packet) {
+    enum { HEADER_SIZE = 4, ONE_COLOR = 0xa0, FOUR_COLORS = 0xc0 };
+    int64_t blocks = ((int64_t)context->width + 3) / 4 * (((int64_t)context->height + 3) / 4);
+    for (int64_t at = HEADER_SIZE; blocks > 0 && at < packet->size;) {
+        const int code = packet->data[at], count = (code & 31) + 1;
+        if (code < 0x80) { /* one block, of four colours or of sixteen */
+            at += packet->data[at + 2] & 0x80 ? 8 : 32;
+            blocks--;
+        } else if ((code & 0xe0) == ONE_COLOR || (code & 0xe0) == FOUR_COLORS) {
+            at += (code & 0xe0) == ONE_COLOR ? 3 : 5 + 4 * count;
+            blocks -= count;
+        } else {
+            return false;
+        }
+    }
+    return blocks <= 0;
+}
+
+/* FFmpeg calls every picture of these codecs a keyframe, in some containers or in all. */
+static bool belies_keyframe_flag(const pel_bitstream *bitstream, const AVPacket *packet) {
+    switch (bitstream->codec) {
+    case AV_CODEC_ID_H261:
+        return true; /* only its macroblocks have a type */
+    case AV_CODEC_ID_H263:
+    case AV_CODEC_ID_H263P:
+        return !is_h263_intra(packet);
+    case AV_CODEC_ID_RPZA:
+        return !is_rpza_intra(bitstream->context, packet);
+    default:
+        return false;
+    }
+}
+
 pel_coded_picture pel_bitstream_parse(pel_bitstream *bitstream, const AVPacket *packet) {
-    const bool flagged = packet->flags & AV_PKT_FLAG_KEY;
+    const bool flagged =
+        packet->flags & AV_PKT_FLAG_KEY && !belies_keyframe_flag(bitstream, packet);
     pel_coded_picture picture = {.present = true, .entry = flagged, .intra = flagged};
     AVCodecParserContext *parser = bitstream->parser;
     if (!parser)

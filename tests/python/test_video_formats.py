@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import assert_same, emulated
-from videos import CLIPS, ffmpeg, needs_ffmpeg, needs_video, plane_bytes
+from videos import CLIPS, encode, ffmpeg, needs_ffmpeg, needs_video, plane_bytes
 
 import isopel
 
@@ -77,6 +77,20 @@ def test_mpeg2_differs_only_by_rounding(name, device):
 def test_software_is_the_installed_ffmpegs(name, recipe, tmp_path):
     ffmpeg(f"-f lavfi -i testsrc2=size=160x144 -frames:v {FRAMES} {recipe} {tmp_path / name}")
     check_against_ffmpeg(tmp_path / name, FRAMES)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("container", ["avi", "mkv", "mov"])
+def test_false_keyframe_flags_do_not_mislead_a_seek(container, tmp_path):
+    recipes = {f"{c}.{container}": f"-c:v {c} -g 4" for c in ("h261", "h263", "rpza")}
+    if container != "mov":
+        recipes[f"h263p.{container}"] = "-c:v h263p -g 4"
+    encode(tmp_path, recipes, "testsrc2=size=176x144", frames=10)
+    for name in recipes:
+        video = isopel.Video(tmp_path / name, device="cpu", strict=True)
+        frames = list(video)
+        assert len(frames) == 10
+        assert_same(list(video[::-1]), np.array(frames[::-1]))
 
 
 def test_rgb_coded_video(device):
