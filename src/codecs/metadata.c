@@ -66,7 +66,7 @@ pel_status pel_splice(pel_buffer *file, size_t offset, size_t removed, const pel
     return PEL_OK;
 }
 
-static bool is_for_other_colors(pel_bytes profile, pel_layout layout) {
+bool pel_is_for_other_colors(pel_bytes profile, pel_layout layout) {
     const char *space = pel_layout_channels(layout) < 3 ? "GRAY" : "RGB ";
     return pel_is_icc_profile(profile) &&
            !pel_has_signature(profile, ICC_SPACE, (pel_bytes){space, 4});
@@ -103,7 +103,7 @@ pel_status pel_add_metadata(pel_buffer *file, const pel_metadata *metadata) {
     PEL_TRY(pel_find_codec(pel_buffer_bytes(file), &codec));
     PEL_TRY(pel_read_header(codec, pel_buffer_bytes(file), false, &header));
     const bool misfit =
-        is_for_other_colors(pel_buffer_bytes(&metadata->icc_profile), header.info.layout);
+        pel_is_for_other_colors(pel_buffer_bytes(&metadata->icc_profile), header.info.layout);
     const bool foreign = metadata->format != codec->format;
     pel_metadata left = *metadata;
     if (misfit)

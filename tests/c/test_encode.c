@@ -259,6 +259,26 @@ static void more_images_than_a_part_holds_match(void **state) {
     destroy_batch(*state, work);
 }
 
+static void a_profile_for_other_colors_is_left_out(void **state) {
+    uint8_t profile[132] = {[3] = sizeof profile};
+    memcpy(profile + 12, "mntrRGB XYZ ", sizeof "mntrRGB XYZ ");
+    memcpy(profile + 36, "acsp", sizeof "acsp");
+    uint64_t seed = 9;
+    batch *work = create_batch();
+    add(work, paint(*state, &seed, SMOOTH, 20, 20, PEL_LAYOUT_BGR));
+    add(work, paint(*state, &seed, SMOOTH, 20, 20, PEL_LAYOUT_GRAY));
+    const pel_encode_options options = {.icc_profile = {profile, sizeof profile}};
+    assert_int_equal(pel_jpeg_encode(*state, work->images, 2, work->files, work->results, &options),
+                     PEL_WARNING);
+    for (size_t i = 0; i < 2; i++) {
+        pel_jpeg_info info;
+        assert_ok(pel_jpeg_get_info((pel_bytes){work->files[i].data, work->files[i].size}, &info));
+        assert_int_equal(info.icc_profile_size, i ? 0 : sizeof profile);
+        assert_int_equal(work->results[i].status, i ? PEL_WARNING : PEL_OK);
+    }
+    destroy_batch(*state, work);
+}
+
 static void profiles_are_embedded_in_pieces(void **state) {
     static const size_t sizes[] = {1, 3144, 65519, 65520, 200000};
     uint64_t seed = 9;
@@ -363,6 +383,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_longest_sides_match),
         cmocka_unit_test(random_batches_match),
         cmocka_unit_test(more_images_than_a_part_holds_match),
+        cmocka_unit_test(a_profile_for_other_colors_is_left_out),
         cmocka_unit_test(profiles_are_embedded_in_pieces),
         cmocka_unit_test(memory_is_bounded_and_then_steady),
         cmocka_unit_test(a_bad_image_costs_no_other),

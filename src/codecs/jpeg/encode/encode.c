@@ -1,6 +1,7 @@
 /* pel_jpeg_encode(): checks the arguments once and picks the back end. */
 #include "codecs/jpeg/encode/encode.h"
 
+#include "codecs/metadata.h"
 #include "core/image.h"
 #include "core/result.h"
 
@@ -117,6 +118,10 @@ pel_status pel_jpeg_encode(pel_queue *queue, const pel_image *images, size_t cou
         return pel_results_fail(results, count, checked);
     if (!count)
         return PEL_OK;
+    /* The encoders give all files the profile. The general call decides for each, and warns. */
+    for (size_t i = 0; i < count; i++)
+        if (pel_is_for_other_colors(batch.options.icc_profile, images[i].layout))
+            return pel_encode_batch(queue, images, count, files, results, &batch.options);
 
     pel_block *own_results = NULL;
     if (!results) {
