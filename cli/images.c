@@ -97,17 +97,32 @@ static size_t estimate_cost(const worker *self, const job *next, const pel_file_
     return PEL_MIN(forecast.peak_pixels, limit) * ELEMENTS_PER_PIXEL * pel_type_size(info->type);
 }
 
+/* A palette's indices may be labels, and inks cannot be told from RGB again. */
+static pel_status check_replaceable(const arguments *args, const pel_file_info *info,
+                                    int64_t frames) {
+    if (frames > 1)
+        return pel_fail(PEL_ERROR_UNSUPPORTED,
+                        "left as it is, because it has %" PRId64
+                        " frames or pages, and all but the first would be lost",
+                        frames);
+    const bool has_inks = info->layout == PEL_LAYOUT_CMYK || info->layout == PEL_LAYOUT_YCCK;
+    if (args->decode.layout != PEL_LAYOUT_DEFAULT || !(info->has_palette || has_inks))
+        return PEL_OK;
+    return pel_fail(PEL_ERROR_UNSUPPORTED,
+                    "left as it is, because its %s would be lost: choose another output, or add %s",
+                    has_inks ? "CMYK inks" : "palette and indices",
+                    pel_has_alpha(info->layout) ? "--format rgba --alpha weighted before the steps"
+                                                : "--format rgb");
+}
+
 static pel_status read_input(worker *self, const job *next) {
     const size_t i = self->count;
     PEL_TRY(pel_read_image_file(next->input, &self->contents[i], &self->decoding));
     self->files[i] = (pel_bytes){self->contents[i].data, self->contents[i].size};
     PEL_TRY(pel_get_info(self->files[i], &self->infos[i]));
     PEL_TRY(pel_count_frames(self->files[i], &self->frames[i]));
-    if (next->replaces_input && self->frames[i] > 1)
-        return pel_fail(PEL_ERROR_UNSUPPORTED,
-                        "left as it is, because it has %" PRId64
-                        " frames or pages, and all but the first would be lost",
-                        self->frames[i]);
+    if (next->replaces_input)
+        PEL_TRY(check_replaceable(self->shared->args, &self->infos[i], self->frames[i]));
     self->jobs[i] = next;
     self->costs[i] = estimate_cost(self, next, &self->infos[i]);
     self->count++;

@@ -25,7 +25,8 @@ typedef struct pel_file_info {
     int32_t upright_orientation; /* the one that the option `upright` applies */
     /* White, where samples decoded like OpenCV stop short of their type's range. Else 0. */
     int32_t maximum;
-    uint64_t reserved[5];
+    bool has_palette; /* the file holds indices, which decoding turns into colours */
+    uint64_t reserved[4];
 } pel_file_info;
 
 typedef struct pel_format_info {

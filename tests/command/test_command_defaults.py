@@ -164,6 +164,12 @@ def test_a_pnms_maximum_is_white_in_every_picture(cpu, maximum, plain):
     assert_same(pixels_of("mask.png"), np.load("mask.npy"))
 
 
+def test_a_pnms_maximum_lasts_as_long_as_its_type(cpu):
+    Path("a.pgm").write_bytes(pnm_file(np.array([[[0], [400], [1023]]]), 1023))
+    cpu("a.pgm", "--type", "u8:scale=0.25", "-o", "b.png")
+    assert_same(pixels_of("b.png").ravel(), np.uint8([0, 100, 255]))
+
+
 def test_native_ycbcr_becomes_rgb_in_a_picture(cpu, rng):
     Path("a.jpg").write_bytes(pillow_file(photo(rng), "JPEG"))
     cpu("a.jpg", "--format", "native", "-o", "a.png")
@@ -193,6 +199,7 @@ def several_frames(rng):
     return {
         "animated.png": pillow_file(frames[0], "PNG", **more),
         "with-cover.png": pillow_file(frames[0], "PNG", default_image=True, **more),
+        "stream.png": png_file(photo(rng)) * 3,
         "raw-mjpeg.jpg": (jpeg + b"\0\0") * 3,
         "stereo.jpg": pillow_file(frames[0], "MPO", **more),
         "motion.jpg": jpeg * 2 + b"\0\0\0\x18ftypmp42",
@@ -339,6 +346,18 @@ def test_in_place_leaves_what_it_would_harm(cpu, rng):
     assert harmed.items() < read_folder("in").items()
     assert_same(pixels_of("in/misnamed.jpg"), pixels[::-1])
     assert_same(np.load("in/z.npy"), pixels[::-1])
+
+
+def test_in_place_gives_up_a_palette_or_inks_only_on_request(cpu, rng):
+    Path("in").mkdir()
+    picture = Image.fromarray(photo(rng))
+    picture.quantize(12).save("in/labels.png")
+    picture.convert("CMYK").save("in/print.jpg")
+    before = read_folder("in")
+    assert cpu("in", "--flip", "v", "--in-place", status=1).stderr.count("--format rgb") == 2
+    assert read_folder("in") == before
+    cpu("in", "--flip", "v", "--in-place", "--format", "rgb")
+    assert [Image.open(f"in/{name}").mode for name in before] == ["RGB", "RGB"]
 
 
 def test_a_dangling_link_is_followed(cpu, rng):

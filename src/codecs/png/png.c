@@ -23,6 +23,7 @@ static pel_status read_header(pel_bytes file, pel_file_header *header) {
         pel_stored_layout((png.color_type & PEL_PNG_COLOR ? 3 : 1) + has_alpha);
     const pel_type type = png.depth > 8 ? PEL_TYPE_U16 : PEL_TYPE_U8;
     *header = pel_plain_header((pel_shape){png.width, png.height, type, layout}, 0);
+    header->info.has_palette = png.palette.size > 0;
     /* EXIF may follow the pixels. */
     for (pel_png_chunk chunk = {0};
          pel_png_next_chunk(file, &chunk) && pel_png_has_valid_type(&chunk);) {
@@ -34,12 +35,20 @@ static pel_status read_header(pel_bytes file, pel_file_header *header) {
     return PEL_OK;
 }
 
-/* An APNG's first picture counts even where it is no part of the animation. */
+/* An APNG's first picture counts even where it is no part of the animation. Whole PNGs may also
+ * follow each other, as in a stream from a pipe. */
 static int64_t count_frames(pel_bytes file) {
     int64_t frames = 0;
-    for (pel_png_chunk chunk = {0};
-         pel_png_next_chunk(file, &chunk) && pel_png_has_valid_type(&chunk);)
-        frames += pel_png_chunk_is(&chunk, frames ? "fcTL" : "IDAT");
+    while (probe(file)) {
+        const int64_t earlier = frames;
+        pel_png_chunk chunk = {0};
+        while (pel_png_next_chunk(file, &chunk) && pel_png_has_valid_type(&chunk))
+            frames += pel_png_chunk_is(&chunk, frames > earlier ? "fcTL" : "IDAT");
+        if (!chunk.type || chunk.cut)
+            break;
+        const uint8_t *next = chunk.data + chunk.size + 4;
+        file = (pel_bytes){next, file.size - (size_t)(next - (const uint8_t *)file.data)};
+    }
     return frames;
 }
 
