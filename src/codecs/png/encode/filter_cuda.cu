@@ -143,6 +143,9 @@ static __global__ void __launch_bounds__(THREADS) filter_bands(const pel_png_enc
     }
 
     uint8_t *filtered = job.filtered + extent.offset;
+    if (place.block + 1 == source.bands)
+        for (uint32_t i = threadIdx.x; i < PEL_PNG_OVERREAD; i += THREADS)
+            filtered[extent.size + i] = 0;
     const uint64_t share =
         filter == PEL_PNG_NONE      ? filter_bytes<PEL_PNG_NONE>(source, extent, filtered)
         : filter == PEL_PNG_SUB     ? filter_bytes<PEL_PNG_SUB>(source, extent, filtered)

@@ -8,6 +8,9 @@
 
 PEL_BEGIN_DECLS
 
+/* A thread that writes bits reads so many tokens, so as many zeros follow those of a band. */
+enum { PEL_PNG_THREAD_TOKENS = 16 };
+
 /* An image, with its working memory. */
 typedef struct pel_png_encode_job {
     pel_png_source source;

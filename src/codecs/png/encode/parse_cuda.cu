@@ -100,8 +100,8 @@ PEL_DEVICE sighting glance_at(const text &bytes, uint32_t place, bool has_histor
     for (uint32_t &word : other)
         word = seen.literal * 0x01010101;
     seen.span = equal_bytes(own, other);
-    seen.continues = __ldg((const uint8_t *)bytes.words + bytes.skew + place - 1) == seen.literal &&
-                     (place || has_history);
+    seen.continues = (place || has_history) &&
+                     __ldg((const uint8_t *)bytes.words + bytes.skew + place - 1) == seen.literal;
     return seen;
 }
 
@@ -182,6 +182,8 @@ PEL_DEVICE void parse_bytes(const text &bytes, bool has_history, uint32_t *table
         token_count += __popc(starts) + __popc(chosen);
         match_count += __popc(chosen);
     }
+    if (lane < PEL_PNG_THREAD_TOKENS)
+        tokens[token_count + lane] = 0;
     __syncwarp();
 
     uint32_t cost = 0;

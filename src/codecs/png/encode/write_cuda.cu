@@ -3,7 +3,7 @@
 #include "core/jobs.cuh"
 #include "core/warp.cuh"
 
-enum { THREADS = 256, THREAD_TOKENS = 16 };
+enum { THREADS = 256 };
 
 /* Adds bits to a zlib stream that starts as zeros, so that writers may share a word. */
 struct bit_writer {
@@ -73,15 +73,15 @@ PEL_DEVICE void write_tokens(const pel_png_encode_job &job, uint32_t index, uint
     const uint16_t *tokens = job.slots + (2 * (size_t)index + band.searched) * job.source.slot_size;
     const uint32_t count = band.token_count;
     uint64_t at = band.start + header_bits;
-    for (uint32_t round = 0; round < count; round += THREADS * THREAD_TOKENS) {
-        const uint32_t first = round + threadIdx.x * THREAD_TOKENS;
+    for (uint32_t round = 0; round < count; round += THREADS * PEL_PNG_THREAD_TOKENS) {
+        const uint32_t first = round + threadIdx.x * PEL_PNG_THREAD_TOKENS;
         const uint4 *own = (const uint4 *)(tokens + (first < count ? first : 0));
         const uint4 low = __ldg(own), high = __ldg(own + 1);
         const uint32_t pairs[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-        pel_png_bits bits[THREAD_TOKENS];
+        pel_png_bits bits[PEL_PNG_THREAD_TOKENS];
         uint32_t length = 0;
 #pragma unroll
-        for (uint32_t i = 0; i < THREAD_TOKENS; i++) {
+        for (uint32_t i = 0; i < PEL_PNG_THREAD_TOKENS; i++) {
             const uint32_t token = pairs[i / 2] >> 16 * (i % 2) & 0xffff;
             if (first + i >= count)
                 bits[i] = {0, 0};
@@ -94,7 +94,7 @@ PEL_DEVICE void write_tokens(const pel_png_encode_job &job, uint32_t index, uint
         const block_sum<uint32_t> sum = sum_over_block(length);
         bit_writer writer(body, at + sum.before);
 #pragma unroll
-        for (uint32_t i = 0; i < THREAD_TOKENS; i++)
+        for (uint32_t i = 0; i < PEL_PNG_THREAD_TOKENS; i++)
             writer.put(bits[i]);
         writer.flush();
         at += sum.total;
