@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pel_queue *queue = create_cpu_queue();
     const pel_decode_options options = choose_options(data[size - 1]);
     pel_image images[PEL_MAX_PLANES] = {0};
-    if (pel_decode(queue, file, images, &options) == PEL_OK) {
+    if (pel_decode(queue, file, images, &options) >= 0) {
         pel_file_info info;
         REQUIRE(pel_get_info(file, &info) == PEL_OK);
         REQUIRE(options.region.width || images->width * images->height == info.width * info.height);

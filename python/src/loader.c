@@ -7,6 +7,7 @@ typedef struct py_loader {
     PyObject *queue;
     PyObject *contents;  /* a list of the files that came as bytes, which the library borrows */
     size_t capacity;     /* files in a batch, at most */
+    pel_layout layout;   /* of the samples */
     uint64_t next_epoch; /* what the next iteration is */
     uint64_t iterations; /* begun so far; only the latest may go on */
 } py_loader;
@@ -187,6 +188,7 @@ static PyObject *loader_new(PyTypeObject *type, PyObject *args, PyObject *kwargs
     const pel_loader_options options = read_options(&call, &a);
     pel_loader_source *source = read_source(&call, self, a.paths);
     self->capacity = PEL_MIN(self->capacity, (size_t)a.batch_size);
+    self->layout = final_layout(options.recipe, options.decode.layout);
     self->queue = Py_XNewRef(py_call_queue(&call));
     PY_RUN(&call, pel_loader_create_from(&self->loader, call.queue, &source, &options));
     pel_loader_source_destroy(&source);
@@ -266,12 +268,13 @@ static pel_status take(pel_loader *loader, taken *next) {
     return status < 0 ? status : PEL_OK;
 }
 
-static PyObject *sample_pair(py_call *call, const taken *next) {
+static PyObject *sample_pair(py_call *call, const taken *next, pel_layout layout) {
     const Py_ssize_t size = next->tensor->count * (Py_ssize_t)sizeof *next->indices;
     PyObject *images = py_call_keep(call, py_tensor_result(call, next->tensor));
     PyObject *numpy = images ? py_call_keep(call, PyImport_ImportModule("numpy")) : NULL;
     if (!numpy)
         return NULL;
+    ((py_array *)images)->sample_layout = layout;
     PyObject *bytes = PyByteArray_FromStringAndSize((const char *)next->indices, size);
     return Py_BuildValue("ON", images,
                          PyObject_CallMethod(numpy, "frombuffer", "Ns", bytes, "int64"));
@@ -292,7 +295,8 @@ static PyObject *epoch_next(py_epoch *self) {
         for (size_t i = 0; i < next.warning_count && !call.failed; i++)
             call.failed = !py_report(PEL_WARNING, next.warnings[i].message);
     }
-    return py_call_end(&call, call.failed || next.end ? NULL : sample_pair(&call, &next));
+    return py_call_end(&call,
+                       call.failed || next.end ? NULL : sample_pair(&call, &next, owner->layout));
 }
 
 static void epoch_dealloc(py_epoch *self) {

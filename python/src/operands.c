@@ -54,7 +54,7 @@ static void place_operand(py_application *self, operand found, size_t place, con
             &self->call, PyExc_ValueError,
             "%s is a batch of %zu: give one image, or one for each in the first argument's batch",
             name, found.count);
-    for (size_t i = 0; step > 1 && i < self->count && !self->call.failed; i++)
+    for (size_t i = 0; step > 1 && found.images && i < self->count && !self->call.failed; i++)
         self->sources[i * step + place] = found.images[found.form == PY_FORM_ONE ? 0 : i];
 }
 
@@ -224,6 +224,11 @@ static void read_stacked_destinations(py_application *self) {
                          tensor->count, tensor->channels, self->count);
             return;
         }
+        const int32_t channels = pel_layout_channels(self->sources->layout);
+        if (self->operation->gives == PEL_GIVES_SAMPLE && tensor->channels != channels)
+            py_call_fail(call, PyExc_ValueError,
+                         "the tensor has %d channels, but the images have %d", tensor->channels,
+                         channels);
         const pel_image *samples =
             list_samples(call, tensor, shapes[i].width ? shapes[i].layout : likely_layout(self, 0));
         for (size_t item = 0; samples && item < self->count; item++)
@@ -259,10 +264,11 @@ static PyObject *give_item(py_application *self, size_t item) {
     size_t count = 0;
     while (count < step && self->destinations[first + count].data)
         count++;
-    PyObject *tuple = py_call_keep(&self->call, PyTuple_New((Py_ssize_t)count));
+    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
+    self->call.failed |= !tuple;
     for (size_t i = 0; i < count && !self->call.failed; i++)
         PyTuple_SetItem(tuple, (Py_ssize_t)i, give_result(self, first + i));
-    return Py_XNewRef(tuple);
+    return tuple;
 }
 
 PyObject *py_give_results(py_application *self) {

@@ -162,6 +162,11 @@ void py_read_options(py_application *self) {
             given[i] = NULL;
         if (is_for_each(parameter, given[i]))
             self->options_count = PEL_MAX(self->count, 1);
+        if (parameter->form == PEL_FORM_OUTPUTS && self->form == PY_FORM_STACK &&
+            is_for_each(parameter, given[i]))
+            py_call_fail(&self->call, PyExc_ValueError,
+                         "%s must be the same for all of an array's images: give a list of images",
+                         parameter->name);
         if (parameter->form == PEL_FORM_OUTPUTS && given[i] && PyUnicode_Check(given[i]))
             self->gives_tuple = false;
     }

@@ -140,10 +140,19 @@ static size_t count_before(const written *list, size_t count, int64_t address) {
     return low;
 }
 
+/* Whether `next` goes on a strip of tiles that lie side by side, and so cannot meet. */
+static bool extends_strip(footprint first, footprint last, footprint next) {
+    return next.pitch == first.pitch && next.first >= last.first + last.row_size &&
+           next.first + next.row_size <= first.first + first.pitch;
+}
+
 static pel_status check_by_address(const pel_batch_images *batch, written *list) {
     const size_t count = list_destinations(batch, list);
-    for (size_t i = 1; i < count; i++)
-        PEL_TRY(check_against(list, i, list[i].area, list[i].image, "destination"));
+    for (size_t i = 1, strip = 0; i < count; i++) {
+        if (!extends_strip(list[strip].area, list[i - 1].area, list[i].area))
+            strip = i;
+        PEL_TRY(check_against(list, strip, list[i].area, list[i].image, "destination"));
+    }
     for (size_t i = 0; count && i < batch->count * batch->sources_each; i++) {
         if (!is_sound(&batch->sources[i]))
             continue;

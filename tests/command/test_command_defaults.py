@@ -240,6 +240,7 @@ def test_further_frames_get_a_warning(cpu, rng):
         (chunk(b"gAMA", struct.pack(">I", 45455)), None),
         (chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(SRGB)), "ICC profile"),
     ],
+    ids=["gamma", "cicp", "primaries", "usual-gamma", "profile"],  # the profile holds the time
 )
 def test_what_describes_the_colours_is_carried_over_or_named(cpu, rng, tag, lost):
     Path("a.png").write_bytes(png_file(photo(rng), before=tag))

@@ -120,6 +120,44 @@ def test_a_wrong_batch_is_named_and_writes_nothing(stack, call, error, words):
     assert_same(stack, before)
 
 
+@pytest.mark.parametrize(("channels", "planes"), [(4, 3), (1, 3), (3, 1), (3, 4)])
+def test_a_tensor_of_other_channels_is_refused(rng, channels, planes):
+    out = np.zeros((1, planes, 12, 12), np.float32)
+    with pytest.raises(ValueError, match=f"has {planes} channels, but the images have {channels}"):
+        isopel.to_tensor([np.ones((12, 12, channels), np.uint8)], out=out)
+    assert not out.any()
+
+
+def test_a_stack_has_the_same_outputs_for_all(stack):
+    outputs = isopel.each([("x",), ("x", "y"), ("y",)])
+    with pytest.raises(ValueError, match="outputs must be the same for all"):
+        isopel.gradient(stack, outputs)
+    assert [len(results) for results in isopel.gradient(list(stack), outputs)] == [1, 2, 1]
+
+
+def test_destinations_are_refused_exactly_if_they_share_a_pixel(rng):
+    source, refused = np.ones((2, 3), np.uint8), 0
+    for _ in range(300):
+        sheet, covered = np.zeros((6, 24), np.uint8), np.zeros((6, 24), int)
+        corners = zip(rng.integers(0, 3, 4) ** 2, rng.integers(0, 22, 4), strict=True)
+        places = [np.s_[y : y + 2, x : x + 3] for y, x in corners]
+        for place in places:
+            covered[place] += 1
+        try:
+            isopel.flip([source] * 4, "horizontal", out=[sheet[place] for place in places])
+        except ValueError:
+            refused += 1
+        assert_same(sheet, (covered * (covered.max() == 1)).astype(np.uint8))
+    assert 0 < refused < 300
+
+
+def test_a_loaders_batch_keeps_its_layout(device, stack):
+    files = isopel.encode(list(stack), format="png")
+    options = {"layout": "bgr", "dtype": "u8", "order": "nhwc", "fit": "stretch", "device": device}
+    batch, _ = next(iter(isopel.Loader(files, 3, (37, 11), **options)))
+    assert_same(isopel.convert_color(batch, "rgb").numpy(), stack)
+
+
 def test_functions_pickle_by_name():
     assert pickle.loads(pickle.dumps(isopel.resize)) is isopel.resize
 
