@@ -97,7 +97,8 @@ static pel_status fit_range(pel_queue *queue, pel_image *image, const arguments 
     const bool is_gradient =
         image->type == (input->type == PEL_TYPE_U8 ? PEL_TYPE_S16 : PEL_TYPE_F32);
     const bool is_short = input->maximum && args->decode.like == PEL_LIKE_OPENCV;
-    const bool keeps_units = image->type == input->type && keeps_colors(args);
+    const bool keeps_units =
+        image->type == input->type && !pel_recipe_get_info(args->steps)->gives_mask;
     const bool stretches = is_short && (is_gradient || keeps_units);
     if (!stretches && !(is_gradient && input->type == PEL_TYPE_U16))
         return PEL_OK;

@@ -41,6 +41,7 @@ typedef struct pel_recipe_info {
     bool compares_frames; /* it has --diff, and so needs a history */
     bool keeps_colors;    /* values stay colours: no step gives gradients, masks or differences */
     bool keeps_alpha;     /* no step drops an alpha channel, or treats it as such a value */
+    bool gives_mask;      /* a step turns values into yes or no, so their scale is lost */
     uint64_t reserved[6];
 } pel_recipe_info;
 

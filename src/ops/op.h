@@ -84,6 +84,8 @@ typedef struct pel_implementation {
     bool is_pointwise;
     /* Optional: it mixes neighbouring pixels without regard to their alpha. */
     bool (*blends_colors)(const pel_image *source, const void *options);
+    /* Optional: its results say yes or no, and are not in the units of its source. */
+    bool (*gives_mask)(const void *options);
     /* Planning takes about as long as the kernels, so a GPU starts before all of it is done. */
     bool starts_in_waves;
     size_t reserved_words; /* at the end of the options */

@@ -33,6 +33,8 @@ static pel_status check_operation(const pel_step *step, pel_step_options options
                         pel_parameter_get(limit, &options, values) ? (int)values[0]
                                                                    : PEL_DEFAULT_MAX_KERNEL_SIZE);
     PEL_TRY(status);
+    info->gives_mask |=
+        row->implementation->gives_mask && row->implementation->gives_mask(&options);
     const pel_image sources[PEL_MAX_OPERANDS] = {
         {.width = 64, .height = 64, .type = PEL_TYPE_U8, .layout = PEL_LAYOUT_RGBA}};
     pel_image results[PEL_MAX_OPERANDS];

@@ -170,6 +170,16 @@ def test_a_pnms_maximum_lasts_as_long_as_its_type(cpu):
     assert_same(pixels_of("b.png").ravel(), np.uint8([0, 100, 255]))
 
 
+@pytest.mark.parametrize(
+    ("mode", "expected"),
+    [("to-zero", [0, 0, 65535]), ("truncate", [0, 21845, 43690]), ("binary", [0, 0, 65535])],
+)
+def test_a_threshold_keeps_a_pnms_white(cpu, mode, expected):
+    Path("a.pgm").write_bytes(pnm_file(np.array([[[0], [341], [1023]]]), 1023))
+    cpu("a.pgm", "--threshold", f"682:{mode}", "-o", "b.png")
+    assert_same(pixels_of("b.png").ravel(), np.uint16(expected))
+
+
 def test_native_ycbcr_becomes_rgb_in_a_picture(cpu, rng):
     Path("a.jpg").write_bytes(pillow_file(photo(rng), "JPEG"))
     cpu("a.jpg", "--format", "native", "-o", "a.png")

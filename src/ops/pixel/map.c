@@ -113,6 +113,11 @@ const pel_operation pel_compare_operation = {
                                                   PEL_RESERVED(pel_compare_options)},
 };
 
+static bool always(const void *options) {
+    (void)options;
+    return true;
+}
+
 const pel_operation pel_compare_value_operation = {
     .name = "compare_value",
     .summary = "A u8 mask that is 255 where the comparison with a constant holds, and 0 elsewhere.",
@@ -128,6 +133,7 @@ const pel_operation pel_compare_value_operation = {
     .step_summary = "Gives 255 where a value compares so with the number OTHER, and 0 elsewhere.",
     .implementation = &(const pel_implementation){.shape = shape_mask,
                                                   .plan = plan_compare_value,
+                                                  .gives_mask = always,
                                                   MAP_BACK_ENDS,
                                                   PEL_RESERVED(pel_compare_options)},
 };
@@ -189,6 +195,11 @@ static void plan_threshold(const pel_item *item, void *plan) {
         options->mode == PEL_THRESHOLD_TRUNCATE || options->mode == PEL_THRESHOLD_TO_ZERO_INVERTED;
 }
 
+static bool is_binary(const void *options) {
+    const pel_threshold_mode mode = ((const pel_threshold_options *)options)->mode;
+    return mode == PEL_THRESHOLD_BINARY || mode == PEL_THRESHOLD_BINARY_INVERTED;
+}
+
 static const char *const threshold_modes[] = {"binary", "binary-inverted", "truncate", "to-zero",
                                               "to-zero-inverted"};
 
@@ -229,6 +240,7 @@ const pel_operation pel_threshold_operation = {
     .step = "threshold",
     .step_syntax = "threshold[:mode]",
     .implementation = &(const pel_implementation){.plan = plan_threshold,
+                                                  .gives_mask = is_binary,
                                                   MAP_BACK_ENDS,
                                                   PEL_RESERVED(pel_threshold_options)},
 };
