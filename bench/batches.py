@@ -73,7 +73,8 @@ def time_chain(bench: Bench, result: Result) -> None:
         random.integers(64, 192, len(pictures)).tolist(),
         random.choice(list(FLIP_CODES), len(pictures)).tolist(),
     )
-    sigmas, thresholds, flips = map(isopel.each, draws)
+    sigmas, thresholds = isopel.each(draws.sigmas), isopel.each(draws.thresholds)
+    flips = isopel.each(draws.flips)
     copies = [
         [isopel.Image(pixels).to(bench.queue, copy=True) for pixels in pictures]
         for _ in range(COPIES)

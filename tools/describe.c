@@ -15,7 +15,7 @@ static void write_literal(const pel_parameter *parameter) {
         printf("%s\"%s\"", before, pel_parameter_choice(parameter, value));
         before = ", ";
     }
-    putchar(']');
+    fputs("] | str", stdout); /* editors offer the names, and a variable is accepted too */
 }
 
 static void write_value_type(const pel_parameter *parameter) {
