@@ -186,10 +186,10 @@ def devices() -> list[dict[str, Any]]: ...
 
 # Operations. Their functions' stubs are made from the library's table when the package is built.
 
-_T = TypeVar("_T")
+_T_co = TypeVar("_T_co", covariant=True)
 
 @final
-class each(tuple[_T, ...]): ...
+class each(tuple[_T_co, ...]): ...
 
 def tensor_placement(
     image_size: t.Size,
