@@ -102,7 +102,10 @@ static void survey(batch *work, const pel_bytes *files, pel_image *images, pel_r
     bool needs_headers = false;
     for (size_t i = 0; i < work->count; i++) {
         entry *file = &work->entries[i];
-        *file = (entry){.item = {i, &files[i], &images[i * images_per_file], &results[i]}};
+        *file = (entry){.item = {.index = i,
+                                 .file = &files[i],
+                                 .images = &images[i * images_per_file],
+                                 .result = &results[i]}};
         pel_result_set(&results[i], pel_find_codec(files[i], &file->codec), PEL_ROUTE_NONE);
         file->batched = file->codec && !has_host_path(file);
         needs_headers |= has_host_path(file);

@@ -260,8 +260,8 @@ def test_the_help_the_man_page_and_the_manual_name_the_same_options(run):
     text = run("--help").stdout.decode()
     assert max(map(len, text.splitlines())) <= 80
     man_page = re.sub(r"\\(f.)?", "", (ROOT / "cli/isopel.1").read_text())
-    # Steps come from the table of operations, and a new one need not be added to the pages.
-    steps = options(text[text.index("\nSteps") : text.index("\nOptions:")])
+    # The steps of operations are on the reference page, which is made from the table.
+    steps = options((ROOT / "docs/reference.md").read_text())
     for page in man_page, (ROOT / "docs/command.md").read_text():
         assert options(page) | steps == options(text)
     assert options(run("info", "--help").stdout.decode()) == {"--json", "--help"}
