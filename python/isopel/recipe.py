@@ -59,6 +59,8 @@ class Recipe:
             decoded = decode([images[i] for i in files], device, **usual | decoding)
             for i, image in zip(files, decoded, strict=True):
                 images[i] = image
+        elif decoding:
+            decode([], "cpu", **decoding)  # refuses a misspelt keyword, such as that of the seed
         count = sources.shape[0] if is_stack else len(images)
         numbers = array("Q", range(count) if samples is None else samples).tobytes()
         batch = sources if is_stack else images

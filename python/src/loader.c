@@ -45,16 +45,21 @@ static void default_statistics(pel_layout layout, pel_tensor_options *tensor) {
     }
 }
 
-/* The layout that the recipe makes of the decoded one. */
+/* The layout that the recipe makes of the decoded one. It may fit only wide or tall pictures. */
 static pel_layout final_layout(const pel_recipe *recipe, pel_layout decoded) {
-    const pel_image large = {.width = 1 << 16,
-                             .height = 1 << 16,
-                             .type = PEL_TYPE_U8,
-                             .layout = decoded ? decoded : PEL_LAYOUT_RGB};
-    pel_recipe_forecast forecast;
-    const pel_recipe_run_options options = {.max_pixels = UINT64_MAX};
-    return pel_recipe_predict(recipe, &large, &forecast, &options) < 0 ? large.layout
-                                                                       : forecast.layout;
+    enum { TRIALS = 90 };
+    const pel_layout layout = decoded ? decoded : PEL_LAYOUT_RGB;
+    for (uint64_t i = 0; recipe && i < TRIALS; i++) {
+        const pel_image large = {.width = 1 << (i % 3 == 0 ? 24 : 16),
+                                 .height = 1 << (i % 3 == 1 ? 24 : 16),
+                                 .type = PEL_TYPE_U8,
+                                 .layout = layout};
+        const pel_recipe_run_options options = {.samples = &i, .max_pixels = UINT64_MAX};
+        pel_recipe_forecast forecast;
+        if (pel_recipe_predict(recipe, &large, &forecast, &options) >= 0)
+            return forecast.layout;
+    }
+    return layout;
 }
 
 /* The defaults supply what the recipe leaves open: ImageNet's size and statistics. */
@@ -68,8 +73,10 @@ static pel_tensor_options read_tensor(py_call *call, const arguments *given,
                                  .filter = py_tensor_choice(call, given->filter, "filter"),
                                  .like = py_like(call, given->like),
                                  .antialias = given->antialias};
-    if (!info.tensor_type && (!info.width || given->random_crop))
-        tensor.width = tensor.height = 224;
+    if (!info.tensor_type) {
+        tensor.width = info.width ? info.width : 224;
+        tensor.height = info.height ? info.height : 224;
+    }
     py_size(call, given->size, "size", &tensor.width, &tensor.height);
     const bool plain = !given->fit && !given->random_crop;
     if (plain && !given->shorter_side && tensor.width == info.width && tensor.height == info.height)

@@ -86,6 +86,10 @@ static pel_status check_pixels(const pel_loader_options *options, const pel_reci
         tensor.width = recipe->width;
         tensor.height = recipe->height;
     }
+    if (recipe->width && !tensor.width && !tensor.height)
+        return pel_fail(PEL_ERROR_ARGUMENT,
+                        "the recipe already gives the size, so the options of resizing would have "
+                        "no effect: put them in its step, or give another size");
     if (tensor.width <= 0 || tensor.height <= 0 ||
         (int64_t)tensor.width * tensor.height > PEL_MAX_SIDE)
         return pel_fail(PEL_ERROR_ARGUMENT,
@@ -157,16 +161,30 @@ static void print_steps(FILE *text, const pel_loader_options *options, int chann
     print_channels(text, ":full-scale=", &tensor->full_scale, 1, 0);
 }
 
-/* The channels that the recipe makes of the decoded ones. */
+/* The channels that the recipe makes of the decoded ones. It may fit only wide or tall pictures. */
 static pel_status count_channels(const pel_recipe *recipe, pel_layout decoded, int32_t *channels) {
-    const pel_image large = {
-        .width = 1 << 16, .height = 1 << 16, .type = PEL_TYPE_U8, .layout = decoded};
-    pel_recipe_forecast forecast = {.layout = decoded};
-    if (recipe)
-        PEL_TRY(pel_recipe_predict(recipe, &large, &forecast,
-                                   &(pel_recipe_run_options){.max_pixels = UINT64_MAX}));
-    *channels = pel_layout_channels(forecast.layout);
-    return PEL_OK;
+    enum { TRIALS = 90 };
+    pel_layout layout = recipe ? PEL_LAYOUT_DEFAULT : decoded;
+    pel_status status = PEL_OK;
+    for (uint64_t i = 0; recipe && i < TRIALS; i++) {
+        const pel_image large = {.width = 1 << (i % 3 == 0 ? 24 : 16),
+                                 .height = 1 << (i % 3 == 1 ? 24 : 16),
+                                 .type = PEL_TYPE_U8,
+                                 .layout = decoded};
+        const pel_recipe_run_options options = {.samples = &i, .max_pixels = UINT64_MAX};
+        pel_recipe_forecast forecast;
+        status = pel_recipe_predict(recipe, &large, &forecast, &options);
+        if (status < 0)
+            continue;
+        if (layout && forecast.layout != layout)
+            return pel_fail(PEL_ERROR_ARGUMENT,
+                            "the recipe gives %s for some draws and %s for others: a batch needs "
+                            "one layout, so add a --color after them",
+                            pel_layout_name(layout), pel_layout_name(forecast.layout));
+        layout = forecast.layout;
+    }
+    *channels = pel_layout_channels(layout);
+    return layout ? PEL_OK : status;
 }
 
 static pel_status write_recipe(pel_loader_plan *plan, const pel_recipe_info *given) {

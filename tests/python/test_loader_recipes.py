@@ -93,6 +93,9 @@ def test_options_become_a_recipe(files, options, text):
         ({"recipe": "--resize 8x8 --tensor f32", "random_flip": True}, "ends in --tensor"),
         ({"recipe": "--resize 8x8 --tensor f32", "size": 9}, "ends in --tensor"),
         ({"recipe": "--resize 8x --tensor f32"}, "one size"),
+        ({"recipe": "--resize 8x8", "filter": "cubic"}, "would have no effect"),
+        ({"recipe": "--chance 0.2 --color gray"}, "needs one layout"),
+        ({"recipe": "--chance 0.2 --color bgr"}, "needs one layout"),
         ({"recipe": "--diff"}, "needs a video"),
         ({"recipe": "--like pillow-12", "like": "opencv"}, "like pillow-12"),
     ],
@@ -170,3 +173,19 @@ def test_files_stay_within_batch_memory(tmp_path):
     samples, mebibytes = map(int, output.split())
     assert samples == 79
     assert mebibytes < 48
+
+
+@pytest.mark.parametrize(
+    ("picture", "options", "sample"),
+    [
+        ((20, 200), {"recipe": "--resize x16 --crop 64x16+0+0 --color gray"}, (1, 16, 64)),
+        ((200, 20), {"recipe": "--resize 16x --crop 16x64+0+0"}, (3, 64, 16)),
+        ((20, 30), {"recipe": "--resize 16x8", "fit": "letterbox"}, (3, 8, 16)),
+        ((20, 30), {"recipe": "--resize 16x8", "random_crop": True}, (3, 8, 16)),
+        ((20, 30), {"recipe": "--resize 16x8 --chance 0.001 --rotate 90"}, (3, 224, 224)),
+    ],
+)
+def test_the_size_comes_from_the_recipe_if_it_has_one(picture, options, sample):
+    file = bytes(isopel.encode(np.zeros((*picture, 3), np.uint8), "png", device="cpu"))
+    [(images, _)] = isopel.Loader([file], device="cpu", **options)
+    assert images.shape == (1, *sample)

@@ -271,3 +271,10 @@ def test_weighted_alpha_survives_gray(rng):
     image = random_image(rng, 5, 4, 4)
     expected = np.dstack([cv2.cvtColor(image, cv2.COLOR_RGBA2GRAY), image[..., 3]])
     assert_same(Recipe("--alpha weighted --color gray")(image), expected)
+
+
+def test_a_misspelt_keyword_is_refused_without_files_too():
+    image, recipe = np.zeros((4, 4, 3), np.uint8), isopel.Recipe("--flip h")
+    with pytest.raises(TypeError, match="sead"):
+        recipe(image, sead=3, device="cpu")
+    assert recipe(image, upright=True, device="cpu").shape == image.shape
