@@ -4,7 +4,7 @@ file(STRINGS include/isopel/status.h version_lines REGEX "^#define PEL_VERSION_"
 string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
 list(JOIN version_parts "." version)
 project(isopel VERSION ${version} LANGUAGES C
-        DESCRIPTION "JPEG and video in, GPU pixels out, with the bytes of the CPU libraries")
+        DESCRIPTION "Images and video in, GPU pixels out, with the bytes of the CPU libraries")
 
 set(ISOPEL_GPU auto CACHE STRING
     "auto (CUDA where nvcc is found), cuda, none, or emulated (kernels on the host, for tests)")
@@ -19,7 +19,10 @@ include(cmake/Gpu.cmake)
 
 add_subdirectory(src)
 add_subdirectory(cli)
-add_subdirectory(tools)
+
+if(PROJECT_IS_TOP_LEVEL OR ISOPEL_PYTHON)
+  add_subdirectory(tools)
+endif()
 
 if(ISOPEL_PYTHON)
   add_subdirectory(python)

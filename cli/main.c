@@ -18,7 +18,7 @@ static void print_help(FILE *stream) {
           stream);
     if (stream != stdout)
         return;
-    puts("\nJPEG and video in, GPU pixels out, with the bytes of libjpeg-turbo, OpenCV and\n"
+    puts("\nImages and video in, GPU pixels out, with the bytes of libjpeg-turbo, OpenCV and\n"
          "Pillow.\n\nCommands:");
     unsigned groups = 0;
     for (size_t i = 0; i < PEL_COUNT(commands); i++) {

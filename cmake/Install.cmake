@@ -54,7 +54,7 @@ install(FILES LICENSE TYPE DOC RENAME copyright)
 
 configure_file(cmake/isopel-config.cmake.in isopel-config.cmake @ONLY)
 write_basic_package_version_file(isopel-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/isopel-config.cmake
+install(FILES cmake/Deflate.cmake ${PROJECT_BINARY_DIR}/isopel-config.cmake
               ${PROJECT_BINARY_DIR}/isopel-config-version.cmake DESTINATION ${package_dir})
 foreach(kind shared static)
   install(EXPORT ${kind} NAMESPACE isopel:: FILE isopel-${kind}.cmake DESTINATION ${package_dir})

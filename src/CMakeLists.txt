@@ -1,7 +1,6 @@
 find_package(Threads REQUIRED)
 include(../cmake/Jpeg.cmake)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(deflate REQUIRED IMPORTED_TARGET GLOBAL libdeflate zlib)
+include(../cmake/Deflate.cmake)
 
 set(folders core ops codecs recipe io loader)
 list(TRANSFORM folders APPEND "/*.c" OUTPUT_VARIABLE host_patterns)
@@ -26,8 +25,8 @@ if(has_move_strategies)
   set_property(SOURCE ${planning_sources} APPEND PROPERTY COMPILE_OPTIONS
                -mmemset-strategy=${moves} -mmemcpy-strategy=${moves} -fno-semantic-interposition)
 endif()
-target_link_libraries(isopel_objects PRIVATE JPEG::JPEG PkgConfig::deflate)
-set(dependencies JPEG::JPEG PkgConfig::deflate Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(isopel_objects PRIVATE JPEG::JPEG isopel::deflate)
+set(dependencies JPEG::JPEG isopel::deflate Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # Host code calls a launcher as `if (PEL_HAS_GPU && queue->on_gpu)`, which needs no definition of it
 # in a build without kernels.

@@ -7,7 +7,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS c/support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC c ../src)
 target_link_libraries(test_support PUBLIC isopel_static PkgConfig::cmocka JPEG::JPEG PNG::PNG
-                                          PkgConfig::deflate m)
+                                          isopel::deflate m)
 
 # Each program is one suite, and runs once for each back end. 77 means skipped.
 function(isopel_suites folder)

@@ -1,7 +1,7 @@
 /* Images into OpenGL textures and buffers: libisopel-gl. It needs OpenGL 3.2, through EGL or GLX.
  *
- * OpenGL commands issued after a call see the pixels, and the caller never waits. Bindings and
- * pixel-store state are left as they were. */
+ * OpenGL commands issued after a call see the pixels, and only the upload route waits for them.
+ * Bindings and pixel-store state are left as they were. */
 #ifndef ISOPEL_GL_H
 #define ISOPEL_GL_H
 
@@ -31,10 +31,10 @@ PEL_API void pel_gl_destroy(pel_gl **gl);
 
 PEL_API pel_status pel_gl_get_info(const pel_gl *gl, pel_gl_info *info);
 
-/* Writes an image of any type into level 0 of a GL_TEXTURE_2D, with its top row at t = 0. A texture
- * without storage gets RGBA of the image's size and type; one with storage must have that size, and
- * a normalised or float format. Gray and BGR arrive as the colours that they are, and other layouts
- * channel by channel. */
+/* Writes an image, unless S32 or BF16, into level 0 of a GL_TEXTURE_2D, with its top row at t = 0.
+ * A texture without storage gets RGBA of the image's size and type; one with storage must have that
+ * size, and a normalised or float format. Gray and BGR arrive as the colours that they are, and
+ * other layouts channel by channel. */
 PEL_API pel_status pel_gl_write_texture(pel_gl *gl, const pel_image *image, uint32_t texture);
 
 /* Writes the image's bytes to the start of a buffer object, with packed rows. A buffer without

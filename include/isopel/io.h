@@ -162,7 +162,8 @@ PEL_API pel_status pel_write_file(const char *path, pel_bytes contents);
 
 /* Writes a file in pieces. Until the commit, `path` keeps what it held, even if the process is
  * killed. A replaced file's permissions and owner are kept, and a symbolic link is followed. A
- * device or a pipe is written directly. One thread at a time uses a writer. */
+ * device or a pipe is written directly, and the commit copies over a file that cannot be replaced.
+ * One thread at a time uses a writer. */
 typedef struct pel_writer pel_writer;
 
 PEL_API pel_status pel_writer_create(pel_writer **writer, const char *path);

@@ -78,7 +78,7 @@ typedef enum pel_outcome {
 } pel_outcome;
 
 typedef struct pel_operation {
-    const char *name; /* in Python, and after pel_ in C */
+    const char *name; /* that of its function in Python */
     const char *summary;
     const char *equals;       /* the reference whose result it gives, or NULL */
     const char *options_name; /* the C type of its options; NULL if it has none */

@@ -2,6 +2,7 @@
 #ifndef ISOPEL_OPS_H
 #define ISOPEL_OPS_H
 
+#include "alpha.h"
 #include "border.h"
 #include "color.h"
 #include "filter.h"

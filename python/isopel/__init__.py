@@ -1,4 +1,4 @@
-"""JPEG and video in, GPU pixels out: the bytes that libjpeg-turbo, OpenCV and Pillow give.
+"""Images and video in, GPU pixels out: the bytes that libjpeg-turbo, OpenCV and Pillow give.
 
     image = isopel.decode("photo.jpg")
     small = isopel.resize(image, (224, 224), filter="area")

@@ -1,5 +1,5 @@
 /* How an operation is declared: a constant pel_operation, its implementation, and a line in list.h.
- * docs/extending.md walks through one. */
+ * docs/extending-operations.md walks through one. */
 #ifndef PEL_OPS_OP_H
 #define PEL_OPS_OP_H
 

@@ -136,7 +136,7 @@ static uint32_t cost_of(const parse *result) {
     return cost;
 }
 
-PEL_VECTORIZED void pel_png_parse_cpu(const uint8_t *bytes, uint32_t size, uint32_t history,
+PEL_VECTORIZED static void parse_band(const uint8_t *bytes, uint32_t size, uint32_t history,
                                       uint16_t *run_tokens, uint16_t *search_tokens,
                                       pel_png_band *band) {
     uint32_t table[PEL_PNG_TABLE_SIZE] = {0};
@@ -153,4 +153,10 @@ PEL_VECTORIZED void pel_png_parse_cpu(const uint8_t *bytes, uint32_t size, uint3
     band->token_count = winner->tokens;
     for (uint32_t symbol = 0; symbol < PEL_PNG_SYMBOLS; symbol++)
         band->counts[symbol] = (uint16_t)winner->counts[symbol];
+}
+
+/* GCC exports a cloned function that is not static, whatever its visibility. */
+void pel_png_parse_cpu(const uint8_t *bytes, uint32_t size, uint32_t history, uint16_t *run_tokens,
+                       uint16_t *search_tokens, pel_png_band *band) {
+    parse_band(bytes, size, history, run_tokens, search_tokens, band);
 }
