@@ -66,7 +66,7 @@ static void load_all(load_job *job, pel_image *images, pel_result *results) {
         job->loaded[i].status = job->inputs[i].path || !job->files[i].data ? PEL_END : PEL_OK;
         reads |= job->loaded[i].status == PEL_END;
     }
-    job->most = allowance / job->count;
+    job->most = allowance / PEL_MAX(job->count, 1);
     if (reads)
         pel_parallel_for(job->queue, job->count, read_task, job);
     job->most = SIZE_MAX;

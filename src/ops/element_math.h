@@ -65,7 +65,7 @@ PEL_INLINE int32_t pel_round_s32(double value) {
 
 /* Half to even, for magnitudes below 2^22. Unlike lrintf() it vectorises. */
 PEL_INLINE int32_t pel_round_small(float value) {
-    return (int32_t)pel_f32_bits(value + 0x1.8p23f) - 0x4b400000;
+    return (int32_t)(pel_f32_bits(value + 0x1.8p23f) - 0x4b400000);
 }
 
 /* Rounds into [low, high], which holds 0. NaN gives 0. */

@@ -141,7 +141,7 @@ void pel_free_allocated(const pel_item *item, uint8_t allocated) {
 pel_status pel_prepare_item(pel_queue *queue, const pel_operation *operation, const pel_item *item,
                             const pel_item *previous, uint8_t *allocated) {
     pel_shapes shapes;
-    *allocated = 0;
+    shapes.count = *allocated = 0;
     PEL_TRY(check_images(queue, operation, item, previous));
     PEL_TRY(find_shapes(operation, item, &shapes));
     for (size_t i = 0; i < shapes.count; i++) {

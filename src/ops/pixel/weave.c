@@ -75,7 +75,7 @@ static pel_status shape_merged(const pel_item *item, pel_shapes *shapes) {
     }
     const pel_layout asked = ((const pel_merge_options *)item->options)->layout;
     const pel_layout layout = shapes->of[0].layout =
-        pel_result_layout(asked, item, usual[count - 1]);
+        pel_result_layout(asked, item, usual[(count - 1) % PEL_COUNT(usual)]);
     if ((size_t)pel_layout_channels(layout) != count)
         return pel_fail(
             PEL_ERROR_ARGUMENT,

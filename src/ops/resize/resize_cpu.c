@@ -105,7 +105,8 @@ static pel_row_taps gather_taps(const pel_resize_job *job, const workspace *spac
                           (job->vertical_first ? job->x.source : job->x.length) * job->channels};
 }
 
-static void blend_band(const pel_resize_job *job, int32_t first, int32_t end, uint8_t *memory) {
+__attribute__((nonnull)) static void blend_band(const pel_resize_job *job, int32_t first,
+                                                int32_t end, uint8_t *memory) {
     const workspace space = workspace_of(job, memory);
     int32_t prepared = 0;
     for (int32_t y = first; y < end; y++) {
