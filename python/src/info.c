@@ -87,14 +87,17 @@ static bool is_other_format(py_file file) {
     return file.content.size > 0 && pel_format_from_bytes(file.content, &format) == PEL_ERROR_DATA;
 }
 
+/* The last error says why the file is no image. */
 static PyObject *video_info(py_call *call, PyObject *file) {
+    char as_image[256];
+    snprintf(as_image, sizeof as_image, "%s", pel_last_error());
     PyObject *module = py_call_keep(call, PyImport_ImportModule("isopel.video"));
     PyObject *video =
         module ? py_call_keep(call, PyObject_CallMethod(module, "Video", "Os", file, "cpu")) : NULL;
     if (!video && PyErr_ExceptionMatches(py_class.error)) {
         PyObject *type, *error, *traceback;
         PyErr_Fetch(&type, &error, &traceback);
-        PyErr_Format(type, "the file is no image, and as a video: %S", error);
+        PyErr_Format(type, "%s, and as a video: %S", as_image, error);
         Py_XDECREF(type);
         Py_XDECREF(error);
         Py_XDECREF(traceback);

@@ -149,8 +149,7 @@ pel_status pel_find_codec(pel_bytes file, const pel_codec **codec) {
         return pel_fail(PEL_ERROR_UNSUPPORTED,
                         "the file is %s, which is not supported: convert it to %s", name,
                         list_readable(" or ").text);
-    return pel_fail(PEL_ERROR_DATA, "not an image: it starts like none of %s",
-                    list_readable(" and ").text);
+    return pel_fail(PEL_ERROR_DATA, "not an image: the file is no %s", list_readable(" or ").text);
 }
 
 pel_status pel_format_from_bytes(pel_bytes file, pel_format *format) {
