@@ -64,7 +64,7 @@ static pel_layout final_layout(const pel_recipe *recipe, pel_layout decoded) {
 
 /* The defaults supply what the recipe leaves open: ImageNet's size and statistics. */
 static pel_tensor_options read_tensor(py_call *call, const arguments *given,
-                                      const pel_recipe *recipe, pel_layout decoded) {
+                                      const pel_recipe *recipe, pel_layout layout) {
     const pel_recipe_info info = recipe ? *pel_recipe_get_info(recipe) : (pel_recipe_info){0};
     pel_tensor_options tensor = {.type = py_dtype(call, given->dtype, "dtype"),
                                  .order = py_tensor_choice(call, given->order, "order"),
@@ -87,7 +87,6 @@ static pel_tensor_options read_tensor(py_call *call, const arguments *given,
         const int64_t side = (int64_t)PEL_MAX(tensor.width, tensor.height) * 256 / 224;
         tensor.shorter_side = (int32_t)PEL_MIN(side, INT32_MAX);
     }
-    const pel_layout layout = final_layout(recipe, decoded);
     if (!info.tensor_type && tensor.type != PEL_TYPE_U8)
         default_statistics(layout, &tensor);
     const size_t channels = (size_t)pel_layout_channels(layout);
@@ -100,7 +99,8 @@ static pel_tensor_options read_tensor(py_call *call, const arguments *given,
     return tensor;
 }
 
-static pel_loader_options read_options(py_call *call, const arguments *given) {
+static pel_loader_options read_options(py_call *call, const arguments *given,
+                                       pel_layout *sample_layout) {
     pel_loader_options options = {
         .decode = {.layout = py_layout(call, given->layout, "layout"),
                    .like = py_like(call, given->like),
@@ -135,7 +135,8 @@ static pel_loader_options read_options(py_call *call, const arguments *given) {
     if (given->batch_size < 1 || given->world_size < 1)
         py_call_fail(call, PyExc_ValueError, "batch_size is %d and world_size is %d: use 1 or more",
                      given->batch_size, given->world_size);
-    options.tensor = read_tensor(call, given, options.recipe, options.decode.layout);
+    *sample_layout = final_layout(options.recipe, options.decode.layout);
+    options.tensor = read_tensor(call, given, options.recipe, *sample_layout);
     read_range(call, given->crop_area, "crop_area", options.crop_area);
     read_range(call, given->crop_ratio, "crop_ratio", options.crop_ratio);
     return options;
@@ -192,10 +193,9 @@ static PyObject *loader_new(PyTypeObject *type, PyObject *args, PyObject *kwargs
         return NULL;
     py_call call;
     py_call_begin(&call, a.device);
-    const pel_loader_options options = read_options(&call, &a);
+    const pel_loader_options options = read_options(&call, &a, &self->layout);
     pel_loader_source *source = read_source(&call, self, a.paths);
     self->capacity = PEL_MIN(self->capacity, (size_t)a.batch_size);
-    self->layout = final_layout(options.recipe, options.decode.layout);
     self->queue = Py_XNewRef(py_call_queue(&call));
     PY_RUN(&call, pel_loader_create_from(&self->loader, call.queue, &source, &options));
     pel_loader_source_destroy(&source);
