@@ -1,4 +1,4 @@
-/* Takes clips into a batch's tensors. Each of a worker's threads has a queue of its own, on which
+/* Takes clips into a batch's tensors. Each of the team's threads has a queue of its own, on which
  * it takes one clip at a time from its file through the recipes, so that only that many clips are
  * ever in memory at their full size. */
 #include "core/result.h"
@@ -6,35 +6,16 @@
 #include "recipe/random.h"
 #include "recipe/recipe.h"
 
-#include <stdlib.h>
+#include <pthread.h>
 #include <string.h>
 
 /* No view has this number, so a clip's start is independent of the recipes' draws. */
 #define FOR_START UINT64_MAX
 
-static pel_status prepare_threads(pel_loader_workspace *space, size_t frames) {
-    const pel_queue *queue = space->queue;
-    const size_t count = (size_t)queue->threads;
-    if (!space->clip_threads && !(space->clip_threads = calloc(count, sizeof *space->clip_threads)))
-        return pel_fail_batch_memory(count);
-    const pel_queue_options options = {.backend = pel_queue_backend(queue),
-                                       .device = PEL_MAX(pel_queue_device(queue), 0),
-                                       .threads = 1,
-                                       .batch_memory = PEL_CEIL_DIV(queue->batch_memory, count),
-                                       .cache_memory = PEL_CEIL_DIV(2 * space->file_memory, count)};
-    for (pel_clip_thread *each = space->clip_threads; each < space->clip_threads + count; each++) {
-        if (!each->frames)
-            each->frames = calloc(frames, 2 * sizeof(pel_image) + sizeof(uint64_t));
-        if (!each->frames)
-            return pel_fail_batch_memory(frames);
-        if (!each->queue)
-            PEL_TRY(pel_queue_create(&each->queue, &options));
-        PEL_TRY(pel_queue_set_interrupt(each->queue, queue->interrupt_wanted,
-                                        queue->interrupt_context));
-        PEL_TRY(pel_queue_after_event(each->queue, space->tensor_ready));
-    }
-    return PEL_OK;
-}
+typedef struct clip_batch {
+    const pel_batch_work *work;
+    pthread_mutex_t lock; /* for the workspace's queue */
+} clip_batch;
 
 /* The recipes stay whole, since their first step does nothing to a frame that has its size. */
 static void offer_resize(const pel_loader_plan *plan, pel_clip_request *request) {
@@ -73,11 +54,24 @@ static pel_status run_recipes(const pel_batch_work *work, pel_clip_thread *threa
     return PEL_OK;
 }
 
-static void convert_clip(void *context, size_t number, int worker) {
-    const pel_batch_work *work = context;
+/* The batch follows what the thread has queued, even if that ended in an error. */
+static pel_status fill_tensors(clip_batch *batch, pel_clip_thread *thread, size_t number,
+                               const int32_t full_size[2]) {
+    pel_loader_workspace *space = batch->work->space;
+    PEL_TRY(pel_queue_after_event(thread->queue, space->tensor_ready));
+    const pel_status status = run_recipes(batch->work, thread, number, full_size);
+    pthread_mutex_lock(&batch->lock);
+    const pel_status ordered =
+        pel_queue_after_stream(space->queue, pel_queue_stream(thread->queue));
+    pthread_mutex_unlock(&batch->lock);
+    return ordered < 0 ? ordered : status;
+}
+
+static void convert_clip(void *context, size_t number, pel_clip_thread *thread) {
+    clip_batch *batch = context;
+    const pel_batch_work *work = batch->work;
     const pel_loader_plan *plan = work->plan;
     pel_loader_workspace *space = work->space;
-    pel_clip_thread *thread = &space->clip_threads[worker];
     const pel_location *location = space->items[number].files[PEL_PICTURE].location;
     pel_result *result = &work->results[number];
     if (result->status < 0)
@@ -89,8 +83,7 @@ static void convert_clip(void *context, size_t number, int worker) {
         .queue = thread->queue,
         .options = &plan->options.decode,
         .random = pel_random_start(draws, FOR_START, 0),
-        .thread = worker * plan->options.prefetch +
-                  (int32_t)(work->batch % (size_t)plan->options.prefetch),
+        .thread = thread->number,
         .full_size = (int32_t[2]){0}};
     offer_resize(plan, &request);
     pel_status status = pel_queue_check_interrupt(thread->queue);
@@ -106,7 +99,7 @@ static void convert_clip(void *context, size_t number, int worker) {
                    decoder->decode(decoder->context, &request, thread->frames,
                                    work->output->frame_indices + number * plan->frames),
                    PEL_ROUTE_NONE);
-    if (own.status >= 0 && (status = run_recipes(work, thread, number, request.full_size)) < 0)
+    if (own.status >= 0 && (status = fill_tensors(batch, thread, number, request.full_size)) < 0)
         pel_result_set(&own, status, PEL_ROUTE_NONE);
     for (size_t i = 0; i < plan->frames; i++)
         pel_image_free(&thread->frames[i]);
@@ -148,12 +141,8 @@ static pel_status keep_clip(pel_batch_work *work, size_t number) {
 }
 
 pel_status pel_loader_convert_clips(pel_batch_work *work, size_t count) {
-    pel_loader_workspace *space = work->space;
-    PEL_TRY(prepare_threads(space, work->plan->frames));
-    pel_parallel_for(space->queue, count, convert_clip, work);
-    for (int i = 0; i < space->queue->threads; i++)
-        PEL_TRY(
-            pel_queue_after_stream(space->queue, pel_queue_stream(space->clip_threads[i].queue)));
+    clip_batch batch = {work, PTHREAD_MUTEX_INITIALIZER};
+    pel_clip_team_run(work->plan->clip_team, work->batch, count, convert_clip, &batch);
     for (size_t i = 0; i < count; i++) {
         PEL_TRY(pel_loader_fail_unless_skipped(work->plan, &work->results[i]));
         if (work->results[i].status >= 0)

@@ -202,7 +202,10 @@ static pel_status create_workers(pel_loader *loader) {
         PEL_TRY(pel_queue_set_interrupt(member->space.queue, is_dropping, loader));
         PEL_TRY(start_thread(member));
     }
-    return PEL_OK;
+    const size_t under_way = count * (size_t)plan->options.batch_size;
+    const pel_clip_team_options team = {(int32_t)PEL_MIN((size_t)queue->threads, under_way),
+                                        plan->frames, is_dropping, loader};
+    return plan->clips ? pel_clip_team_create(&loader->plan.clip_team, queue, &team) : PEL_OK;
 }
 
 static pel_status create(pel_loader **loader, pel_queue *queue, pel_loader_source **source,
@@ -267,6 +270,7 @@ void pel_loader_destroy(pel_loader **loader) {
         pel_loader_workspace_free(&self->workers[i].space);
         pel_loader_output_free(&self->workers[i].output);
     }
+    pel_clip_team_destroy(&self->plan.clip_team);
     pthread_cond_destroy(&self->changed);
     pthread_mutex_destroy(&self->lock);
     pel_loader_output_free(&self->delivered);

@@ -5,6 +5,7 @@
 #define PEL_LOADER_LOADER_H
 
 #include "core/image.h"
+#include "loader/clip_team.h"
 #include "loader/shard_stream.h"
 
 enum { PEL_MAX_VIEWS = 64 };
@@ -24,6 +25,7 @@ typedef struct pel_loader_plan {
     size_t frames;        /* of a sample: 1, unless it is a clip */
     pel_loader_source *source, *masks;
     pel_loader_source *clips; /* has the decoder of the source's files, if they give clips */
+    pel_clip_team *clip_team; /* likewise */
     pel_sampler sampler;
     pel_shard_stream *stream; /* of shards; the workers take from it in turn */
 } pel_loader_plan;
@@ -70,20 +72,12 @@ typedef struct pel_loader_item {
     size_t pixel_bytes;
 } pel_loader_item;
 
-/* What one of a worker's threads makes clips with. */
-typedef struct pel_clip_thread {
-    pel_queue *queue;
-    pel_image *frames; /* followed by as many views of them, and as many numbers */
-    pel_buffer file;
-} pel_clip_thread;
-
 /* One worker's queue and memory, reused from batch to batch. */
 typedef struct pel_loader_workspace {
     pel_queue *queue;
-    pel_event *tensor_ready;       /* the caller's queue is done with the tensors' memory */
-    pel_clip_thread *clip_threads; /* one for each of the queue's, once there have been clips */
-    size_t file_memory;            /* for the files' bytes */
-    size_t capacity; /* of each array; they lie in one allocation, which `items` starts */
+    pel_event *tensor_ready; /* the caller's queue is done with the tensors' memory */
+    size_t file_memory;      /* for the files' bytes */
+    size_t capacity;         /* of each array; they lie in one allocation, which `items` starts */
     pel_loader_item *items;
     int64_t *indices;
     pel_location *locations[PEL_SAMPLE_FILES];

@@ -30,12 +30,6 @@ static void free_arrays(pel_loader_workspace *space) {
 }
 
 void pel_loader_workspace_free(pel_loader_workspace *space) {
-    for (int i = 0; space->clip_threads && i < space->queue->threads; i++) {
-        pel_queue_destroy(&space->clip_threads[i].queue);
-        pel_buffer_free(&space->clip_threads[i].file);
-        free(space->clip_threads[i].frames);
-    }
-    free(space->clip_threads);
     pel_queue_destroy(&space->queue);
     pel_event_destroy(&space->tensor_ready);
     free_arrays(space);
