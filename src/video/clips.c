@@ -64,8 +64,8 @@ static pel_status choose_frames(const pel_clip_options *clip, const pel_video *v
 
 /* An MP4's table can turn out to list another number of frames than the file holds. The video then
  * has the right number, by which the clip is chosen again. */
-static pel_status read_clip(const pel_clip_options *clip, pel_video *video, uint64_t random,
-                            pel_image *frames, pel_frame_info *infos, int64_t *indices) {
+static pel_status read_clip(const pel_clip_options *clip, pel_video *video, pel_image *frames,
+                            int64_t *indices) {
     pel_status status = PEL_ERROR_DATA;
     for (int64_t count = -1; status == PEL_ERROR_DATA;) {
         pel_video_info info;
@@ -73,55 +73,56 @@ static pel_status read_clip(const pel_clip_options *clip, pel_video *video, uint
         if (info.frames == count)
             break;
         count = info.frames;
-        PEL_TRY(choose_frames(clip, video, count, random, indices));
-        status = pel_video_read_frames(video, indices, (size_t)clip->frames, frames, infos);
+        PEL_TRY(choose_frames(clip, video, count, video->clip->random, indices));
+        video->clip->full_size[0] = 0; /* the lowest frame, which is the first, sets it */
+        status = pel_video_read_frames(video, indices, (size_t)clip->frames, frames, NULL);
     }
     return status;
 }
 
-/* Frames that would be converted whole anyway are left to the recipe, which resizes them together.
- */
-static pel_status read_small_clip(const pel_clip_options *clip, pel_video *video,
-                                  const pel_clip_request *request, pel_image *frames,
-                                  int64_t *indices) {
-    pel_frame_info *infos = calloc((size_t)clip->frames, sizeof *infos);
-    if (!infos)
-        return pel_out_of_memory();
-    video->small_width = request->width;
-    video->small_height = request->height;
-    const pel_status status = read_clip(clip, video, request->random, frames, infos, indices);
-    request->full_size[0] = infos->width;
-    request->full_size[1] = infos->height;
-    free(infos);
-    return status;
-}
-
-static pel_status decode_clip(void *context, const pel_clip_request *request, pel_image *frames,
-                              int64_t *indices) {
-    const pel_clip_options *clip = context;
-    pel_queue *queue = request->queue;
-    pel_background_mark_thread(true); /* it is one of the loader's own */
+/* `damaged` tells of a frame, and not of the file as a whole. */
+static pel_status take_clip(const pel_clip_options *clip, const pel_clip_request *request,
+                            bool prefer_software, pel_image *frames, int64_t *indices,
+                            bool *damaged) {
     pel_video_options options = clip->video;
     options.layout = request->options->layout;
     options.ignore_orientation = request->options->ignore_orientation;
     options.strict = request->options->strict;
     options.max_pixels = request->options->max_pixels;
-    options.prefer_software |= request->thread >= pel_video_nvdec_engines(queue);
+    options.prefer_software |= prefer_software;
     pel_video *video = NULL;
-    const pel_input *file = &request->file;
-    const pel_status opened = file->path
-                                  ? pel_video_open(&video, queue, file->path, &options)
-                                  : pel_video_open_bytes(&video, queue, file->contents, &options);
+    const pel_status opened = pel_video_open_for_clip(&video, request, &options);
     PEL_TRY(opened);
     pel_result outcome = {.status = opened};
     snprintf(outcome.message, sizeof outcome.message, "%s", pel_last_error());
-    const pel_status status = read_small_clip(clip, video, request, frames, indices);
+    const pel_status status = read_clip(clip, video, frames, indices);
+    *damaged = status == PEL_WARNING;
     if (status != PEL_OK) {
         outcome.status = status;
         snprintf(outcome.message, sizeof outcome.message, "%s", pel_last_error());
     }
     pel_video_close(&video);
     return pel_fail(outcome.status, "%s", outcome.message);
+}
+
+static pel_status decode_clip(void *context, const pel_clip_request *request, pel_image *frames,
+                              int64_t *indices) {
+    const pel_clip_options *clip = context;
+    pel_background_mark_thread(true); /* it is one of the loader's own */
+    const int engines = pel_video_nvdec_engines(request->queue);
+    const bool helps = engines > 0 && request->thread >= engines;
+    bool damaged = false;
+    const pel_status status = take_clip(clip, request, helps, frames, indices, &damaged);
+    if (!damaged || !helps || clip->video.software || clip->video.prefer_software)
+        return status;
+    /* NVDEC passes over some damage, so the routes agree only on sound frames. The warning stays.
+     */
+    pel_result warning;
+    snprintf(warning.message, sizeof warning.message, "%s", pel_last_error());
+    for (int32_t i = 0; i < clip->frames; i++)
+        pel_image_free(&frames[i]);
+    PEL_TRY(take_clip(clip, request, false, frames, indices, &damaged));
+    return pel_fail(PEL_WARNING, "%s", warning.message);
 }
 
 static pel_status check_options(const pel_clip_options *clip) {

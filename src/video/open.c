@@ -98,44 +98,54 @@ static void name_colors(pel_video_info *info) {
     snprintf(info->primaries, sizeof info->primaries, "%s", name ? name : "unknown");
 }
 
-static pel_status describe_video(pel_video *video, pel_reader *reader) {
+static pel_status describe_first_frame(pel_video *video, pel_reader *reader) {
     const AVFrame *frame = NULL;
     pel_picture first = {0};
     pel_reader_expect(reader, pel_selection_one(0));
     PEL_TRY(pel_reader_fetch(reader, 0, &frame));
     PEL_TRY(pel_picture_describe(&first, reader, frame));
 
-    const pel_index *index = &video->media.index;
-    AVStream *stream = reader->demuxer.stream;
+    const AVStream *stream = reader->demuxer.stream;
     const bool interlaced =
         first.info.interlaced || stream->codecpar->field_order > AV_FIELD_PROGRESSIVE;
-    const int fields = video->media.fields = video->options.field_rate && interlaced ? 2 : 1;
+    video->media.fields = video->options.field_rate && interlaced ? 2 : 1;
     const AVRational aspect =
         stream->sample_aspect_ratio.num ? stream->sample_aspect_ratio : frame->sample_aspect_ratio;
 
     pel_video_info *info = &video->info;
+    info->pixel_aspect = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1;
+    if (pel_swaps_axes(video->orientation))
+        info->pixel_aspect = 1 / info->pixel_aspect;
+    snprintf(info->pixel_format, sizeof info->pixel_format, "%s",
+             av_get_pix_fmt_name(pel_frame_format(frame)));
+    info->frames = (int64_t)video->media.index.picture_count * video->media.fields;
+    info->first = pel_video_describe(video, &first, 0);
+    name_colors(info);
+    return PEL_OK;
+}
+
+static pel_status describe_video(pel_video *video, pel_reader *reader) {
+    const pel_video_options *options = &video->options;
+    const pel_index *index = &video->media.index;
+    const AVStream *stream = reader->demuxer.stream;
+    pel_video_info *info = &video->info;
     *info = (pel_video_info){
-        .frames = (int64_t)index->picture_count * fields,
+        .frames = index->picture_count,
         .duration = index->times[index->picture_count] - index->times[0],
-        .frame_rate = average_frame_rate(index, stream->avg_frame_rate) * fields,
-        .pixel_aspect = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1,
+        .frame_rate = average_frame_rate(index, stream->avg_frame_rate),
         .orientation = orientation_of(pel_display_matrix(stream)),
         .truncated = index->truncated,
         .holes = index->hole_count,
     };
-    video->orientation = video->options.ignore_orientation ? 1 : info->orientation;
-    if (pel_swaps_axes(video->orientation))
-        info->pixel_aspect = 1 / info->pixel_aspect;
-    info->first = pel_video_describe(video, &first, 0);
-    name_colors(info);
-
+    video->orientation = options->ignore_orientation ? 1 : info->orientation;
     const char *names = reader->demuxer.format->iformat->name;
     if (av_match_name("mp4", names))
         names = "mp4";
     snprintf(info->container, sizeof info->container, "%.*s", (int)strcspn(names, ","), names);
     snprintf(info->codec, sizeof info->codec, "%s", avcodec_get_name(stream->codecpar->codec_id));
-    snprintf(info->pixel_format, sizeof info->pixel_format, "%s",
-             av_get_pix_fmt_name(pel_frame_format(frame)));
+    if (!video->clip || options->field_rate || options->square_pixels)
+        PEL_TRY(describe_first_frame(video, reader));
+    info->frame_rate *= video->media.fields;
     return PEL_OK;
 }
 
@@ -204,7 +214,8 @@ static pel_status prepare(pel_video *video) {
 }
 
 static pel_status open_video(pel_video **video, pel_queue *queue, const char *path,
-                             pel_video_file file, const pel_video_options *options) {
+                             pel_video_file file, const pel_video_options *options,
+                             const pel_clip_request *clip) {
     if (!queue)
         return pel_fail(PEL_ERROR_ARGUMENT, "queue is NULL: make one with pel_queue_create()");
     if (options)
@@ -212,7 +223,7 @@ static pel_status open_video(pel_video **video, pel_queue *queue, const char *pa
     pel_video *self = av_mallocz(sizeof *self);
     if (!self)
         return pel_out_of_memory();
-    *self = (pel_video){.queue = queue, .process = getpid(), .media.file = file};
+    *self = (pel_video){.queue = queue, .process = getpid(), .clip = clip, .media.file = file};
     self->pool = pel_engine_pool_make(&self->media, queue);
     if (options)
         self->options = *options;
@@ -237,7 +248,7 @@ pel_status pel_video_open(pel_video **video, pel_queue *queue, const char *path,
         *video = NULL;
     if (!video || !path)
         return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", video ? "path" : "video");
-    return open_video(video, queue, path, pel_video_file_wrap((pel_bytes){0}), options);
+    return open_video(video, queue, path, pel_video_file_wrap((pel_bytes){0}), options, NULL);
 }
 
 pel_status pel_video_open_bytes(pel_video **video, pel_queue *queue, pel_bytes file,
@@ -246,7 +257,7 @@ pel_status pel_video_open_bytes(pel_video **video, pel_queue *queue, pel_bytes f
         *video = NULL;
     if (!video || (!file.data && file.size))
         return pel_fail(PEL_ERROR_ARGUMENT, "%s is NULL", video ? "file.data" : "video");
-    return open_video(video, queue, NULL, pel_video_file_wrap(file), options);
+    return open_video(video, queue, NULL, pel_video_file_wrap(file), options, NULL);
 }
 
 pel_status pel_video_open_source(pel_video **video, pel_queue *queue,
@@ -262,7 +273,15 @@ pel_status pel_video_open_source(pel_video **video, pel_queue *queue,
     if (source->size < 0)
         return pel_fail(PEL_ERROR_ARGUMENT, "source.size is negative: give the file's size");
     const pel_video_file file = {.descriptor = -1, .size = source->size, .source = *source};
-    return open_video(video, queue, source->name, file, options);
+    return open_video(video, queue, source->name, file, options, NULL);
+}
+
+pel_status pel_video_open_for_clip(pel_video **video, const pel_clip_request *request,
+                                   const pel_video_options *options) {
+    const pel_input *file = &request->file;
+    return open_video(video, request->queue, file->path,
+                      pel_video_file_wrap(file->path ? (pel_bytes){0} : file->contents), options,
+                      request);
 }
 
 pel_status pel_video_probe(const char *path) {

@@ -63,12 +63,16 @@ static pel_rendition choose_look(const pel_video *video, const pel_picture *pict
                                  const pel_frame_info *info) {
     const pel_rendition full = {video->options.layout, video->options.type, video->orientation,
                                 info->width, info->height};
-    const pel_rendition small = {full.layout, full.type, full.orientation, video->small_width,
-                                 video->small_height};
+    const pel_clip_request *clip = video->clip;
     /* One resize does not give the bytes of two. */
     const bool resized = full.width != picture->info.width || full.height != picture->info.height;
-    return small.width && !resized && pel_picture_shrinks_from_planes(picture, small) ? small
-                                                                                      : full;
+    if (!clip || !clip->width || resized)
+        return full;
+    /* Frames that are converted whole anyway are left to the recipe, which resizes them together.
+     */
+    const pel_rendition small = {full.layout, full.type, full.orientation, clip->width,
+                                 clip->height};
+    return pel_picture_shrinks_from_planes(picture, small) ? small : full;
 }
 
 /* Writes `image`, or else `planes`. */
@@ -77,6 +81,10 @@ static pel_status convert(pel_video *video, const pel_slot *slot, pel_image *ima
     const pel_picture *picture = &slot->picture;
     const pel_frame_info info = pel_video_describe(video, picture, 0);
     const pel_rendition look = choose_look(video, picture, &info);
+    if (video->clip && !video->clip->full_size[0]) {
+        video->clip->full_size[0] = info.width;
+        video->clip->full_size[1] = info.height;
+    }
     if (image)
         PEL_TRY(pel_check_frame_size(info.width, info.height, video->media.max_pixels));
     const pel_status status =

@@ -5,6 +5,7 @@
 #include "driver/driver.h"
 #include "video/engine.h"
 
+#include <isopel/source.h>
 #include <sys/types.h>
 
 struct pel_video {
@@ -14,9 +15,9 @@ struct pel_video {
     pel_video_options options;
     pel_video_info info;
     int32_t orientation; /* the one that is applied */
-    /* A size that a frame takes only if that comes straight from its planes, or 0. Its description
-     * keeps the full size. */
-    int32_t small_width, small_height;
+    /* The loader's request, if the video is open for its clip alone. A frame takes its size only if
+     * that comes straight from the planes, and is described at its full size. */
+    const pel_clip_request *clip;
     pel_driver driver;
     pel_media media;
     pel_engine_pool pool;
@@ -26,6 +27,10 @@ struct pel_video {
     int64_t wanted; /* the position of the next frame to deliver */
     int64_t taken;  /* that of the next frame that the engines give; lower after a short seek */
 };
+
+/* Its info may say nothing of the first frame, which a clip seldom needs. */
+pel_status pel_video_open_for_clip(pel_video **video, const pel_clip_request *request,
+                                   const pel_video_options *options);
 
 pel_status pel_video_check(const pel_video *video);
 
