@@ -22,6 +22,17 @@ bool pel_codec_tells_order(enum AVCodecID codec) {
            (descriptor && !(descriptor->props & AV_CODEC_PROP_REORDER));
 }
 
+static pel_bytes headers_of(const pel_bitstream *bitstream) {
+    return (pel_bytes){bitstream->context->extradata, bitstream->context->extradata_size};
+}
+
+static void take_header(pel_bitstream *bitstream, const pel_units *unit) {
+    if (bitstream->codec == AV_CODEC_ID_H264)
+        pel_h264_take_header(&bitstream->h264, unit);
+    else
+        pel_hevc_take_header(&bitstream->hevc, unit);
+}
+
 pel_status pel_bitstream_open(pel_bitstream *bitstream, const AVCodecParameters *parameters) {
     pel_bitstream_close(bitstream);
     bitstream->codec = parameters->codec_id;
@@ -34,7 +45,14 @@ pel_status pel_bitstream_open(pel_bitstream *bitstream, const AVCodecParameters 
     else if (pel_codec_marks_keyframes(bitstream->codec))
         return pel_fail(PEL_ERROR_UNSUPPORTED, "FFmpeg gives no parser for %s",
                         avcodec_get_name(bitstream->codec));
+    pel_units units = pel_units_of_headers(bitstream->codec, headers_of(bitstream));
+    while (pel_has_parameter_sets(bitstream->codec) && pel_units_next(&units))
+        take_header(bitstream, &units);
     return PEL_OK;
+}
+
+void pel_bitstream_jump(pel_bitstream *bitstream) {
+    bitstream->h264.started = bitstream->hevc.started = bitstream->lacks_earlier = false;
 }
 
 void pel_bitstream_close(pel_bitstream *bitstream) {
@@ -70,7 +88,7 @@ static bool is_mpeg4_coded(const uint8_t *header, int size, int ticks_per_second
 
 static void parse_mpeg4(const pel_bitstream *bitstream, const AVPacket *packet,
                         pel_coded_picture *picture) {
-    enum { TYPE_I = 0, TYPE_B = 2 };
+    enum { TYPE_I = 0, TYPE_B = 2, LONGEST_PADDING = 16 };
     const int start = find_mpeg4_picture(packet, 0);
     if (!start) {
         /* DivX and Xvid write a single byte for each frame by which their encoder lags. */
@@ -80,8 +98,29 @@ static void parse_mpeg4(const pel_bitstream *bitstream, const AVPacket *packet,
     const uint8_t *header = packet->data + start;
     picture->present =
         is_mpeg4_coded(header, packet->size - start, bitstream->context->framerate.num);
+    /* Before the first start code lies a picture that has lost its own. */
+    pel_units units = pel_units_of_packet(bitstream->codec, (pel_bytes){0}, packet);
+    picture->follows_loss = pel_units_next(&units) && units.data - packet->data > LONGEST_PADDING;
     picture->entry = picture->intra = header[0] >> 6 == TYPE_I;
     picture->bidirectional = header[0] >> 6 == TYPE_B;
+}
+
+/* Slices start with the number of their row, and in MPEG-2 each row has one. NVDEC reports no lost
+ * slice. Those of a picture that has lost its header follow the slices of the one before. */
+static void check_mpeg_rows(enum AVCodecID codec, const AVPacket *packet,
+                            pel_coded_picture *picture) {
+    enum { PICTURE = 0, LAST_ROW = 0xaf, HIGH_ROWS = 128 };
+    pel_units units = pel_units_of_packet(codec, (pel_bytes){0}, packet);
+    for (int row = 0; pel_units_next(&units);) {
+        const int next = units.data[0];
+        if (next > LAST_ROW)
+            continue;
+        /* Beyond 2,800 lines the numbers start again. */
+        const bool restarts = next == PICTURE || (row == HIGH_ROWS && next == 1);
+        picture->lacks_slices |= next > row + 1 && (codec == AV_CODEC_ID_MPEG2VIDEO || row == 0);
+        picture->follows_loss |= next < row && !restarts;
+        row = next;
+    }
 }
 
 /* VP8 and VP9 can spend a packet on a reference picture that is not shown. */
@@ -106,28 +145,47 @@ static bool is_av1_unit(uint8_t header) {
     return header >> 3 > 0 && header >> 3 < 16;
 }
 
-enum { ONLY_METADATA = -1, MALFORMED = -2 };
+typedef enum packet_content { SLICE, ONLY_METADATA, MALFORMED } packet_content;
 
-/* The first byte of the first slice in an H.264 or HEVC packet. In MP4's style each unit follows
- * its length, and a muxer may give a message or the end of a sequence a packet of its own.
- * A picture whose start code is damaged looks like more of its delimiter, and FFmpeg joins that to
- * the next picture without a word. */
-static int find_slice(const pel_bitstream *bitstream, const AVPacket *packet, bool *follows_loss) {
+/* Moves `units` to the first slice of an H.264 or HEVC packet. In MP4's style each unit follows its
+ * length, and a muxer may give a message or the end of a sequence a packet of its own.
+ * A picture whose start code is damaged looks like more of the unit before it, and FFmpeg joins
+ * that to the next picture without a word. The lost one leaves its delimiter, or a keyframe's
+ * headers. */
+static packet_content find_slice(pel_bitstream *bitstream, pel_units *units,
+                                 pel_coded_picture *picture) {
     enum { LONGEST_DELIMITER = 8 };
-    const AVCodecContext *context = bitstream->context;
-    const pel_bytes headers = {context->extradata, context->extradata_size};
-    pel_units units = pel_units_of_packet(bitstream->codec, headers, packet);
-    for (bool overlong = false; pel_units_next(&units);) {
-        if (pel_unit_is_slice(&units))
-            return units.data[0];
-        if (pel_unit_is_delimiter(&units)) {
-            *follows_loss |= overlong;
-            overlong = units.size > LONGEST_DELIMITER;
+    for (bool announced = false, delimited = false; pel_units_next(units);) {
+        if (pel_unit_is_slice(units))
+            return SLICE;
+        take_header(bitstream, units);
+        if (pel_unit_is_delimiter(units)) {
+            picture->follows_loss |= announced;
+            announced = units->size > LONGEST_DELIMITER;
+            delimited = true;
         }
-        if (bitstream->codec == AV_CODEC_ID_H264 && units.length_size && !(units.data[0] & 31))
+        announced |= delimited && !picture->intra && pel_unit_is_sequence_set(units);
+        if (bitstream->codec == AV_CODEC_ID_H264 && units->length_size && !pel_unit_type(units))
             return MALFORMED;
     }
-    return units.length_size && !units.malformed ? ONLY_METADATA : MALFORMED;
+    return units->length_size && !units->malformed ? ONLY_METADATA : MALFORMED;
+}
+
+/* What is lost before an intra picture harms only the pictures that are shown before that. */
+static pel_link take_slice(pel_bitstream *bitstream, const pel_units *slice,
+                           const pel_coded_picture *picture) {
+    if (bitstream->codec == AV_CODEC_ID_HEVC)
+        return pel_hevc_take_slice(&bitstream->hevc, slice, picture->order);
+    const pel_link link = pel_h264_take_slice(&bitstream->h264, slice);
+    if (link == PEL_LINK_UNREADABLE)
+        return link;
+    if (picture->intra) {
+        bitstream->lacks_earlier = link == PEL_LINK_BROKEN;
+        bitstream->intra_order = picture->order;
+        return PEL_LINK_SOUND;
+    }
+    bitstream->lacks_earlier &= picture->order <= bitstream->intra_order;
+    return bitstream->lacks_earlier ? PEL_LINK_BROKEN : link;
 }
 
 /* H.264's two fields may come as two packets, which give one picture. */
@@ -141,18 +199,32 @@ static bool is_second_field(pel_bitstream *bitstream) {
     return second;
 }
 
+/* Fewer bytes than a length takes are only padding. */
+static bool has_false_length(pel_units units) {
+    while (pel_units_next(&units))
+        continue;
+    return units.end - units.next > units.length_size;
+}
+
 static void parse_slices(pel_bitstream *bitstream, const AVPacket *packet,
                          pel_coded_picture *picture) {
     picture->order = bitstream->parser->output_picture_number;
-    const int slice = find_slice(bitstream, packet, &picture->follows_loss);
-    if (picture->order != INT32_MIN) {
+    pel_units units = pel_units_of_packet(bitstream->codec, headers_of(bitstream), packet);
+    const packet_content content = find_slice(bitstream, &units, picture);
+    const bool parsed = picture->order != INT32_MIN;
+    const pel_link link =
+        parsed && content == SLICE ? take_slice(bitstream, &units, picture) : PEL_LINK_SOUND;
+    if (parsed && link != PEL_LINK_UNREADABLE) {
         picture->present = !is_second_field(bitstream);
         picture->reference =
-            slice >= 0 && slice & (bitstream->codec == AV_CODEC_ID_HEVC ? 2 : 0x60);
-    } else if (slice == ONLY_METADATA) {
+            content == SLICE && units.data[0] & (bitstream->codec == AV_CODEC_ID_HEVC ? 2 : 0x60);
+        /* Where an edit list joins two parts, it trims the pictures that lack their references. */
+        picture->follows_loss |= link == PEL_LINK_BROKEN && !(packet->flags & AV_PKT_FLAG_DISCARD);
+        picture->lacks_slices = units.length_size && has_false_length(units);
+    } else if (content == ONLY_METADATA) {
         picture->present = false;
     } else {
-        picture->lacks_headers = slice >= 0;
+        picture->lacks_headers = content == SLICE && !parsed;
         picture->unreadable = true;
         picture->present = !bitstream->lone_field;
         bitstream->lone_field = false;
@@ -238,8 +310,10 @@ pel_coded_picture pel_bitstream_parse(pel_bitstream *bitstream, const AVPacket *
         parse_vp9(packet, &picture);
     else if (bitstream->codec == AV_CODEC_ID_AV1)
         picture.unreadable = !typed && !is_av1_unit(packet->data[0]);
+    else if (typed)
+        check_mpeg_rows(bitstream->codec, packet, &picture);
     else
-        picture.unreadable = !typed;
+        picture.unreadable = true;
     if (picture.unreadable)
         picture.entry = picture.intra = picture.bidirectional = false;
     return picture;

@@ -2,20 +2,26 @@
 #ifndef PEL_VIDEO_BITSTREAM_H
 #define PEL_VIDEO_BITSTREAM_H
 
-#include "video/ffmpeg.h"
+#include "video/h264.h"
+#include "video/hevc.h"
 
 typedef struct pel_bitstream {
     enum AVCodecID codec;
     AVCodecContext *context;      /* the parser's; never opened */
     AVCodecParserContext *parser; /* NULL if the codec has none */
     bool lone_field;              /* the last packet was a first field */
+    pel_h264_chain h264;
+    pel_hevc_chain hevc;
+    bool lacks_earlier; /* a reference from before H.264's last intra picture is missing */
+    int32_t intra_order;
 } pel_bitstream;
 
 typedef struct pel_coded_picture {
     bool present;       /* the packet starts a picture, or should */
     bool unreadable;    /* its header is damaged, so nothing more is known */
     bool lacks_headers; /* or else it refers to parameter sets that have not come */
-    bool follows_loss;  /* the packet also holds the remains of the picture before */
+    bool lacks_slices;  /* its own picture is incomplete */
+    bool follows_loss;  /* a picture to which it may refer is lost */
     bool entry;         /* decoding can start here, but may take some pictures to recover */
     bool intra;         /* it refers to no other picture */
     bool bidirectional; /* a B picture */
@@ -26,6 +32,9 @@ typedef struct pel_coded_picture {
 /* Starts from a zeroed struct, or starts again with new parameters. Close it in any case. */
 pel_status pel_bitstream_open(pel_bitstream *bitstream, const AVCodecParameters *parameters);
 void pel_bitstream_close(pel_bitstream *bitstream);
+
+/* Tells that the next packet does not follow the last. */
+void pel_bitstream_jump(pel_bitstream *bitstream);
 
 /* Takes each packet in turn. */
 pel_coded_picture pel_bitstream_parse(pel_bitstream *bitstream, const AVPacket *packet);

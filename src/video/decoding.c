@@ -11,6 +11,7 @@ static pel_status note_result(pel_reader *reader, int result) {
     /* dav1d's threads report a lack of memory for a picture whose reference has failed. */
     const bool lacks_memory = result == AVERROR(ENOMEM) && !reader->failed;
     reader->failed = true;
+    reader->failed_at = reader->demuxer.next - 1;
     reader->refused |= reader->nvdec != NULL;
     return lacks_memory ? pel_out_of_memory() : PEL_OK;
 }
@@ -41,7 +42,7 @@ static int send_to_software(pel_reader *reader, int32_t number, bool trimmed) {
     const pel_packet *entry = &index->packets[number];
     const AVPacket *packet = reader->demuxer.packet;
     const bool has_picture = entry->shown || (trimmed && entry->order != PEL_UNKNOWN_ORDER);
-    if (pel_reader_awaits_pictures(reader) && has_picture && !entry->spoiled &&
+    if (pel_reader_awaits_pictures(reader) && has_picture && !pel_packet_is_written_off(entry) &&
         !is_leading(reader, entry)) {
         /* Only a careful decoder's word counts, so the usual one is spared this question. */
         const bool disposable =

@@ -5,6 +5,7 @@ void pel_holdback_clear(pel_holdback *self) {
         av_frame_free(&self->held[--self->held_count].frame);
     self->awaited_count = self->last_key = 0;
     self->spoiled = false;
+    self->last_disposed = self->suspect = -1;
 }
 
 static pel_sent_picture take_first(pel_sent_picture *list, int *count) {
@@ -97,12 +98,16 @@ bool pel_holdback_take(pel_holdback *self, const pel_index *index, AVFrame *fram
         }
         pel_sent_picture next = take_first(self->held, &self->held_count);
         follow_damage(self, index, &next);
+        const int32_t disposed = self->last_disposed;
+        if (next.damaged && next.disposable && !follows_damage(self, next.packet))
+            self->last_disposed = PEL_MAX(disposed, next.packet);
         if (!next.frame)
             continue;
         av_frame_move_ref(frame, next.frame);
         av_frame_free(&next.frame);
         if (follows_damage(self, next.packet))
             frame->flags |= AV_FRAME_FLAG_CORRUPT;
+        self->suspect = PEL_MIN(disposed, next.packet - 1);
         *packet = next.packet;
         return true;
     }

@@ -19,7 +19,7 @@ typedef struct pel_sent_picture {
     AVFrame *frame;  /* NULL until it comes out, and if it is lost */
 } pel_sent_picture;
 
-/* It starts zeroed. */
+/* It starts zeroed and cleared. */
 typedef struct pel_holdback {
     pel_sent_picture awaited[PEL_MAX_AWAITED];                 /* in the order of the file */
     pel_sent_picture held[PEL_MAX_HELD + PEL_MAX_AWAITED + 1]; /* in the order of display */
@@ -30,6 +30,8 @@ typedef struct pel_holdback {
     bool spoiled;                      /* those sent after `first_damage` may refer to damage */
     int32_t first_damage, last_damage; /* packets */
     int32_t last_key;
+    int32_t last_disposed; /* the last damaged and disposable one that follows no damage, or -1 */
+    int32_t suspect;       /* no such packet before the frame just taken comes after this */
 } pel_holdback;
 
 /* Frees the pictures, for a new start at a keyframe. */

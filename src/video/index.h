@@ -18,8 +18,14 @@ typedef struct pel_packet {
     bool key;        /* the container or the codec says that decoding can start here */
     bool filler;     /* it only takes up a frame's place, and is not for the decoder */
     bool unreadable; /* its header is damaged */
+    bool incomplete; /* it lacks slices */
     bool spoiled;    /* it is damaged, or may refer to a picture that is */
 } pel_packet;
+
+/* Whether the index has followed its damage, which the decoder then need not tell of. */
+static inline bool pel_packet_is_written_off(const pel_packet *packet) {
+    return packet->spoiled && !packet->incomplete;
+}
 
 /* A group of pictures: those from one keyframe up to the next, in display order. Those that follow
  * a keyframe in the file but are shown before it belong to the group before. */

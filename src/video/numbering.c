@@ -144,17 +144,23 @@ static void find_expendable(pel_index *index) {
     }
 }
 
-/* Damage lasts to the end of its group, or to a point of recovery within it. */
+/* Damage lasts to the end of its group. At a point of recovery within a group the picture only
+ * starts to be refreshed, which is done by the next such point. */
 static void spread_damage(pel_index *index) {
     int32_t spoiled_gop = -1;
+    bool recovering = false;
     for (int32_t i = index->gops[0].packet; i < index->packet_count; i++) {
         pel_packet *packet = &index->packets[i];
-        if (packet->key && packet->gop == spoiled_gop)
+        if (packet->key && packet->gop == spoiled_gop && recovering)
             spoiled_gop = -1;
+        recovering |= packet->key;
         const bool expendable = packet->picture >= 0 && index->expendable[packet->picture];
-        if (packet->spoiled || (packet->unreadable && !expendable))
+        const bool damaged = packet->unreadable || packet->incomplete;
+        if (packet->spoiled || (damaged && !expendable)) {
             spoiled_gop = PEL_MAX(spoiled_gop, packet->gop);
-        packet->spoiled |= packet->unreadable || packet->gop <= spoiled_gop;
+            recovering = false;
+        }
+        packet->spoiled |= damaged || packet->gop <= spoiled_gop;
     }
 }
 

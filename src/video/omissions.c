@@ -42,7 +42,15 @@ bool pel_reader_can_omit(const pel_reader *reader, int32_t number) {
     const pel_index *index = &reader->media->index;
     const pel_packet *entry = &index->packets[number];
     const bool whole = number + 1 == index->packet_count || entry[1].order != PEL_UNKNOWN_ORDER;
-    return whole && !entry->spoiled && !pel_reader_wants(reader, entry->picture) &&
+    /* A damaged header can make the decoder drop its references. Had this picture been one, the
+     * next header would have shown the gap. */
+    if (whole && entry->unreadable && pel_has_parameter_sets(reader->codec) && index->expendable &&
+        entry->picture >= 0 && index->expendable[entry->picture])
+        return true;
+    const bool shunned = reader->careful_gop >= 0 && number <= reader->shunned &&
+                         entry->picture < reader->shunned_before;
+    return whole && !pel_packet_is_written_off(entry) &&
+           (shunned || !pel_reader_wants(reader, entry->picture)) &&
            pel_packet_is_disposable(reader->codec, pel_index_headers(index, entry),
                                     reader->demuxer.packet);
 }

@@ -40,6 +40,7 @@ pel_status pel_reader_open(pel_reader *reader, const pel_media *media, pel_queue
                            .cancelled = cancelled,
                            .omitted = {-1, INT32_MAX, -1, -1},
                            .careful_gop = -1,
+                           .shunned = -1,
                            .current.frame = av_frame_alloc(),
                            .ahead.frame = av_frame_alloc()};
     if (!reader->current.frame || !reader->ahead.frame)
@@ -94,7 +95,7 @@ static pel_status jump(pel_reader *reader, int32_t gop) {
     PEL_TRY(pel_demuxer_seek(&reader->demuxer, index, gop));
     reader->jumps = reader->jumps % INT16_MAX + 1;
     reader->gop = reader->first_gop = gop;
-    reader->failed = reader->spoiled = false;
+    reader->failed = reader->spoiled = reader->has_start = false;
     reader->lowest = reader->number = index->gops[gop].first;
     reader->omitted.last_passed = reader->omitted.stopped_gop = -1;
     return PEL_OK;
@@ -151,7 +152,9 @@ static void number_picture(pel_reader *reader, int32_t packet) {
     const bool doubted = reader->holdback.met_damage && !reader->was_careful;
     reader->ahead.damaged =
         pel_frame_is_damaged(reader->ahead.frame) || source->spoiled || reader->spoiled || doubted;
+    reader->has_start |= number == index->gops[reader->first_gop].first;
     reader->ahead.number = number;
+    reader->ahead.suspect = reader->holdback.suspect;
     reader->number = number + 1;
 }
 
@@ -174,8 +177,10 @@ static pel_status advance(pel_reader *reader, int32_t picture) {
         end_care(reader);
     const bool is_far = index->gops[gop].packet > reader->demuxer.next && reader->careful_gop < 0;
     if (picture < reader->lowest || is_far ||
-        (omitted->stopped_gop >= 0 && omitted->stopped_gop != gop))
+        (omitted->stopped_gop >= 0 && omitted->stopped_gop != gop)) {
+        reader->shunned = -1;
         PEL_TRY(jump(reader, gop));
+    }
     if (omitted->gop != gop) {
         omitted->gop = gop;
         omitted->stop = pel_reader_find_stop(reader, gop);
@@ -214,15 +219,24 @@ static bool needs_care(const pel_reader *reader, int32_t gop) {
            (has_omitted(reader) || reader->current.number < 0 || gives_pictures);
 }
 
-/* A lost keyframe can make the decoder drop sound pictures that it was still holding back. */
-static bool fell_with_later_damage(const pel_index *index, int32_t gop, int32_t picture) {
+/* A damaged picture to which nothing refers can still leave something in the decoder, such as
+ * coefficients. The pictures after it are decoded again without it, as a list would have them. */
+static bool may_show_trace(const pel_reader *reader) {
+    return reader->careful_gop >= 0 && reader->current.number >= 0 &&
+           reader->current.suspect > reader->shunned;
+}
+
+/* A packet at which the decoder fails can make it drop sound pictures that it was still holding
+ * back, and so cast doubt on others. */
+static bool fell_with_later_damage(const pel_reader *reader, int32_t gop, int32_t picture) {
     enum { MAX_HELD = 16 };
+    const pel_index *index = &reader->media->index;
     const int32_t end = pel_index_gop_reach(index, gop);
     int32_t source = index->gops[gop].packet;
     while (source < end && index->packets[source].picture != picture)
         source++;
     for (int32_t i = source; i < PEL_MIN(source + MAX_HELD, end); i++)
-        if (index->packets[i].spoiled)
+        if (index->packets[i].spoiled || (reader->failed && i == reader->failed_at))
             return i > source;
     return false;
 }
@@ -244,6 +258,12 @@ static pel_status reach(pel_reader *reader, int32_t picture) {
     const int32_t gop = pel_index_find_gop(index, picture);
     for (bool tried_alone = false;;) {
         const pel_status status = advance(reader, picture);
+        if (status >= 0 && !pel_reader_is_interrupted(reader) && may_show_trace(reader)) {
+            reader->shunned = reader->current.suspect;
+            reader->shunned_before = reader->current.number;
+            PEL_TRY(jump(reader, reader->first_gop));
+            continue;
+        }
         if (status < 0 ||
             (!reader->refused && (pel_reader_is_interrupted(reader) || is_intact(reader, picture))))
             return status;
@@ -256,11 +276,11 @@ static pel_status reach(pel_reader *reader, int32_t picture) {
             pel_reader_forget_position(reader);
             reader->careful_gop = gop;
             reader->omitted.gop = -1;
-        } else if (reader->current.number < 0 && reader->first_gop > 0) {
+        } else if (reader->first_gop > 0 && (reader->current.number < 0 ||
+                                             (reader->first_gop == gop && !reader->has_start))) {
             /* What must stand in for the picture, or what it needs, lies further back. */
             PEL_TRY(jump(reader, PEL_MAX(2 * reader->first_gop - gop - 1, 0)));
-        } else if (!tried_alone && reader->current.number != picture &&
-                   fell_with_later_damage(index, gop, picture)) {
+        } else if (!tried_alone && fell_with_later_damage(reader, gop, picture)) {
             tried_alone = true;
             PEL_TRY(decode_alone(reader, picture));
         } else {

@@ -31,6 +31,7 @@ typedef struct pel_decoded {
     AVFrame *frame;
     int32_t number; /* -1 if there is none */
     bool damaged;
+    int32_t suspect; /* see pel_holdback */
 } pel_decoded;
 
 /* What a reader leaves out, because no wanted picture needs it. */
@@ -54,6 +55,7 @@ typedef struct pel_reader {
     bool refused;             /* NVDEC cannot go on, so software must take over */
     bool fed, draining;       /* since the decoder was opened or flushed */
     bool failed;              /* the decoder has reported an error since the last jump */
+    int32_t failed_at;        /* the packet that it was given last before the latest error */
     bool spoiled;             /* the pictures to come may refer to one that was lost */
 
     pel_table_check check;
@@ -62,11 +64,14 @@ typedef struct pel_reader {
     pel_selection wanted;
     pel_omissions omitted;
     int32_t careful_gop; /* a damaged group that is decoded whole by a new decoder, or -1 */
-    bool was_careful;    /* at the last jump, for which the software decoder was made */
-    int32_t jumps;       /* packets are tagged with this, which tells stale pictures apart */
-    int32_t first_gop;   /* to which the last jump went */
-    int32_t lowest;      /* the first picture that can be reached without a jump */
-    int32_t gop, number; /* of the next picture that the decoder gives */
+    int32_t shunned; /* that decoder is spared the disposable pictures up to this packet, or -1, */
+    int32_t shunned_before; /* if they are shown before this picture */
+    bool was_careful;       /* at the last jump, for which the software decoder was made */
+    int32_t jumps;          /* packets are tagged with this, which tells stale pictures apart */
+    int32_t first_gop;      /* to which the last jump went */
+    bool has_start;         /* the first picture of that group has come */
+    int32_t lowest;         /* the first picture that can be reached without a jump */
+    int32_t gop, number;    /* of the next picture that the decoder gives */
     pel_decoded current, ahead;
 } pel_reader;
 

@@ -27,7 +27,7 @@ typedef struct scanner {
     bool lost_packed; /* a damaged packet may have held two pictures */
     habits habits;
     bool guessed;
-    int32_t unreadable_count;
+    int32_t unreadable_count, faulted_count;
 } scanner;
 
 static pel_status start_extractor(scanner *scan) {
@@ -213,9 +213,11 @@ static pel_status add_packet(scanner *scan, AVPacket *packet) {
     entry.key = picture.entry;
     entry.shown = picture.present && !(packet->flags & AV_PKT_FLAG_DISCARD);
     entry.unreadable = picture.unreadable;
+    entry.incomplete = picture.lacks_slices;
     entry.spoiled = picture.follows_loss;
     entry.order = picture.present ? find_order(scan, &picture) : PEL_UNKNOWN_ORDER;
     scan->unreadable_count += picture.unreadable;
+    scan->faulted_count += picture.lacks_slices || picture.follows_loss;
     scan->guessed |= picture.unreadable && index->gop_count;
     index->starts_intra |= index->packet_count == 0 && picture.intra;
     index->has_reference_b |= picture.bidirectional && picture.reference;
@@ -245,6 +247,12 @@ static void distrust_parser(pel_index *index) {
         index->packets[i].unreadable = false;
 }
 
+/* Likewise, a fault in most packets is the encoder's habit, and no damage. */
+static void forgive_faults(pel_index *index) {
+    for (int32_t i = 0; i < index->packet_count; i++)
+        index->packets[i].incomplete = index->packets[i].spoiled = false;
+}
+
 /* Newer releases of libavcodec give the last picture the timestamp of an empty one after it. */
 static void withhold_empty_tail(pel_index *index) {
     for (int32_t i = index->packet_count - 1; i >= 0; i--) {
@@ -270,6 +278,8 @@ static pel_status add_packets(scanner *scan, const pel_queue *queue) {
         withhold_empty_tail(index);
     if (scan->unreadable_count > index->packet_count / 2)
         distrust_parser(index);
+    if (scan->faulted_count > index->packet_count / 2)
+        forgive_faults(index);
     index->truncated = pel_demuxer_truncated(demuxer);
     if (last_is_partial)
         pel_index_cut(index, index->packet_count - 1);

@@ -1,7 +1,7 @@
 #include "video/sequence.h"
 
+#include "video/hevc.h"
 #include "video/nvdec.h"
-#include "video/units.h"
 
 /* A decoder asks for its picture's memory when it has read all the headers. */
 static int stop_decoding(AVCodecContext *codec, AVFrame *frame, int flags) {

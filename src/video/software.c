@@ -1,5 +1,6 @@
 #include "video/software.h"
 
+#include <libavutil/intreadwrite.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -60,36 +61,68 @@ static bool has_mark(const AVFrame *frame) {
 }
 
 /* These note damage in the thread that decodes the picture, which may come out of another thread
- * without the note. In MPEG-4 that takes B pictures, which a stream need not announce. */
+ * without the note. In MPEG-4 that takes B pictures, which a stream need not announce. MPEG-1's and
+ * MPEG-2's threads only count blocks, in which a gap and an overlap can cancel. */
 bool pel_software_needs_one_thread(enum AVCodecID codec, bool strict) {
-    return codec == AV_CODEC_ID_MPEG4 || (codec == AV_CODEC_ID_H264 && strict);
+    const bool seldom = codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_MPEG1VIDEO ||
+                        codec == AV_CODEC_ID_MPEG2VIDEO;
+    return codec == AV_CODEC_ID_MPEG4 || (seldom && strict);
 }
 
-/* H.264's threads seldom lose damage if its rows are counted as they are finished, in a number that
- * all copies of the frame share as their `opaque_ref`. */
-static int get_counting_buffer(AVCodecContext *codec, AVFrame *frame, int flags) {
+/* So what H.264 decodes is summed up as each band of rows is finished, in an `opaque_ref` that all
+ * copies of the frame share. Damage leaves rows out, gives them twice, or is concealed afterwards.
+ */
+typedef struct tally {
+    const uint8_t *samples; /* a copy with film grain has others */
+    atomic_int rows;
+    _Atomic uint64_t digest;
+} tally;
+
+static int get_tallied_buffer(AVCodecContext *codec, AVFrame *frame, int flags) {
     av_buffer_unref(&frame->opaque_ref);
-    frame->opaque_ref = av_buffer_allocz(sizeof(atomic_int));
-    return frame->opaque_ref ? avcodec_default_get_buffer2(codec, frame, flags) : AVERROR(ENOMEM);
+    frame->opaque_ref = av_buffer_allocz(sizeof(tally));
+    const int result =
+        frame->opaque_ref ? avcodec_default_get_buffer2(codec, frame, flags) : AVERROR(ENOMEM);
+    if (result >= 0)
+        ((tally *)frame->opaque_ref->data)->samples = frame->data[0];
+    return result;
+}
+
+/* Of a line through each row of blocks, where the filters of the rows around it do not reach. */
+static uint64_t digest_rows(const AVFrame *frame, int first, int end) {
+    const int row_size = frame->width * av_pix_fmt_desc_get(frame->format)->comp[0].step;
+    uint64_t total = 0;
+    for (ptrdiff_t y = (first + 7) / 16 * 16 + 8; y < end; y += 16) {
+        uint64_t line = 0;
+        for (int x = 0; x + 8 <= row_size; x += 8)
+            line = 3 * line + AV_RN64(frame->data[0] + y * frame->linesize[0] + x);
+        total += line;
+    }
+    return total;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the type is libavcodec's */
-static void count_rows(AVCodecContext *codec, const AVFrame *frame,
+static void tally_band(AVCodecContext *codec, const AVFrame *frame,
                        int offset[AV_NUM_DATA_POINTERS], int y, int type, int height) {
-    (void)codec, (void)offset, (void)y, (void)type;
-    if (frame->opaque_ref && height > 0)
-        atomic_fetch_add((atomic_int *)frame->opaque_ref->data, height);
+    (void)codec, (void)offset, (void)type;
+    if (!frame->opaque_ref || height <= 0)
+        return;
+    tally *sums = (tally *)frame->opaque_ref->data;
+    sums->rows += height;
+    sums->digest += digest_rows(frame, y, y + height);
 }
 
-static bool lacks_rows(const AVFrame *frame) {
+static bool belies_tally(const AVFrame *frame) {
     const int height = frame->height - (int)(frame->crop_top + frame->crop_bottom);
-    return frame->opaque_ref && atomic_load((atomic_int *)frame->opaque_ref->data) != height;
+    const tally *sums = frame->opaque_ref ? (const tally *)frame->opaque_ref->data : NULL;
+    return sums && (sums->rows != height || (sums->samples == frame->data[0] &&
+                                             sums->digest != digest_rows(frame, 0, height)));
 }
 
 int pel_software_receive(AVCodecContext *decoder, AVFrame *frame) {
     const int result = avcodec_receive_frame(decoder, frame);
     if (result >= 0 && ((decoder->get_buffer2 == get_marked_buffer && has_mark(frame)) ||
-                        (decoder->get_buffer2 == get_counting_buffer && lacks_rows(frame))))
+                        (decoder->get_buffer2 == get_tallied_buffer && belies_tally(frame))))
         frame->decode_error_flags |= FF_DECODE_ERROR_DECODE_SLICES;
     return result;
 }
@@ -145,8 +178,8 @@ pel_status pel_software_open(AVCodecContext **decoder, const AVCodecParameters *
     if (id == AV_CODEC_ID_HEVC)
         codec->get_buffer2 = get_marked_buffer;
     if (id == AV_CODEC_ID_H264 && threads > 1) {
-        codec->get_buffer2 = get_counting_buffer;
-        codec->draw_horiz_band = count_rows;
+        codec->get_buffer2 = get_tallied_buffer;
+        codec->draw_horiz_band = tally_band;
     }
 #if LIBAVCODEC_VERSION_MAJOR < 60
     /* Otherwise the decoder's threads would take turns to ask for buffers. */

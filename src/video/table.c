@@ -33,11 +33,14 @@ bool pel_table_check_packet(pel_table_check *check, const pel_index *index, int3
                             const AVPacket *packet) {
     const enum AVCodecID codec = check->bitstream.codec;
     const pel_packet *entry = &index->packets[number];
+    if (check->last != number - 1)
+        pel_bitstream_jump(&check->bitstream);
     const pel_coded_picture picture = pel_bitstream_parse(&check->bitstream, packet);
     const bool packed =
         codec == AV_CODEC_ID_MPEG4 && packet->size != entry->size; /* the demuxer has split it */
     return is_in_order(check, index, number, &picture) && picture.present && !picture.unreadable &&
-           !picture.follows_loss && !packed && (!entry->key || (picture.entry && picture.intra));
+           !picture.lacks_slices && !picture.follows_loss && !packed &&
+           (!entry->key || (picture.entry && picture.intra));
 }
 
 /* A packet this short may hold no picture, and only reading it tells. */

@@ -67,9 +67,17 @@ static bool next_by_length(pel_units *units) {
     return true;
 }
 
+/* Looking for the last byte alone is several times as fast as memmem(). */
 static const uint8_t *find_start_code(const uint8_t *from, const uint8_t *end) {
-    const uint8_t *code = from < end ? memmem(from, end - from, "\0\0\1", 3) : NULL;
-    return code ? code : end;
+    while (end - from > 2) {
+        const uint8_t *one = memchr(from + 2, 1, end - from - 2);
+        if (!one)
+            break;
+        if (one[-1] == 0 && one[-2] == 0)
+            return one - 2;
+        from = one + 1;
+    }
+    return end;
 }
 
 bool pel_units_next(pel_units *units) {
@@ -105,77 +113,28 @@ bool pel_byte_stream_add(pel_byte_stream *stream, pel_units units) {
     return !units.malformed;
 }
 
-static int unit_type(const pel_units *units) {
+int pel_unit_type(const pel_units *units) {
     return units->codec == AV_CODEC_ID_HEVC ? units->data[0] >> 1 : units->data[0] & 31;
 }
 
 bool pel_unit_is_slice(const pel_units *units) {
-    const int type = unit_type(units);
+    const int type = pel_unit_type(units);
     return units->codec == AV_CODEC_ID_HEVC ? type < 32 : type >= 1 && type <= 5;
 }
 
 bool pel_unit_is_delimiter(const pel_units *units) {
-    return unit_type(units) ==
+    return pel_unit_type(units) ==
            (units->codec == AV_CODEC_ID_HEVC ? HEVC_ACCESS_DELIMITER : H264_ACCESS_DELIMITER);
 }
 
+bool pel_unit_is_sequence_set(const pel_units *units) {
+    return pel_unit_type(units) ==
+           (units->codec == AV_CODEC_ID_HEVC ? HEVC_SEQUENCE_SET : H264_SEQUENCE_SET);
+}
+
 bool pel_units_have_sequence_set(pel_units units) {
-    const int wanted = units.codec == AV_CODEC_ID_HEVC ? HEVC_SEQUENCE_SET : H264_SEQUENCE_SET;
     while (pel_units_next(&units) && !pel_unit_is_slice(&units))
-        if (unit_type(&units) == wanted)
-            return true;
-    return false;
-}
-
-typedef struct bit_reader {
-    const uint8_t *data;
-    int size, byte, bit;
-} bit_reader;
-
-/* Gives the last 32 of them. Past the end all are 1. A 3 after two zero bytes is only stuffing. */
-static uint32_t read_bits(bit_reader *in, int count) {
-    uint32_t value = 0;
-    for (; count > 0; count--) {
-        if (in->bit == 0 && in->byte >= 2 && in->byte < in->size &&
-            AV_RB24(in->data + in->byte - 2) == 3)
-            in->byte++;
-        value = value << 1 | (in->byte < in->size ? in->data[in->byte] >> (7 - in->bit) & 1 : 1);
-        in->bit = (in->bit + 1) % 8;
-        in->byte += in->bit == 0;
-    }
-    return value;
-}
-
-static uint32_t read_golomb(bit_reader *in) {
-    int zeros = 0;
-    while (zeros < 31 && !read_bits(in, 1))
-        zeros++;
-    return (1U << zeros) - 1 + read_bits(in, zeros);
-}
-
-static bool crops_origin(bit_reader in) {
-    enum { PROFILE_BITS = 88, LEVEL_BITS = 8, CHROMA_444 = 3 };
-    const int further_layers = (int)read_bits(&in, 24) >> 1 & 7;
-    read_bits(&in, PROFILE_BITS + LEVEL_BITS);
-    const uint32_t present = further_layers ? read_bits(&in, 16) : 0;
-    for (int i = 0; i < further_layers; i++)
-        read_bits(&in, (present >> (15 - 2 * i) & 1 ? PROFILE_BITS : 0) +
-                           (present >> (14 - 2 * i) & 1 ? LEVEL_BITS : 0));
-    read_golomb(&in); /* the set's number */
-    read_bits(&in, read_golomb(&in) == CHROMA_444);
-    read_golomb(&in); /* the width */
-    read_golomb(&in); /* the height */
-    if (!read_bits(&in, 1))
-        return false;
-    const uint32_t left = read_golomb(&in);
-    read_golomb(&in);
-    return left || read_golomb(&in);
-}
-
-bool pel_hevc_may_crop_origin(pel_units units) {
-    while (pel_units_next(&units) && !pel_unit_is_slice(&units))
-        if (unit_type(&units) == HEVC_SEQUENCE_SET &&
-            crops_origin((bit_reader){units.data, units.size, 0, 0}))
+        if (pel_unit_is_sequence_set(&units))
             return true;
     return false;
 }
@@ -185,14 +144,14 @@ bool pel_hevc_may_crop_origin(pel_units units) {
 static int top_hevc_layer(pel_bytes headers) {
     int top = 0;
     for (pel_units units = pel_units_of_headers(AV_CODEC_ID_HEVC, headers); pel_units_next(&units);)
-        if (unit_type(&units) == HEVC_SEQUENCE_SET && units.size > 2)
+        if (pel_unit_is_sequence_set(&units) && units.size > 2)
             top = PEL_MAX(top, (units.data[2] >> 1 & 7) + 1);
     return top;
 }
 
 static bool is_disposable_unit(const pel_units *units, pel_bytes headers) {
     enum { MESSAGE = 6, HEVC_KEYFRAMES = 16 };
-    const int type = unit_type(units);
+    const int type = pel_unit_type(units);
     if (units->codec == AV_CODEC_ID_H264)
         return type == 1 ? !(units->data[0] & 0x60)
                          : type == MESSAGE || type == H264_ACCESS_DELIMITER;

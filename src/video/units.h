@@ -15,6 +15,13 @@ typedef struct pel_units {
     int groups, listed; /* in MP4's headers: groups to come, and units left in this one */
 } pel_units;
 
+/* How a picture follows those before it, by its header. */
+typedef enum pel_link {
+    PEL_LINK_SOUND,      /* or nothing can be told */
+    PEL_LINK_BROKEN,     /* a reference picture is missing */
+    PEL_LINK_UNREADABLE, /* the header is damaged */
+} pel_link;
+
 /* `headers` are the parameter sets in force, or NULL. They tell how units are framed. */
 pel_units pel_units_of_packet(enum AVCodecID codec, pel_bytes headers, const AVPacket *packet);
 pel_units pel_units_of_headers(enum AVCodecID codec, pel_bytes headers);
@@ -22,7 +29,9 @@ pel_units pel_units_of_headers(enum AVCodecID codec, pel_bytes headers);
 /* Moves to the first unit, or the next. False at the end. */
 bool pel_units_next(pel_units *units);
 
+int pel_unit_type(const pel_units *units);
 bool pel_unit_is_slice(const pel_units *units);
+bool pel_unit_is_sequence_set(const pel_units *units);
 
 /* Whether it announces a picture, as one does before each in MPEG-TS. */
 bool pel_unit_is_delimiter(const pel_units *units);
@@ -38,9 +47,6 @@ typedef struct pel_byte_stream {
 bool pel_byte_stream_add(pel_byte_stream *stream, pel_units units);
 
 bool pel_units_have_sequence_set(pel_units units);
-
-/* Whether one of these HEVC units may crop pictures at the left or the top. */
-bool pel_hevc_may_crop_origin(pel_units units);
 
 /* Whether the stream decodes the same without this packet, because no other picture refers to its
  * picture and it carries no headers. It knows the B pictures of the MPEG codecs too. */

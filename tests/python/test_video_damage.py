@@ -4,6 +4,7 @@ import functools
 import random
 import re
 import struct
+import warnings
 
 import pytest
 from videos import (
@@ -14,6 +15,7 @@ from videos import (
     mp4_packets,
     needs_ffmpeg,
     needs_video,
+    padded,
     plane_bytes,
     read_all,
     report,
@@ -123,6 +125,100 @@ def test_a_picture_that_loses_its_start_code_in_mpeg_ts(name, header):
     wrong = {index for index, frame in enumerate(reading.frames) if frame not in whole.frames}
     assert wrong <= set(reading.damaged) != set()
     assert len(reading.damaged) < len(whole.frames) / 2
+
+
+def check_warned(file, broken, device="cpu"):
+    """Each wrong frame has its warning, and a frame is the same when it is all that is read."""
+    reading, whole = read_all(broken, device), read_whole(file)
+    wrong = {index for index, frame in enumerate(reading.frames) if frame not in whole.frames}
+    assert wrong <= set(reading.damaged) != set()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        video = isopel.Video(broken, isopel.Queue(device, threads=3))
+        for index in range(len(video) - 1, -1, -1):
+            caught.clear()
+            assert plane_bytes(video, index) == reading.frames[index]
+            assert bool(caught) == (index in reading.damaged)
+    return reading.damaged
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(
+    ("name", "container", "header"),
+    [
+        ("h264.mp4", "h264", "41"),
+        ("h264.mp4", "h264", "65"),
+        ("h264.mp4", "mpegts", "65"),
+        ("hevc.mp4", "hevc", "0201"),
+        ("hevc.mp4", "hevc", "2a01"),
+        ("hevc.mp4", "mpegts", "2a01"),
+    ],
+)
+def test_a_reference_or_a_keyframe_that_loses_its_start_code(name, container, header):
+    file = ffmpeg(f"-i {CLIPS / name} -c copy -f {container} -")
+    at = file.index(bytes.fromhex(f"000001{header}"), len(file) // 4)
+    damaged = check_warned(file, file[:at] + b"\xff\xff" + file[at + 2 :])
+    assert min(damaged) > 4
+    assert max(damaged) < 20
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "header", "table"),
+    [
+        ("hevc.mp4", 2, b"\x00", padded),  # a reference that calls itself none
+        ("h264.mp4", 11, b"\x06", bytes),  # a reference that calls itself a message
+        ("h264.mp4", 13, b"\x65", padded),  # a B picture that calls itself a keyframe
+    ],
+)
+def test_a_header_that_misnames_its_picture(name, number, header, table):
+    file = (CLIPS / name).read_bytes()
+    at = mp4_packets(file)[number].start + 4
+    assert len(check_warned(file, table(file[:at] + header + file[at + 1 :]))) < 12
+
+
+def test_a_keyframe_at_which_the_decoder_fails_costs_no_earlier_frame():
+    file = (CLIPS / "h264.mp4").read_bytes()
+    at = mp4_packets(file)[20].start + 8
+    assert check_warned(file, zeroed(file, slice(at, at + 4))) == list(range(20, 30))
+
+
+def test_lost_rows_of_mpeg2(device):
+    file = (CLIPS / "progressive.mpg").read_bytes()
+    at = file.index(b"\0\0\1\1")
+    with pytest.raises(isopel.DataError, match="frame 0 is damaged"):
+        isopel.Video(zeroed(file, slice(at, at + 4)), device, strict=True)[0]
+    assert check_warned(file, zeroed(file, slice(at, at + 4))) == list(range(9))
+
+
+def test_a_refresh_ends_damage_only_when_it_is_complete():
+    file = (CLIPS / "intra_refresh.h264").read_bytes()
+    at = file.index(b"\0\0\1\x41")
+    assert 15 < max(check_warned(file, file[:at] + b"\xff\xff" + file[at + 2 :])) < 25
+
+
+@needs_ffmpeg
+def test_a_damaged_b_picture_leaves_no_trace(tmp_path):
+    """Without CABAC, the decoder keeps the coefficients of the block at which it fails."""
+    recipe = f"{H264} -coder 0 -qp 20 -b_strategy 0 -bf 2 -b-pyramid none"
+    file = (encode(tmp_path, {"a.mp4": recipe}, NOISY, 10) / "a.mp4").read_bytes()
+    for part in mp4_packets(file)[2:4]:
+        for start in range(part.start + 100, part.start + 400, 100):
+            assert len(check_warned(file, zeroed(file, slice(start, start + 60)))) == 1
+
+
+@needs_ffmpeg
+def test_sound_headers_of_many_kinds_give_no_warning(tmp_path):
+    x264, x265 = "-c:v libx264 -x264-params keyint=12", "-c:v libx265 -x265-params log-level=none"
+    recipes = {
+        "weights.ts": f"{x264}:ref=9:bframes=5:weightp=2:open-gop=1:cqm=jvt",
+        "fields.h264": f"{x264}:interlaced=1:slices=2:b-pyramid=strict",
+        "layers.ts": f"{x265}:keyint=12:temporal-layers=1:scaling-list=default:log2-max-poc-lsb=4",
+        "rows.mpg": "-c:v mpeg2video -bf 2 -ps 50",
+    }
+    encode(tmp_path, recipes, "testsrc2=size=64x64,fade=in:0:20", 24)
+    for name in recipes:
+        joined = (tmp_path / name).read_bytes() * (2 if name == "fields.h264" else 1)
+        assert len(list(isopel.Video(joined, "cpu", strict=True))) in {24, 48}
 
 
 def test_a_keyframe_that_damage_splits_in_two():

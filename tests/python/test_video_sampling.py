@@ -153,6 +153,20 @@ def test_threads_lose_no_damage_in_mpeg4_with_b_pictures(tmp_path):
 
 
 @needs_ffmpeg
+def test_threads_lose_no_h264_slice_that_runs_into_the_next(tmp_path):
+    """Without CABAC, a changed byte often leaves a slice that decodes, to more or fewer blocks."""
+    recipes = {"a.mp4": "-c:v libx264 -preset veryfast -coder 0 -slices 2 -qp 36 -b_strategy 0"}
+    file = (encode(tmp_path, recipes, "testsrc2=size=256x64", 6) / "a.mp4").read_bytes()
+    start, reported = mp4_packets(file)[1].start, 0
+    for at in range(start + 20, start + min(int.from_bytes(file[start : start + 4], "big"), 80)):
+        broken = file[:at] + b"\xff" + file[at + 1 :]
+        expected = outcomes(open_gray(broken), range(6))
+        assert outcomes(open_gray(broken, 4), range(6)) == expected
+        reported += any(warned for _, warned in expected)
+    assert reported > 5
+
+
+@needs_ffmpeg
 def test_damage_that_no_frame_shows_itself(tmp_path):
     """In a picture that an edit list trims, and in one that is under way when a seek comes."""
     baseline = "-c:v libx264 -preset veryfast -profile:v baseline -qp 10 -g 6"
