@@ -106,6 +106,10 @@ static bool has_omitted(const pel_reader *reader) {
 }
 
 void pel_reader_expect(pel_reader *reader, pel_selection frames) {
+    /* Software rounds MPEG-2 differently, so sound frames would show whether it had taken over. */
+    if (reader->nvdec && reader->codec == AV_CODEC_ID_MPEG2VIDEO &&
+        reader->media->index.has_spoiled)
+        give_up_nvdec(reader);
     const int64_t first = pel_selection_at(&frames, 0) / reader->media->fields;
     if (reader->omitted.stopped_gop >= 0 || reader->omitted.last_passed >= first)
         reader->lowest = INT32_MAX;

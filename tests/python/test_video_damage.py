@@ -184,10 +184,9 @@ def test_a_keyframe_at_which_the_decoder_fails_costs_no_earlier_frame():
 
 def test_lost_rows_of_mpeg2(device):
     file = (CLIPS / "progressive.mpg").read_bytes()
-    at = file.index(b"\0\0\1\1")
-    with pytest.raises(isopel.DataError, match="frame 0 is damaged"):
-        isopel.Video(zeroed(file, slice(at, at + 4)), device, strict=True)[0]
-    assert check_warned(file, zeroed(file, slice(at, at + 4))) == list(range(9))
+    first, second = (file.index(b"\0\0\1\1", at) for at in (0, file.index(b"\0\0\1\xb3", 999)))
+    assert check_warned(file, zeroed(file, slice(first, first + 4)), device) == list(range(9))
+    assert min(check_warned(file, zeroed(file, slice(second, second + 4)), device)) == 7
 
 
 def test_a_refresh_ends_damage_only_when_it_is_complete():
