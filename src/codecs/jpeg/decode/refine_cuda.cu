@@ -13,11 +13,11 @@
 
 /* A round takes a block for each thread. Positions count quarter bits, which makes them offsets in
  * bytes among the steps. */
-enum { ROUND_BLOCKS = 64, AHEAD_BITS = 2048, LONGEST_STEP = 31 + 63, QUARTERS = 4 };
-enum {
-    STEPS = PEL_ROUND_UP(AHEAD_BITS + LONGEST_STEP, ROUND_BLOCKS),
-    AHEAD_WORDS = STEPS / 32 + 2
-};
+enum { ROUND_BLOCKS = 64, QUARTERS = 4 };
+
+/* The second warp lists the steps of one stretch of the data while the one before is walked. */
+enum { STRETCH_BITS = 1024, STRETCH_QUARTERS = STRETCH_BITS * QUARTERS, LONGEST_STEP = 31 + 63 };
+enum { STEPS = PEL_ROUND_UP(STRETCH_BITS + LONGEST_STEP, 32), STRETCH_WORDS = STEPS / 32 + 2 };
 
 /* DC has no history, which frees its bit. */
 enum { HISTORY_IS_READY = 1 };
@@ -34,58 +34,65 @@ enum { NEXT_NEEDS_CARE = 0x8000 }; /* it starts a round or a segment */
 /* The code that starts at some bit. */
 struct step {
     uint16_t rows; /* the offset of the slot that it lands on, or LAST_ROW to end the block */
-    uint8_t length, flags;
+    uint16_t tail; /* its length, above a byte of flags */
 };
-enum { PLACES_VALUE = 1, ENDS_MORE_BLOCKS = 2, IS_IRREGULAR = 4 };
+enum { PLACES_VALUE = 1, IS_IRREGULAR = 2 };
+enum { IS_RARE = 0x4000 }; /* added to the rows of a code that is irregular or ends more blocks */
 
-struct round_tables {
-    __align__(4) slot slots[64][ROUND_BLOCKS];
+struct stretch {
     __align__(4) step steps[STEPS];
-    uint32_t words[AHEAD_WORDS];
-    uint16_t symbols[PEL_LOOKUP_SIZE];
-    uint32_t corrections[ROUND_BLOCKS + 1]; /* before each block */
-    uint32_t entries[ROUND_BLOCKS];         /* without those */
+    uint32_t words[STRETCH_WORDS];
 
     __device__ __forceinline__ uint32_t window_at(uint32_t bit) const {
         return __funnelshift_l(words[bit / 32 + 1], words[bit / 32], bit);
     }
 };
 
+struct round_tables {
+    __align__(4) slot slots[64][ROUND_BLOCKS];
+    stretch stretches[2]; /* of an even and an odd number */
+    uint16_t symbols[PEL_LOOKUP_SIZE];
+    uint32_t corrections[ROUND_BLOCKS + 1]; /* before each block */
+    uint32_t entries[ROUND_BLOCKS + 1];     /* without those; the last is stored to in vain */
+};
+
 PEL_DEVICE uint32_t step_of(uint32_t symbol) {
     const bool ends = advance_of(symbol) == END_OF_BLOCK;
     const uint32_t size = value_bits(symbol);
     const uint32_t flags = code_bits(symbol) == INVALID_CODE_BITS || (!ends && size > 1)
-                               ? IS_IRREGULAR
+                               ? IS_IRREGULAR << 16 | IS_RARE
                            : size == 0 ? 0
-                           : ends      ? ENDS_MORE_BLOCKS
-                                       : PLACES_VALUE;
-    return (advance_of(symbol) - 1) * SLOT_ROW | (code_bits(symbol) + size) * QUARTERS << 16 |
-           flags << 24;
+                           : ends      ? IS_RARE
+                                       : PLACES_VALUE << 16;
+    return (advance_of(symbol) - 1) * SLOT_ROW | (code_bits(symbol) + size) * QUARTERS << 24 |
+           flags;
 }
 
-/* The whole block, between barriers. */
-PEL_DEVICE void list_steps(uint8_t *arena, const pel_refinement_job &job, uint32_t first_word,
+/* One warp. */
+PEL_DEVICE void list_steps(uint8_t *arena, const pel_refinement_job &job, uint32_t number,
                            round_tables &tables) {
     const uint32_t *stream = in_arena<uint32_t>(arena, job.stream);
+    const uint32_t lane = threadIdx.x % 32, first_word = number * (STRETCH_BITS / 32);
+    stretch &listed = tables.stretches[number % 2];
 #pragma unroll
-    for (uint32_t i = threadIdx.x; i < AHEAD_WORDS; i += ROUND_BLOCKS)
-        tables.words[i] =
+    for (uint32_t i = lane; i < STRETCH_WORDS; i += 32)
+        listed.words[i] =
             first_word + i < job.stream_words ? big_endian(__ldg(stream + first_word + i)) : 0;
-    __syncthreads();
+    __syncwarp();
     /* Long codes are rare, and their search would keep this loop's loads from overlapping. */
-    uint32_t *steps = (uint32_t *)tables.steps;
+    uint32_t *steps = (uint32_t *)listed.steps;
     bool has_long_code = false;
-#pragma unroll 17
-    for (uint32_t i = 0; i < STEPS / ROUND_BLOCKS; i++) {
-        const uint32_t bit = i * ROUND_BLOCKS + threadIdx.x;
-        const uint32_t symbol = tables.symbols[lookup_index(tables.window_at(bit))];
+#pragma unroll 7
+    for (uint32_t i = 0; i < STEPS / 32; i++) {
+        const uint32_t bit = 32 * i + lane;
+        const uint32_t symbol = tables.symbols[lookup_index(listed.window_at(bit))];
         steps[bit] = symbol ? step_of(symbol) : 0;
         has_long_code |= !symbol;
     }
     const uint8_t *codes = in_arena<pel_huffman_lookup>(arena, job.lookup)->table;
-    for (uint32_t bit = threadIdx.x; has_long_code && bit < STEPS; bit += ROUND_BLOCKS)
+    for (uint32_t bit = lane; has_long_code && bit < STEPS; bit += 32)
         if (!steps[bit])
-            steps[bit] = step_of(search_symbol(codes, tables.window_at(bit), PEL_TABLE_BAND));
+            steps[bit] = step_of(search_symbol(codes, listed.window_at(bit), PEL_TABLE_BAND));
 }
 
 /* `zeros` are those of the band in this thread's block, and `end` its slot for the block's end. */
@@ -133,8 +140,8 @@ PEL_DEVICE uint32_t deposit(uint32_t bits, uint32_t mask) {
 
 /* The one thread's state. */
 struct refining_walk {
-    uint32_t position, first_word; /* of the steps */
-    uint32_t without_corrections;  /* the position, less those of this round */
+    uint32_t position;
+    uint32_t without_corrections; /* the position, less those of this round */
     uint32_t slot;
     uint32_t ended_blocks; /* that an end-of-band run still covers */
     uint32_t segment, segment_end, segment_end_block;
@@ -179,67 +186,75 @@ PEL_DEVICE bool reach_code(uint8_t *arena, const pel_refinement_job &job, uint32
 
 /* Loads where it is written, into a whole register. Left to itself, the compiler has a loop wait
  * for narrow loads before its branch. */
-template <typename T> PEL_DEVICE uint32_t load_shared(const T &value) {
+PEL_DEVICE uint32_t load_shared(const uint16_t &value) {
 #ifdef PEL_EMULATED_GPU
     return value;
 #else
     const uint32_t address = (uint32_t)__cvta_generic_to_shared(&value);
     uint32_t loaded;
-    if (sizeof(T) == 1)
-        asm volatile("ld.shared.u8 %0, [%1];" : "=r"(loaded) : "r"(address) : "memory");
-    else
-        asm volatile("ld.shared.u16 %0, [%1];" : "=r"(loaded) : "r"(address) : "memory");
+    asm volatile("ld.volatile.shared.u16 %0, [%1];" : "=r"(loaded) : "r"(address) : "memory");
     return loaded;
 #endif
 }
 
 /* Takes codes until one needs care. The latency of this loop, two loads and two additions for each
  * code, is that of a progressive file. */
-PEL_DEVICE void take_codes(const pel_huffman_lookup *lookup, round_tables &tables,
+PEL_DEVICE void take_codes(const pel_huffman_lookup *lookup, uint32_t number, round_tables &tables,
                            refining_walk &walk) {
     const auto step_at = [&](uint32_t offset) -> const step & {
-        return *(step *)((uint8_t *)tables.steps + offset);
+        return *(step *)((uint8_t *)tables.stretches + offset);
     };
-    const uint32_t origin = 32 * QUARTERS * walk.first_word;
+    const uint32_t start = number % 2 * sizeof(stretch), origin = number * STRETCH_QUARTERS - start;
     uint32_t at = walk.position - origin, codes = walk.without_corrections - origin;
-    uint32_t from = walk.slot, rows = step_at(at).rows, taken_at, flags;
-    do {
-        const uint32_t length = load_shared(step_at(at).length);
-        flags = load_shared(step_at(at).flags);
-        slot &reached = *(slot *)((uint8_t *)tables.slots + min(from + rows, from | LAST_ROW));
-        const uint32_t corrections = load_shared(reached.corrections);
-        const uint32_t after = load_shared(reached.next);
-        if (from < SLOT_ROW)
-            *(uint32_t *)((uint8_t *)tables.entries + from) = codes + origin + PEL_BLOCK_HAS_CODES;
-        taken_at = at;
-        codes += length;
-        at = codes + corrections;
+    uint32_t from = walk.slot, rows, tail, corrections, after;
+    slot *reached;
+    /* Harmless at any place, so it need not wait for the loop's branch. */
+    const auto read_code = [&] {
         rows = load_shared(step_at(at).rows);
-        reached.next = (uint16_t)flags;
-        from = after;
-    } while ((from < NEXT_NEEDS_CARE) & (at < (flags > PLACES_VALUE ? 0 : AHEAD_BITS * QUARTERS)));
+        tail = load_shared(step_at(at).tail);
+        reached = (slot *)((uint8_t *)tables.slots +
+                           min(from + rows, (from & (SLOT_ROW - 1)) | LAST_ROW));
+        corrections = load_shared(reached->corrections);
+        after = load_shared(reached->next);
+    };
+    const auto take_code = [&] {
+        reached->next = (uint16_t)tail;
+        *(uint32_t *)((uint8_t *)tables.entries + min(from, (uint32_t)SLOT_ROW)) =
+            codes + origin + PEL_BLOCK_HAS_CODES;
+        codes += tail >> 8;
+        at = codes + corrections;
+        from = after & ~PLACES_VALUE; /* a plain copy would go before the branch, and wait there */
+    };
+    const auto can_go_on = [&] {
+        return (from < NEXT_NEEDS_CARE) & (at < start + STRETCH_QUARTERS);
+    };
+    for (read_code(); can_go_on() & (rows < IS_RARE); read_code())
+        take_code();
+    if (can_go_on()) {
+        const uint32_t window = tables.stretches[number % 2].window_at((at - start) / QUARTERS);
+        walk.damaged |= (tail & IS_IRREGULAR) != 0;
+        if (!walk.damaged)
+            walk.ended_blocks =
+                blocks_ended(window, band_symbol(tables.symbols, lookup, window)) - 1;
+        take_code();
+    }
     walk.position = at + origin;
     walk.without_corrections = codes + origin;
     walk.slot = from;
-    walk.damaged |= flags == IS_IRREGULAR || walk.position > walk.segment_end;
-    if (flags == ENDS_MORE_BLOCKS) {
-        const uint32_t window = tables.window_at(taken_at / QUARTERS);
-        walk.ended_blocks = blocks_ended(window, band_symbol(tables.symbols, lookup, window)) - 1;
-    }
+    walk.damaged |= walk.position > walk.segment_end;
 }
 
-/* False if it needs the steps from walk.first_word on, to finish the round. */
+/* False if it leaves stretch `number` before the round is finished. */
 PEL_DEVICE bool walk_round(uint8_t *arena, const pel_refinement_job &job, uint32_t first,
-                           uint32_t count, round_tables &tables, refining_walk &walk) {
+                           uint32_t count, uint32_t number, round_tables &tables,
+                           refining_walk &walk) {
     while (!walk.damaged) {
         const bool between_blocks = walk.slot < SLOT_ROW || walk.slot >= NEXT_NEEDS_CARE;
         if (between_blocks && !reach_code(arena, job, first, count, tables, walk))
             break;
-        if (walk.position - 32 * QUARTERS * walk.first_word >= AHEAD_BITS * QUARTERS) {
-            walk.first_word = walk.position / (32 * QUARTERS);
+        if (walk.position / STRETCH_QUARTERS != number)
             return false;
-        }
-        take_codes(in_arena<pel_huffman_lookup>(arena, job.lookup), tables, walk);
+        take_codes(in_arena<pel_huffman_lookup>(arena, job.lookup), number, tables, walk);
     }
     return true;
 }
@@ -257,7 +272,7 @@ static __global__ __launch_bounds__(ROUND_BLOCKS) void index_refinements(uint8_t
                                                                          pel_damage *damage) {
     __shared__ pel_refinement_job job;
     __shared__ round_tables tables;
-    __shared__ uint32_t wanted_word;
+    __shared__ uint32_t wanted_stretch;
     const uint32_t thread = threadIdx.x, number = load_job<ROUND_BLOCKS>(arena, list, &job);
     const uint32_t start = number * job.series_blocks;
     const uint32_t end = min(start + job.series_blocks, job.block_count);
@@ -267,8 +282,12 @@ static __global__ __launch_bounds__(ROUND_BLOCKS) void index_refinements(uint8_t
         tables.symbols, in_arena<pel_huffman_lookup>(arena, job.lookup)->symbols);
     refining_walk walk = {};
     enter_segment(arena, job, start / job.segment_blocks, walk);
-    walk.first_word = walk.position / (32 * QUARTERS);
-    list_steps(arena, job, walk.first_word, tables);
+    const bool lists = thread >= 32;
+    uint32_t current = walk.position / STRETCH_QUARTERS;
+    bool next_is_listed = false;
+    __syncthreads();
+    if (lists)
+        list_steps(arena, job, current, tables);
 
     uint64_t ahead = start + thread < end ? histories[start + thread] : 0;
     for (uint32_t first = start; first < end; first += ROUND_BLOCKS) {
@@ -290,12 +309,18 @@ static __global__ __launch_bounds__(ROUND_BLOCKS) void index_refinements(uint8_t
         walk.without_corrections = walk.position;
         for (;;) {
             __syncthreads();
-            const bool stopped = thread == 0 && !walk_round(arena, job, first, count, tables, walk);
+            if (lists && !next_is_listed)
+                list_steps(arena, job, current + 1, tables);
+            const bool stopped =
+                thread == 0 && !walk_round(arena, job, first, count, current, tables, walk);
             if (stopped)
-                wanted_word = walk.first_word;
-            if (!__syncthreads_or(stopped))
+                wanted_stretch = walk.position / STRETCH_QUARTERS;
+            next_is_listed = !__syncthreads_or(stopped);
+            if (next_is_listed)
                 break;
-            list_steps(arena, job, wanted_word, tables);
+            if (lists && wanted_stretch != current + 1)
+                list_steps(arena, job, wanted_stretch, tables);
+            current = wanted_stretch;
         }
         if (block >= end)
             continue;
