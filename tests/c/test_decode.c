@@ -106,6 +106,19 @@ static void blank_stretches(void **state) {
                   &(jpeg_recipe){2900, 2300, PICTURE_FLAT, .sampling = "22", .optimize = true}, 1);
 }
 
+/* Their long codes, of DC and of AC, are in no lookup. */
+static void sparse_huffman_codes(void **state) {
+    jpeg_recipe recipes[2 * PEL_COUNT(common_kinds)];
+    for (size_t i = 0; i < PEL_COUNT(recipes); i++) {
+        recipes[i] = common_kinds[i / 2];
+        recipes[i].width = recipes[i].height = 90;
+        recipes[i].picture = i % 2 ? PICTURE_NOISE : PICTURE_PHOTO;
+        recipes[i].seed = (uint32_t)i;
+        recipes[i].sparse_codes = true;
+    }
+    check_recipes(*state, recipes, PEL_COUNT(recipes));
+}
+
 static void large_pictures(void **state) {
     const jpeg_recipe recipes[] = {
         {6000, 4773, PICTURE_PHOTO, 1, .color_space = PEL_LAYOUT_YCCK, .sampling = "22111122"},
@@ -246,6 +259,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(streams_of_many_groups),
         cmocka_unit_test(periodic_pictures),
         cmocka_unit_test(blank_stretches),
+        cmocka_unit_test(sparse_huffman_codes),
         cmocka_unit_test(large_pictures),
         cmocka_unit_test(every_kind_layout_and_scale),
         cmocka_unit_test(regions_orientations_and_planes_in_the_callers_memory),

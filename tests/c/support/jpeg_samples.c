@@ -52,6 +52,16 @@ static void use_high_slots(struct jpeg_compress_struct *codec) {
     }
 }
 
+static void draw_code_lengths(JHUFF_TBL *table, int shortest, uint64_t *seed) {
+    int symbols = 0;
+    for (int length = 1; length <= 16; length++) {
+        symbols += table->bits[length];
+        table->bits[length] = 0;
+    }
+    while (symbols-- > 0)
+        table->bits[random_between(seed, shortest, 16)]++;
+}
+
 static void configure(struct jpeg_compress_struct *codec, const jpeg_recipe *recipe,
                       jpeg_scan_info *scans) {
     const char *digits = recipe->sampling ? recipe->sampling : "";
@@ -100,6 +110,11 @@ pel_buffer make_jpeg(jpeg_recipe recipe) {
     jpeg_create_compress(&codec);
     jpeg_mem_dest(&codec, &data, &size);
     configure(&codec, &recipe, scans);
+    for (int i = 0; recipe.sparse_codes && i < NUM_HUFF_TBLS; i++)
+        if (codec.dc_huff_tbl_ptrs[i]) {
+            draw_code_lengths(codec.dc_huff_tbl_ptrs[i], 4, &seed);
+            draw_code_lengths(codec.ac_huff_tbl_ptrs[i], 8, &seed);
+        }
     jpeg_start_compress(&codec, TRUE);
     if (recipe.orientation)
         write_orientation(&codec, recipe.orientation);
@@ -142,6 +157,7 @@ jpeg_recipe random_recipe(uint64_t *seed, int max_side) {
     recipe.arithmetic = random_next(seed) % 10 == 0;
     recipe.scan_each_component = random_next(seed) % 5 == 0;
     recipe.high_table_slots = random_next(seed) % 5 == 0;
+    recipe.sparse_codes = recipe.seed % 8 == 0;
     return recipe;
 }
 

@@ -25,6 +25,7 @@ typedef struct jpeg_recipe {
     int restart_interval;
     bool optimize, progressive, arithmetic, scan_each_component;
     bool high_table_slots;
+    bool sparse_codes; /* unless it fits its own: of random lengths, with most codes unused */
     int orientation;
 } jpeg_recipe;
 

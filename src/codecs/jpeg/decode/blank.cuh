@@ -51,6 +51,18 @@ PEL_DEVICE bool fits_blanks(const walk_source &source, const pel_scan_job &scan,
            is_pattern(source, scan.blank, start, place, PEL_BLANK_WORDS);
 }
 
+/* The quick test, which nearly all of a photo fails. */
+PEL_DEVICE bool is_in_pattern(const pel_blank_pattern &blank, uint32_t window) {
+    bool found = false;
+    for (uint32_t word = 0; 32 * word < blank.bits; word++) {
+        const uint32_t high = blank.words[word], low = blank.words[word + 1];
+#pragma unroll
+        for (uint32_t place = 0; place < 32; place++)
+            found |= window == __funnelshift_l(low, high, place);
+    }
+    return found;
+}
+
 struct blankness {
     bool at_start, throughout;
     walk_state entry; /* one that fits */
@@ -63,6 +75,8 @@ PEL_DEVICE blankness find_blanks(const walk_source &source, const pel_scan_job &
     if (words_left < PEL_BLANK_WORDS)
         return {false, false, 0};
     const uint32_t window = source.window_at(own.start - source.first_bit, 0);
+    if (!is_in_pattern(blank, window))
+        return {false, false, 0};
     for (uint32_t place = 0; place < blank.bits; place++)
         if (window == pattern_at(blank, place) &&
             is_pattern(source, blank, own.start, place, PEL_BLANK_WORDS))

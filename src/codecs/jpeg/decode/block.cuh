@@ -2,7 +2,7 @@
 #ifndef PEL_CODECS_JPEG_DECODE_BLOCK_CUH
 #define PEL_CODECS_JPEG_DECODE_BLOCK_CUH
 
-#include "codecs/jpeg/decode/huffman.cuh"
+#include "codecs/jpeg/decode/bit_reader.cuh"
 
 /* Coefficient k of a thread's block is own[k * PEL_IDCT_THREADS]. Two warps share each word, so
  * that the lanes of one are in different banks whatever coefficients they are at. */
@@ -11,50 +11,30 @@ PEL_DEVICE int16_t *own_coefficients(int16_t *all) {
     return all + thread / 64 * 64 + thread % 32 * 2 + thread / 32 % 2;
 }
 
-/* Past the end of its segment it reads zeros. A word is loaded a step before it is needed. */
-struct bit_reader {
-    const uint32_t *words;
-    uint32_t end_word, position;
-    uint32_t high, low, ahead;
-
-    __device__ __forceinline__ uint32_t load(uint32_t index) const {
-        return index < end_word ? __ldg(words + index) : 0;
-    }
-    __device__ __forceinline__ void start() {
-        high = big_endian(load(position / 32));
-        low = big_endian(load(position / 32 + 1));
-        ahead = load(position / 32 + 2);
-    }
-    __device__ __forceinline__ uint32_t window() const {
-        return __funnelshift_l(low, high, position);
-    }
-    __device__ __forceinline__ void skip(uint32_t bits) {
-        const bool crosses = ((position + bits) ^ position) & 32; /* `bits` is at most 32 */
-        position += bits;
-        high = crosses ? low : high;
-        low = crosses ? big_endian(ahead) : low;
-        ahead = crosses ? 0 : ahead;
-        if (crosses & (position / 32 + 2 < end_word))
-            ahead = __ldg(words + position / 32 + 2);
-    }
-};
-
 /* A run past the end of the block puts its value last, as in libjpeg-turbo. The symbols without a
  * value store a zero where nothing has been stored yet. The inner loop has no branch. */
-PEL_DEVICE void decode_ac(bit_reader reader, const uint16_t *symbols, const uint8_t *table,
+PEL_DEVICE void decode_ac(bit_reader reader, const uint32_t *steps, const uint8_t *table,
                           int16_t *own) {
-    for (uint32_t coefficient = 0; coefficient < 63;) {
-        uint32_t window = reader.window(), symbol = symbols[lookup_index(window)];
-        if (symbol == 0)
-            symbol = search_symbol(table, window, PEL_TABLE_AC);
-        do {
-            const int value = read_value(window, code_bits(symbol), value_bits(symbol));
-            coefficient = min(coefficient + advance_of(symbol), 63u);
-            reader.skip(code_bits(symbol) + value_bits(symbol));
+    enum : uint32_t { LAST = 63 };
+    reader.position %= 32;
+    uint32_t window = reader.window(), step = steps[lookup_index(window)];
+    for (;;) {
+        int value;
+        for (bool going = true; going;) {
+            value = read_value(window, step >> STEP_CODE_BITS, step >> STEP_VALUE_BITS);
+            reader.skip(step);
             window = reader.window();
-            symbol = symbols[lookup_index(window)];
-            own[coefficient * PEL_IDCT_THREADS] = (int16_t)value;
-        } while ((coefficient < 63) & (symbol != 0));
+            step = steps[lookup_index(window)];
+            going = reader.position < LAST << 24;
+            if (going)
+                own[__byte_perm(reader.position, 0, 0x4443) * PEL_IDCT_THREADS] = (int16_t)value;
+        }
+        if (reader.position < STEP_UNKNOWN) {
+            own[LAST * PEL_IDCT_THREADS] = (int16_t)value;
+            return;
+        }
+        reader.position -= STEP_UNKNOWN;
+        step = ac_step(search_symbol(table, window, PEL_TABLE_AC));
     }
 }
 
@@ -65,13 +45,17 @@ PEL_DEVICE uint64_t dc_sum_before(uint8_t *arena, const pel_scan_job &scan, uint
 }
 
 PEL_DEVICE uint32_t place_in_scan(pel_block_order order, uint32_t x, uint32_t y) {
-    return (y / order.vertical * order.mcu_columns + x / order.horizontal) * order.mcu_blocks +
-           order.first_in_mcu + y % order.vertical * order.horizontal + x % order.horizontal;
+    const auto in_mcus = [](uint32_t blocks, uint32_t sampling) {
+        return sampling == 3 ? blocks / 3 : blocks >> sampling / 2;
+    };
+    const uint32_t column = in_mcus(x, order.horizontal), row = in_mcus(y, order.vertical);
+    return (row * order.mcu_columns + column) * order.mcu_blocks + order.first_in_mcu +
+           (y - row * order.vertical - column) * order.horizontal + x;
 }
 
 /* From a sequential scan, or a progressive file's first of the DC. */
 PEL_DEVICE void decode_block(uint8_t *arena, const pel_idct_job &job, uint32_t x, uint32_t y,
-                             const uint16_t *symbols, const uint8_t *table, int16_t *own) {
+                             const uint32_t *steps, const uint8_t *table, int16_t *own) {
     const pel_scan_job &scan = job.scan;
     const uint32_t block = place_in_scan(job.order, x, y);
     const uint32_t number = scan.segment_count > 1 ? block / scan.segment_blocks : 0;
@@ -81,13 +65,8 @@ PEL_DEVICE void decode_block(uint8_t *arena, const pel_idct_job &job, uint32_t x
     const uint2 packed = __ldg(in_arena<uint2>(arena, scan.entries) + block);
     const pel_block_entry entry = {packed.x, (uint16_t)packed.y, (uint16_t)(packed.y >> 16)};
     const uint32_t base = 32 * segment.first_word;
-    bit_reader reader = {in_arena<uint32_t>(arena, scan.stream),
-                         PEL_CEIL_DIV(base + segment.bits, 32),
-                         entry.position,
-                         0,
-                         0,
-                         0};
-    reader.start();
+    const bit_reader reader(in_arena<uint32_t>(arena, scan.stream),
+                            PEL_CEIL_DIV(base + segment.bits, 32), entry.position);
 
     /* The last subsequence also owns the blocks that start past the end of the data. */
     const uint32_t start = min(entry.position - entry.dc_bits - base, max(segment.bits, 1u) - 1);
@@ -95,7 +74,7 @@ PEL_DEVICE void decode_block(uint8_t *arena, const pel_idct_job &job, uint32_t x
     const uint64_t before = dc_sum_before(arena, scan, first + start / PEL_SUBSEQUENCE_BITS) -
                             (number ? dc_sum_before(arena, scan, first) : 0) + DC_BIAS;
     if (job.block_size > 1 && scan.band.last > 0)
-        decode_ac(reader, symbols, table, own);
+        decode_ac(reader, steps, table, own);
     /* The two biases cancel. */
     const uint32_t shift = 16 * pel_field_at(scan.components, job.order.first_in_mcu);
     own[0] = (int16_t)((entry.dc + (uint32_t)(before >> shift)) << scan.band.low_bit);
@@ -153,9 +132,7 @@ PEL_DEVICE void apply_later_scan(uint8_t *arena, const pel_later_scan &scan, uin
     }
     const uint32_t entry = __ldg(in_arena<uint32_t>(arena, scan.entries) + block);
     const pel_huffman_lookup *lookup = in_arena<pel_huffman_lookup>(arena, scan.lookup);
-    bit_reader reader = {
-        in_arena<uint32_t>(arena, scan.stream), scan.stream_words, entry / 4, 0, 0, 0};
-    reader.start();
+    const bit_reader reader(in_arena<uint32_t>(arena, scan.stream), scan.stream_words, entry / 4);
     if (scan.band.kind == PEL_SCAN_AC_REFINE)
         refine_band(reader, lookup, scan.band, entry & PEL_BLOCK_HAS_CODES, own);
     else if (entry & PEL_BLOCK_HAS_CODES)

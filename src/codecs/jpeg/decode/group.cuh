@@ -44,7 +44,53 @@ PEL_DEVICE uint32_t start_of_blank_run(const group_walks &group) {
     return 32 * warp + 32 - __clz((int)others);
 }
 
-/* Photos settle in fewer rounds than the first, and have fewer stale walks left in each. */
+struct past_walk {
+    walk_state entry;
+    passage result;
+};
+
+/* The walks that a subsequence had before its current one. */
+struct past_walks {
+    past_walk newer = {NO_STATE, {}}, older = {NO_STATE, {}};
+
+    __device__ __forceinline__ void keep_current(const group_walks &group) {
+        const uint32_t thread = threadIdx.x;
+        older = newer;
+        newer = {group.entries[thread], {group.offers[thread + 1], group.blocks[thread]}};
+    }
+};
+
+/* The whole block, after a barrier; it ends with one. A wrong walk overwrites true states as it
+ * goes, and the true one behind it puts them back. From memory that takes no time, so the true one
+ * catches up and ends it. In 4:2:0, whose four luma blocks are easily confused, this saves a third
+ * of the rounds. Returns the number of walks recalled. */
+PEL_DEVICE uint32_t recall_walks(group_walks &group, past_walks &past) {
+    enum { MOST_STEPS = 32 };
+    const uint32_t thread = threadIdx.x;
+    uint32_t recalled = 0;
+    for (uint32_t step = 0; step < MOST_STEPS; step++) {
+        const walk_state offer = group.offers[thread];
+        const bool is_newer = offer == past.newer.entry;
+        const bool knows = offer != NO_STATE && offer != group.entries[thread] &&
+                           (is_newer || offer == past.older.entry);
+        const uint32_t knowing = __syncthreads_count(knows);
+        if (knowing == 0)
+            break;
+        recalled += knowing;
+        if (knows) {
+            const passage known = is_newer ? past.newer.result : past.older.result;
+            past.newer = is_newer ? past.older : past.newer;
+            past.keep_current(group);
+            group.entries[thread] = offer;
+            group.note(thread, known);
+        }
+        __syncthreads();
+    }
+    return recalled;
+}
+
+/* Photos settle in fewer rounds than the first, and have fewer stale walks left in each. Only in
+ * periodic data do the same entries keep coming back. */
 enum { MOST_ROUNDS = 40, EARLY_ROUND = 2, LATE_ROUND = 8, MANY_STALE = 32 };
 
 /* The whole block, after a barrier; it ends with one. Subsequences to walk again are packed into
@@ -72,17 +118,17 @@ PEL_DEVICE void settle(const walk_source &source, const pel_scan_job &scan, grou
 
     const auto takes_offer = [&] {
         const walk_state offer = group.offers[thread];
-        const bool takes = own.present && !own.starts_segment && offer != NO_STATE &&
-                           offer != group.entries[thread] &&
-                           (!blank.at_start || fits_blanks(source, scan, own.place.start, offer));
-        if (takes)
-            group.entries[thread] = offer;
-        return takes;
+        return own.present && !own.starts_segment && offer != NO_STATE &&
+               offer != group.entries[thread] &&
+               (!blank.at_start || fits_blanks(source, scan, own.place.start, offer));
     };
-    for (uint32_t round = 0, handled = 0, early_pending = 0; round < MOST_ROUNDS; round++) {
+    past_walks past;
+    for (uint32_t round = 0, handled = 0, early_pending = 0, recalled = 0; round < MOST_ROUNDS;
+         round++) {
+        recalled += round > 1 ? recall_walks(group, past) : 0;
         if (has_blanks) {
-            if (blank.throughout && run == thread)
-                takes_offer();
+            if (blank.throughout && run == thread && takes_offer())
+                group.entries[thread] = group.offers[thread];
             __syncthreads();
             if (run < thread)
                 group.entries[thread] = pass_blanks(scan, group.entries[run], thread - run).exit;
@@ -90,7 +136,12 @@ PEL_DEVICE void settle(const walk_source &source, const pel_scan_job &scan, grou
                 group.note(thread, pass_blanks(scan, group.entries[thread], 1));
             __syncthreads();
         }
-        const bool is_stale = !blank.throughout && (takes_offer() || (own.present && round == 0));
+        const bool takes = !blank.throughout && takes_offer();
+        if (takes && round > 0)
+            past.keep_current(group);
+        if (takes)
+            group.entries[thread] = group.offers[thread];
+        const bool is_stale = takes || (round == 0 && own.present && !blank.throughout);
         if (is_stale)
             group.stale[atomicAdd(&group.queued, 1) - handled] = (uint8_t)thread;
         const uint32_t pending = __syncthreads_count(is_stale);
@@ -105,7 +156,8 @@ PEL_DEVICE void settle(const walk_source &source, const pel_scan_job &scan, grou
         __syncthreads();
         if (round == EARLY_ROUND)
             early_pending = pending;
-        if (round == LATE_ROUND && pending >= MANY_STALE && 4 * pending > 3 * early_pending)
+        const bool stays_stale = pending >= MANY_STALE && 4 * pending > 3 * early_pending;
+        if (round == LATE_ROUND && (stays_stale || 2 * recalled > 3 * early_pending))
             return;
     }
 }

@@ -65,9 +65,9 @@ PEL_DEVICE uint32_t blocks_ended(uint32_t window, uint32_t symbol) {
     return __funnelshift_l(window << code_bits(symbol), 1, value_bits(symbol));
 }
 
-/* The signed value that follows a code. */
+/* The signed value that follows a code. Only the low five bits of the lengths count. */
 PEL_DEVICE int read_value(uint32_t window, uint32_t code, uint32_t size) {
-    const uint32_t bits = window << code;
+    const uint32_t bits = __funnelshift_l(0, window, code);
     const int negative = (int)~bits >> 31;
     return (int)__funnelshift_l(bits, (uint32_t)negative, size) - negative;
 }
@@ -86,6 +86,17 @@ PEL_DEVICE uint32_t single_stride(uint32_t symbol, bool is_dc) {
     if (code_bits(symbol) == INVALID_CODE_BITS)
         return half | STRIDE_IS_INVALID;
     return half | (is_dc ? value_bits(symbol) : half) << 16;
+}
+
+/* A step is an AC symbol in the form that needs no masks. Shifts look at five bits only, and adding
+ * it to a word moves both a position in the low bits and a coefficient in the top byte. */
+enum : uint32_t { STEP_CODE_BITS = 6, STEP_VALUE_BITS = 11, STEP_UNKNOWN = 128u << 24 };
+
+PEL_DEVICE uint32_t ac_step(uint32_t symbol) {
+    if (!symbol)
+        return STEP_UNKNOWN;
+    return (code_bits(symbol) + value_bits(symbol)) | code_bits(symbol) << STEP_CODE_BITS |
+           value_bits(symbol) << STEP_VALUE_BITS | advance_of(symbol) << 24;
 }
 
 /* A sum of DC differences has 16 bits for each component. A negative one would borrow from the

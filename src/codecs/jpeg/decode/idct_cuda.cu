@@ -39,7 +39,7 @@ static __global__ __launch_bounds__(PEL_IDCT_THREADS, 6) void decode_blocks(uint
                                                                             pel_job_list list) {
     __shared__ pel_idct_job job;
     __shared__ __align__(16) int16_t coefficients[64 * PEL_IDCT_THREADS];
-    __shared__ __align__(16) uint16_t symbols[PEL_LOOKUP_SIZE];
+    __shared__ __align__(16) uint32_t steps[PEL_LOOKUP_SIZE];
     __shared__ __align__(16) int quantization[64];
     const uint32_t number =
         load_job<PEL_IDCT_THREADS>(arena, list, &job) * PEL_IDCT_THREADS + threadIdx.x;
@@ -47,7 +47,7 @@ static __global__ __launch_bounds__(PEL_IDCT_THREADS, 6) void decode_blocks(uint
     const pel_huffman_lookup *lookup = in_arena<pel_huffman_lookup>(arena, job.scan.lookups) +
                                        pel_field_at(job.scan.ac_lookups, job.order.first_in_mcu);
     if (from_scan && job.scan.band.last > 0)
-        copy_together<PEL_IDCT_THREADS, sizeof symbols, uint4>(symbols, lookup->symbols);
+        copy_together<PEL_IDCT_THREADS, sizeof steps, uint4>(steps, lookup->steps);
 #pragma unroll
     for (int i = 0; i < 8; i++)
         ((uint4 *)coefficients)[i * PEL_IDCT_THREADS + threadIdx.x] = make_uint4(0, 0, 0, 0);
@@ -62,7 +62,7 @@ static __global__ __launch_bounds__(PEL_IDCT_THREADS, 6) void decode_blocks(uint
     int16_t *own = own_coefficients(coefficients);
     if (x < (uint32_t)job.real_columns) {
         if (from_scan)
-            decode_block(arena, job, x, y, symbols, lookup->table, own);
+            decode_block(arena, job, x, y, steps, lookup->table, own);
         else
             load_block(in_arena<uint4>(arena, job.coefficients) +
                            8 * ((size_t)y * job.coefficient_columns + x),

@@ -42,7 +42,10 @@ static inline size_t pel_lookups_that_fit(const pel_gpu *gpu) {
 
 typedef struct pel_huffman_lookup {
     uint32_t strides[PEL_LOOKUP_SIZE]; /* to pass several symbols at once; a band's are single */
-    uint16_t symbols[PEL_LOOKUP_SIZE]; /* for decoding them */
+    union {                            /* for decoding them */
+        uint16_t symbols[PEL_LOOKUP_SIZE];
+        uint32_t steps[PEL_LOOKUP_SIZE]; /* of PEL_TABLE_AC */
+    };
     uint8_t table[PEL_MAX_TABLE_SIZE]; /* for the codes that are in neither */
 } pel_huffman_lookup;
 

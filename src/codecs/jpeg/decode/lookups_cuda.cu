@@ -33,7 +33,11 @@ static __global__ __launch_bounds__(TABLE_THREADS) void build_lookups(uint8_t *a
         /* Valid codes come first, so what starts like an invalid one is invalid. */
         const bool decided = i >= TAIL_INDEX || code_bits(symbol) <= HEAD_BITS ||
                              code_bits(symbol) == INVALID_CODE_BITS;
-        lookup->symbols[i] = symbols[i] = decided ? symbol : 0;
+        symbols[i] = decided ? symbol : 0;
+        if (job.use == PEL_TABLE_AC)
+            lookup->steps[i] = ac_step(symbols[i]);
+        else if (job.use == PEL_TABLE_BAND)
+            lookup->symbols[i] = symbols[i];
     }
     __syncthreads();
     for (uint32_t i = threadIdx.x; i < PEL_LOOKUP_SIZE; i += TABLE_THREADS)

@@ -17,13 +17,14 @@ PEL_DEVICE int byte_at(uint32_t word, int index) {
 }
 
 PEL_DEVICE void rgb_from_ycbcr(quad &pixels) {
-    enum { HALF = 1 << 15, CENTRE = 128 };
+    enum : uint32_t { HALF = 1 << 15, CENTRES = 0x80808080 };
+    const uint32_t blues = pixels.channels[1] ^ CENTRES, reds = pixels.channels[2] ^ CENTRES;
     int red[4], green[4], blue[4];
 #pragma unroll
     for (int i = 0; i < 4; i++) {
         const int luma = (int)__byte_perm(pixels.channels[0], HALF, 0x4054 + (i << 8));
-        const int cb = byte_at(pixels.channels[1], i) - CENTRE;
-        const int cr = byte_at(pixels.channels[2], i) - CENTRE;
+        /* A product picks a signed byte on the multipliers, which have less to do here. */
+        const int cb = __dp4a((int)blues, 1 << 8 * i, 0), cr = __dp4a((int)reds, 1 << 8 * i, 0);
         red[i] = (luma + 91881 * cr) >> 16;
         green[i] = (luma - 22554 * cb - 46802 * cr) >> 16;
         blue[i] = (luma + 116130 * cb) >> 16;
@@ -112,24 +113,21 @@ PEL_DEVICE void make_pixels(const uint8_t *arena, const pel_picture_job &job, in
     }
 }
 
-/* The warp copies `size` bytes from byte `first` of its row, in the widest stores that fit. */
+/* The warp copies `size` bytes from byte `first` of its row, in aligned vectors. */
 PEL_DEVICE void store_row(const uint32_t *row, uint32_t first, uint32_t size, uint8_t *out) {
     const uint32_t lane = threadIdx.x % 32;
-    if ((((uintptr_t)out | first | size) & 15) == 0) {
+    const uint32_t head = min((uint32_t) - (uintptr_t)out & 15, size), vectors = (size - head) / 16;
+    const uint32_t *from = row + (first + head) / 4 + 4 * lane, shift = 8 * (first + head);
+    uint4 *to = (uint4 *)(out + head) + lane;
 #pragma unroll
-        for (int i = 0; i < PEL_TILE_WIDTH / 4; i += 32)
-            if (i + lane < size / 16)
-                ((uint4 *)out)[i + lane] = ((const uint4 *)row)[first / 16 + i + lane];
-        return;
-    }
-    const uint32_t head = min((uint32_t) - (uintptr_t)out & 3, size), words = (size - head) / 4;
-    const uint32_t *from = row + (first + head) / 4;
-#pragma unroll
-    for (int i = 0; i < PEL_TILE_WIDTH; i += 32)
-        if (i + lane < words)
-            ((uint32_t *)(out + head))[i + lane] =
-                __funnelshift_r(from[i + lane], from[i + lane + 1], 8 * (first + head));
-    const uint32_t odd_byte = lane < head ? lane : 4 * words + lane;
+    for (uint32_t i = 0; i < PEL_TILE_WIDTH / 4; i += 32, from += 4 * 32)
+        if (i + lane < vectors)
+            to[i] = (first + head) % 16 == 0 ? *(const uint4 *)from
+                                             : make_uint4(__funnelshift_r(from[0], from[1], shift),
+                                                          __funnelshift_r(from[1], from[2], shift),
+                                                          __funnelshift_r(from[2], from[3], shift),
+                                                          __funnelshift_r(from[3], from[4], shift));
+    const uint32_t odd_byte = lane < head ? lane : 16 * vectors + lane;
     if (odd_byte < size)
         out[odd_byte] = ((const uint8_t *)row)[first + odd_byte];
 }

@@ -29,21 +29,17 @@ PEL_DEVICE subsequence locate(uint8_t *arena, const pel_scan_job &scan, uint32_t
     return {base + (index - first) * PEL_SUBSEQUENCE_BITS, base + segments[low].bits, low, first};
 }
 
+/* A walk's progress is one word: its position and, in the top byte, the coefficient. */
+enum : uint32_t { POSITION = (1 << 24) - 1, BLOCK_END = 64 << 24 };
+
 /* What the walk needs within a block and at its end. The first three are offsets in bytes. */
 struct __align__(16) phase_record {
     uint32_t ac_strides, next_dc_strides, next_record;
     uint32_t dc_shift; /* of the block's component in a sum */
 };
 
-enum { STRIDES_APART = 4 * PEL_LOOKUP_SIZE };
-
-/* The first warp links the first `count` blocks of the MCU in a ring. */
-PEL_DEVICE void link_phases(const pel_scan_job &scan, uint32_t count, phase_record *phases) {
-    const uint32_t i = threadIdx.x, next = i + 1 == count ? 0 : i + 1;
-    if (i < count)
-        phases[i] = {pel_field_at(scan.ac_lookups, i) * STRIDES_APART,
-                     pel_field_at(scan.dc_lookups, next) * STRIDES_APART,
-                     next * (uint32_t)sizeof(phase_record), 16 * pel_field_at(scan.components, i)};
+PEL_DEVICE uint32_t strides_of_phase(uint32_t lookups, uint32_t phase) {
+    return pel_field_at(lookups, phase) * 4 * PEL_LOOKUP_SIZE;
 }
 
 /* A group's stream and strides, in shared memory. Positions count from `first_bit`. */
@@ -52,16 +48,43 @@ struct walk_source {
     uint32_t first_bit;
     const uint8_t *strides;
     phase_record *phases;
+    uint32_t phase_count;
     const pel_huffman_lookup *lookups;
     uint32_t dc_lookups;
     pel_band band;
 
+    /* The first warp links the first `count` blocks of the MCU in a ring. */
+    __device__ __forceinline__ void link_phases(const pel_scan_job &scan, uint32_t count) {
+        const uint32_t i = threadIdx.x, next = i + 1 == count ? 0 : i + 1;
+        phase_count = count;
+        if (i < count)
+            phases[i] = {
+                strides_of_phase(scan.ac_lookups, i), strides_of_phase(scan.dc_lookups, next),
+                next * (uint32_t)sizeof(phase_record), 16 * pel_field_at(scan.components, i)};
+    }
+    __device__ __forceinline__ uint32_t phase_of(phase_record record) const {
+        return (record.next_record ? record.next_record / sizeof(phase_record) : phase_count) - 1;
+    }
     __device__ __forceinline__ uint32_t window_at(uint32_t position, uint32_t words_on) const {
         const uint32_t *at = words + position / 32 + words_on;
         return __funnelshift_l(at[1], at[0], position);
     }
     __device__ __forceinline__ uint32_t stride_of(uint32_t table, uint32_t window) const {
         return *(const uint32_t *)(strides + table + 4 * lookup_index(window));
+    }
+    /* Also for a code that is in no lookup. */
+    __device__ __forceinline__ uint32_t sure_stride(phase_record record, uint32_t progress,
+                                                    uint32_t window) const {
+        const bool is_dc = progress <= POSITION;
+        const uint32_t table =
+            is_dc ? strides_of_phase(dc_lookups, phase_of(record)) : record.ac_strides;
+        if (const uint32_t stride = stride_of(table, window))
+            return stride;
+        const pel_table_use use = !is_dc           ? PEL_TABLE_AC
+                                  : band.last == 0 ? PEL_TABLE_LONE_DC
+                                                   : PEL_TABLE_DC;
+        return single_stride(
+            search_symbol(lookups[table / (4 * PEL_LOOKUP_SIZE)].table, window, use), is_dc);
     }
     __device__ __forceinline__ phase_record phase_at(uint32_t offset) const {
         return *(const phase_record *)((const uint8_t *)phases + offset);
@@ -92,62 +115,59 @@ PEL_DEVICE walk_source load_group(uint8_t *arena, const pel_scan_job &scan, uint
 #pragma unroll 6
     for (uint32_t i = threadIdx.x; i < scan.lookup_count * UNITS; i += PEL_GROUP_THREADS)
         strides[i] = __ldg((const uint4 *)lookups[i / UNITS].strides + i % UNITS);
-    link_phases(scan, scan.period, phases);
+    walk_source source = {
+        (const uint32_t *)words, start / 128 * 128, (const uint8_t *)strides, phases, 0, lookups,
+        scan.dc_lookups,         scan.band};
+    source.link_phases(scan, scan.period);
     __syncthreads();
-    return {(const uint32_t *)words, start / 128 * 128, (const uint8_t *)strides, phases, lookups,
-            scan.dc_lookups,         scan.band};
+    return source;
 }
 
 struct walk_place {
     uint32_t position, phase;
 };
 
-/* Walks from the start of a block for as long as visitor.wants_block(), and returns where it
- * stopped.
+/* What a stride adds to a walk's progress. */
+PEL_DEVICE uint32_t step_of_stride(uint32_t stride, uint32_t progress) {
+    const uint32_t many = __byte_perm(stride, 0, 0x1440);
+    return (progress + many) & BLOCK_END ? __byte_perm(stride, 0, 0x3442) : many;
+}
+
+/* Counts the blocks that start from `from` on and before `end`, and returns where the next does.
+ * It needs no zeros after a segment: whatever follows that, the same block is the first to overrun
+ * it, and nothing after that depends on by how much.
  *
  * Its latency is the decoder's, so the inner loop has no branch: it takes DC and AC symbols alike,
- * and has the next window ready before the stride that needs it arrives. One word holds the
- * position and, in its top byte, the coefficient. */
-template <typename Visitor>
-PEL_DEVICE walk_place walk(const walk_source &source, walk_place from, Visitor &visitor) {
-    enum : uint32_t { POSITION = (1 << 24) - 1, BLOCK_END = 64 << 24 };
-    if (!visitor.wants_block(from.position))
-        return from;
-    uint32_t state = from.position, window = visitor.read(source, state, 0);
-    uint32_t phase = from.phase * sizeof(phase_record);
-    phase_record record = source.phase_at(phase);
-    uint32_t table = pel_field_at(source.dc_lookups, from.phase) * STRIDES_APART;
-    uint32_t ahead = visitor.read(source, state, 1);
-    for (bool going = true; going;) {
-        uint32_t stride = source.stride_of(table, window);
-        if (stride == 0) {
-            const uint8_t *codes = source.lookups[table / STRIDES_APART].table;
-            const pel_table_use use = state > POSITION        ? PEL_TABLE_AC
-                                      : source.band.last == 0 ? PEL_TABLE_LONE_DC
-                                                              : PEL_TABLE_DC;
-            stride = single_stride(search_symbol(codes, window, use), state <= POSITION);
-        }
+ * loads the words after the window beside the stride, and uses neither before it has looped. */
+PEL_DEVICE walk_place walk(const walk_source &source, walk_place from, uint32_t end,
+                           uint32_t &blocks) {
+    uint32_t progress = from.position;
+    uint32_t window = source.window_at(progress, 0);
+    const uint32_t *ahead = source.words + 1;
+    uint32_t high = ahead[progress / 32], low = ahead[progress / 32 + 1];
+    phase_record record = source.phase_at(from.phase * sizeof(phase_record));
+    for (bool going = from.position < end; going;) {
+        uint32_t stride = source.sure_stride(record, progress, window);
         /* A stride of zero changes nothing, so the loop need not wait for it to find that out. */
         for (bool moved = true; going & moved;) {
-            moved = stride != 0;
-            visitor.visit((state <= POSITION) & moved, state, window, stride, record.dc_shift);
-            const uint32_t many = __byte_perm(stride, 0, 0x1440);
-            const uint32_t step =
-                (state + many) & BLOCK_END ? __byte_perm(stride, 0, 0x3442) : many;
-            window = __funnelshift_l(ahead, window, step);
-            state += step;
-            const bool ended = state >= BLOCK_END;
-            table = ended ? record.next_dc_strides : record.ac_strides;
-            stride = source.stride_of(table, window);
-            const uint32_t position = state & POSITION;
-            ahead = visitor.read(source, position, 1);
-            going = !ended | visitor.wants_block(position);
-            state = ended ? position : state;
-            phase = ended ? record.next_record : phase;
-            record = source.phase_at(phase);
+            const uint32_t step = step_of_stride(stride, progress);
+            moved = step != 0;
+            window = __funnelshift_l(__funnelshift_l(low, high, progress), window, step);
+            progress += step;
+            const bool ended = progress >= BLOCK_END;
+            stride = source.stride_of(ended ? record.next_dc_strides : record.ac_strides, window);
+            const uint32_t position = progress & POSITION;
+            high = ahead[position / 32];
+            low = ahead[position / 32 + 1];
+            going = !ended | (position < end);
+            if (ended) {
+                progress = position;
+                record = source.phase_at(record.next_record);
+                blocks++;
+            }
         }
     }
-    return {state, phase / (uint32_t)sizeof(phase_record)};
+    return {progress, source.phase_of(record)};
 }
 
 /* The same walk in the first scan of a progressive band, a symbol at a time. The visitor learns
@@ -171,20 +191,11 @@ PEL_DEVICE uint32_t walk_band(const walk_source &source, uint32_t position, Visi
     return position;
 }
 
-/* Counting needs no zeros after a segment: whatever follows it, the same block is the first to
- * overrun it, and nothing after that depends on by how much. */
-struct block_counter {
+struct band_counter {
     uint32_t end, blocks;
 
-    __device__ __forceinline__ uint32_t read(const walk_source &source, uint32_t position,
-                                             uint32_t words_on) const {
-        return source.window_at(position, words_on);
-    }
     __device__ __forceinline__ bool wants_block(uint32_t position) const {
         return position < end;
-    }
-    __device__ __forceinline__ void visit(bool is_dc, uint32_t, uint32_t, uint32_t, uint32_t) {
-        blocks += is_dc;
     }
     __device__ __forceinline__ void visit_band(uint32_t, uint32_t, uint32_t ended, uint32_t) {
         blocks += ended;
@@ -210,11 +221,11 @@ PEL_DEVICE passage count_blocks(const walk_source &source, uint32_t start, uint3
     if (start + PEL_SUBSEQUENCE_BITS >= segment_end)
         return {0, 0};
     start -= source.first_bit;
-    block_counter counter = {start + PEL_SUBSEQUENCE_BITS, 0};
+    band_counter counter = {start + PEL_SUBSEQUENCE_BITS, 0};
     const walk_place from = place_of(entry, start);
     const walk_place end = source.band.first
                                ? walk_place{walk_band(source, from.position, counter), 0}
-                               : walk(source, from, counter);
+                               : walk(source, from, counter.end, counter.blocks);
     return {state_of(end, counter.end), counter.blocks};
 }
 
