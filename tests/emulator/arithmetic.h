@@ -73,6 +73,7 @@ template <typename T> static inline T emu_dot(T a, T b, T sum, int count, int fi
 EMU_PACKED(__vminu2, uint16_t, min(x, y))
 EMU_PACKED(__vmaxu2, uint16_t, max(x, y))
 EMU_PACKED(__vabsdiffu4, uint8_t, abs(x - y))
+EMU_PACKED(__vcmpleu4, uint8_t, x <= y ? 255 : 0)
 
 /* clang-format off */
 static inline int __dp4a(int a, int b, int c) { return emu_dot(a, b, c, 4, 0); }

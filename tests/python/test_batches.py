@@ -45,6 +45,41 @@ def test_a_list_and_a_stack_equal_their_images(device, stack, call):
     assert_same(out, expected)
 
 
+BYTE_FILTERS = {
+    "box": lambda x, **k: isopel.box_blur(x, 3, **k),
+    "gaussian5": lambda x, **k: isopel.gaussian_blur(x, 5, 1.3, **k),
+    "gaussian7": lambda x, **k: isopel.gaussian_blur(x, 7, 1.9, **k),
+    "gradient": lambda x, **k: isopel.gradient(x, "x", **k),
+    "dilate": lambda x, **k: isopel.dilate(x, 5, **k),
+}
+
+
+@pytest.mark.parametrize("call", BYTE_FILTERS.values(), ids=list(BYTE_FILTERS))
+def test_filters_take_a_batch_of_views_at_any_alignment(gpu, rng, call):
+    """Views touch some edges of their parents and not others, and some are several tiles wide."""
+    parents = [
+        random_image(rng, width, int(rng.integers(1, 24)), channels)
+        for channels in (1, 3, 4)
+        for width in (1, 2, 16, 17, 48, 1100 // channels, *map(int, rng.integers(3, 200, 4)))
+    ]
+    rects = []
+    for height, width, *_ in (parent.shape for parent in parents):
+        left, top, right, bottom = (int(x) for x in rng.choice([0, 0, 1, 2, 16], 4))
+        left, top = min(left, width - 1), min(top, height - 1)
+        rects.append((left, top, max(width - left - right, 1), max(height - top - bottom, 1)))
+    borders = rng.choice(["constant", "replicate", "reflect", "reflect101", "wrap"], len(parents))
+
+    def filtered(device):
+        views = [
+            isopel.Image(parent, device=device).view(rect)
+            for parent, rect in zip(parents, rects, strict=True)
+        ]
+        return call(views, border=isopel.each(borders.tolist()))
+
+    for found, expected in zip(filtered(gpu), filtered("cpu"), strict=True):
+        assert_same(found, expected)
+
+
 def test_each_image_has_its_own_parameters(device, rng):
     images = [random_image(rng, width, 9) for width in (5, 40, 700)]
     sizes, sigmas = [3, (5, 9), 21], np.array([0.5, 1, 2])

@@ -111,7 +111,8 @@ PEL_DEVICE void blur_medium(const medium_job &job, uint32_t block) {
         uint32_t upper[LANE] = {}, lower[LANE] = {};
         sum_down(plan, pairs + i, upper, lower);
         const lane_strip strip = {
-            NULL, 0, place.x + pel_lane() * LANE, place.y + 2 * i, 2, 2, pel_lane() == 0, false};
+            NULL, 0, 0, false, place.x + pel_lane() * LANE, place.y + 2 * i, 2, 2, pel_lane() == 0,
+            false};
         lane_writer writer =
             open_writer(blur.destination, grid, strip, pel_window_columns(&window), 1);
         write_chunk<false>(writer, scale_sums(blur, plan, upper, strip.x));

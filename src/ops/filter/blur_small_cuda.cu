@@ -45,17 +45,12 @@ PEL_DEVICE uint32_t row_sum(const lane_bytes<LANE> &bytes, int column, const uin
 }
 
 template <int CHANNELS, int RADIUS, bool NARROW, bool FITTED>
-PEL_DEVICE void blur_small(const byte_job<small_plan> &tiled, uint32_t block) {
-    const auto &[job, grid] = tiled;
-    const pel_small_blur &blur = job.small;
-    const lane_strip strip = load_strip<LANE, FITTED>(job.window, grid, block, CHANNELS, RADIUS);
-    lane_writer writer =
-        open_writer(job.destination, grid, strip, job.window.view.width * CHANNELS, 1);
+PEL_DEVICE void blur_rows_first(const pel_small_blur &blur, const lane_strip &strip,
+                                lane_writer &writer) {
     column_sums<RADIUS, NARROW> sums[PAIRS] = {};
-
 #pragma unroll 1
     for (int32_t row = 0; row < strip.rows + 2 * RADIUS; row++) {
-        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * strip.stride);
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip, row);
         uint32_t first[PAIRS], second[PAIRS];
 #pragma unroll
         for (int i = 0; i < PAIRS; i++) {
@@ -76,6 +71,54 @@ PEL_DEVICE void blur_small(const byte_job<small_plan> &tiled, uint32_t block) {
     }
 }
 
+/* In a gray row a pair's sums are neighbours, so one product takes two taps. */
+template <int RADIUS, bool FITTED>
+PEL_DEVICE void blur_columns_first(const pel_small_blur &blur, const lane_strip &strip,
+                                   lane_writer &writer) {
+    constexpr int LEAD = PEL_CEIL_DIV(RADIUS, 2), WIDE_PAIRS = PAIRS + 2 * LEAD;
+    const auto tap_at = [&](int distance) {
+        distance = distance < 0 ? -distance : distance;
+        return distance <= RADIUS ? blur.x_taps[distance] : 0;
+    };
+    column_sums<RADIUS, true> sums[WIDE_PAIRS] = {};
+#pragma unroll 1
+    for (int32_t row = 0; row < strip.rows + 2 * RADIUS; row++) {
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip, row);
+        uint32_t columns[WIDE_PAIRS], results[LANE], pairs[PAIRS];
+#pragma unroll
+        for (int i = 0; i < WIDE_PAIRS; i++)
+            columns[i] = push_row(sums[i], 0, pair_at(bytes, 2 * (i - LEAD)), blur.y_taps);
+        if (row < 2 * RADIUS)
+            continue;
+#pragma unroll
+        for (int x = 0; x < LANE; x++) {
+            results[x] = WIDE_TOTAL / 2;
+#pragma unroll
+            for (int k = 0; k <= RADIUS; k++) {
+                const int i = (x - RADIUS + 2 * LEAD) / 2 + k, distance = 2 * (i - LEAD) - x;
+                results[x] =
+                    __dp2a_lo(columns[i], tap_at(distance) | tap_at(distance + 1) << 8, results[x]);
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < PAIRS; i++)
+            pairs[i] = __byte_perm(results[2 * i], results[2 * i + 1], 0x0602);
+        write_chunk<FITTED>(writer, pack_pairs(pairs));
+    }
+}
+
+template <int CHANNELS, int RADIUS, bool NARROW, bool FITTED>
+PEL_DEVICE void blur_small(const byte_job<small_plan> &tiled, uint32_t block) {
+    const auto &[job, grid] = tiled;
+    const lane_strip strip = load_strip<LANE, FITTED>(job.window, grid, block, CHANNELS, RADIUS);
+    lane_writer writer =
+        open_writer(job.destination, grid, strip, job.window.view.width * CHANNELS, 1);
+    if constexpr (CHANNELS == 1 && !NARROW)
+        blur_columns_first<RADIUS, FITTED>(job.small, strip, writer);
+    else
+        blur_rows_first<CHANNELS, RADIUS, NARROW, FITTED>(job.small, strip, writer);
+}
+
 static uint32_t total_of(const uint32_t *taps) {
     uint32_t total = taps[0];
     for (int k = 1; k <= PEL_SMALL_RADIUS; k++)
@@ -90,9 +133,18 @@ static void widen(uint32_t *taps) {
         taps[k] *= factor;
 }
 
-template <int CHANNELS, int RADIUS> static pel_status add(pel_jobs *jobs, small_plan plan) {
+/* Few sigmas give narrow sums. In a batch they would cost the others a launch. */
+static bool has_narrow_sums(const pel_jobs *jobs, const pel_blur &blur) {
+    const uint32_t across = total_of(blur.small.x_taps), down = total_of(blur.small.y_taps);
+    const bool is_one_of_many = blur.kernel.sigma_x != 0 && blur.window.layers == 1 &&
+                                pel_jobs_images(jobs) > 1 && PEL_MIN(across, down) > 1;
+    return across * down <= AXIS_TOTAL && !is_one_of_many;
+}
+
+template <int CHANNELS, int RADIUS> static pel_status add(pel_jobs *jobs, const pel_blur &blur) {
+    small_plan plan = {blur.window, blur.destination, blur.small};
     const bool aligned = rows_aligned(plan.destination);
-    if (total_of(plan.small.x_taps) * total_of(plan.small.y_taps) <= AXIS_TOTAL)
+    if (has_narrow_sums(jobs, blur))
         return add_byte_tiles<blur_small<CHANNELS, RADIUS, true, false>,
                               blur_small<CHANNELS, RADIUS, true, true>, LANE, (RADIUS < 3 ? 6 : 0)>(
             jobs, plan, aligned, RADIUS < 3 ? BOUND_BY_MEMORY : BOUND_BY_ARITHMETIC);
@@ -103,14 +155,13 @@ template <int CHANNELS, int RADIUS> static pel_status add(pel_jobs *jobs, small_
         jobs, plan, aligned, BOUND_BY_ARITHMETIC);
 }
 
-template <int CHANNELS> static pel_status add_any_radius(pel_jobs *jobs, const small_plan &plan) {
-    const int32_t radius = plan.window.left;
+template <int CHANNELS> static pel_status add_any_radius(pel_jobs *jobs, const pel_blur &blur) {
+    const int32_t radius = blur.window.left;
     return (radius == 1   ? add<CHANNELS, 1>
             : radius == 2 ? add<CHANNELS, 2>
-                          : add<CHANNELS, 3>)(jobs, plan);
+                          : add<CHANNELS, 3>)(jobs, blur);
 }
 
 pel_status pel_small_blur_launch(pel_jobs *jobs, const pel_blur *blur) {
-    const small_plan plan = {blur->window, blur->destination, blur->small};
-    return PEL_FOR_CHANNELS(plan.window.channels, add_any_radius, jobs, plan);
+    return PEL_FOR_CHANNELS(blur->window.channels, add_any_radius, jobs, *blur);
 }

@@ -3,11 +3,11 @@
  *
  * A lone image has tiles one warp wide. Most images of a batch are so narrow that such tiles would
  * leave many lanes idle, so theirs are FITTED: a row of any number of lanes, in as many strips as
- * the block has threads for. */
+ * the block has threads for. Those are loaded unshifted. */
 #ifndef PEL_OPS_FILTER_BYTE_TILE_CUH
 #define PEL_OPS_FILTER_BYTE_TILE_CUH
 
-#include "ops/filter/tile.cuh"
+#include "ops/filter/unshifted_tile.cuh"
 
 enum { BYTE_WARPS = 4, BYTE_THREADS = BYTE_WARPS * WARP, FEWEST_WARP_ROWS = 4 };
 
@@ -37,7 +37,8 @@ static byte_grid byte_grid_over(const pel_window &window, int32_t rows, bool ali
 
 template <typename Plan> using byte_job = tiled_job<Plan, byte_grid>;
 
-/* Of the fewest tiles across and the next few counts, takes the one with the fewest idle lanes. */
+/* Takes the fewest tiles across, unless one of the next few counts keeps an eighth more lanes busy.
+ */
 template <int LANE>
 static byte_grid fitted_grid_over(const pel_window &window, uint32_t rows, bool aligned) {
     const uint32_t chunks = PEL_CEIL_DIV((uint32_t)pel_window_columns(&window), CHUNK),
@@ -45,7 +46,9 @@ static byte_grid fitted_grid_over(const pel_window &window, uint32_t rows, bool 
     constexpr uint32_t PER_CHUNK = CHUNK / LANE;
     const uint32_t fewest = PEL_CEIL_DIV(chunks * PER_CHUNK, MOST_FITTED_LANES);
     uint32_t across = 1, lanes = 0, strips = 0;
-    for (uint32_t tried = fewest; tried < fewest + 3; tried++) {
+    for (uint32_t tried = fewest;
+         tried < fewest + 3 && 9 * chunks * PER_CHUNK * strips < 8 * across * BYTE_THREADS;
+         tried++) {
         const uint32_t its_lanes =
             PEL_MAX(PEL_CEIL_DIV(chunks, tried) * PER_CHUNK, (uint32_t)FEWEST_FITTED_LANES);
         const uint32_t its_strips = BYTE_THREADS / its_lanes;
@@ -55,6 +58,11 @@ static byte_grid fitted_grid_over(const pel_window &window, uint32_t rows, bool 
     rows = PEL_CEIL_DIV(height, PEL_CEIL_DIV(height, strips * rows) * strips);
     return {tile_grid_over(pel_window_columns(&window), height, lanes * LANE, strips * rows),
             !aligned, (int32_t)lanes, (int32_t)rows};
+}
+
+/* The bytes of a tile's row in shared memory. */
+PEL_INLINE int32_t byte_tile_stride(int32_t columns, bool fitted) {
+    return columns + (fitted ? 3 : 2) * CHUNK;
 }
 
 /* BODY and FITTED_BODY are one function template. A small image gets lower tiles, so as to fill the
@@ -72,8 +80,8 @@ static pel_status add_byte_tiles(pel_jobs *jobs, const Plan &plan, bool aligned,
         if (lower <= FEWEST_WARP_ROWS || grid.tiles.count * images >= enough)
             break;
     }
-    const size_t shared_size =
-        (size_t)(2 * CHUNK + grid.lanes * LANE) * (grid.tiles.row_step + window.height - 1);
+    const size_t shared_size = (size_t)byte_tile_stride(grid.lanes * LANE, images > 1) *
+                               (grid.tiles.row_step + window.height - 1);
     if (images > 1)
         return pel_jobs_add<FITTED_BODY, BYTE_THREADS, RESIDENT, PEL_COMPILED_ONCE>(
             jobs, {plan, grid}, grid.tiles.count * window.layers, shared_size, stage);
@@ -83,8 +91,9 @@ static pel_status add_byte_tiles(pel_jobs *jobs, const Plan &plan, bool aligned,
 
 /* A lane's part of the tile. */
 struct lane_strip {
-    const uint8_t *bytes;   /* in shared memory: its columns of the top row that it reads */
-    int32_t stride;         /* from there to the next row */
+    const uint8_t *top;     /* in shared memory: the first row that it reads */
+    int32_t stride, column; /* from there to the next row, and to its own bytes */
+    bool unshifted;         /* rows start with a shift to add to that */
     int32_t x, y;           /* of its results */
     int32_t rows;           /* that its warp computes; warps below the image have none */
     int32_t own_rows;       /* that it stores */
@@ -101,19 +110,25 @@ PEL_DEVICE lane_strip load_strip(pel_window window, byte_grid grid, uint32_t blo
     pel_window_make_square(&window, radius);
     const uint32_t lanes = FITTED ? grid.lanes : WARP,
                    layer = FITTED ? block / grid.tiles.count : 0;
-    const int32_t stride = 2 * CHUNK + lanes * LANE, above = layer * window.view.height;
+    const int32_t stride = byte_tile_stride(lanes * LANE, FITTED),
+                  above = layer * window.view.height;
     window.origin += (size_t)above * window.pitch;
     const tile_place place = place_tile(window, grid.tiles, block - layer * grid.tiles.count,
                                         lanes * LANE, CHUNK, stride / CHUNK);
-    load_tile(window, pel_shared_memory(), stride, place);
+    if (FITTED)
+        load_unshifted(window, pel_shared_memory(), place);
+    else
+        load_tile(window, pel_shared_memory(), stride, place);
 
     const uint32_t column = threadIdx.x % lanes;
     const int32_t x = column * LANE, y = threadIdx.x / lanes * grid.strip_rows;
     const int32_t warp_y = FITTED ? threadIdx.x / WARP * WARP / lanes * grid.strip_rows : y;
     /* Threads that are left over follow the first strip, and store nothing. */
     const int32_t top = !FITTED || y < grid.tiles.row_step ? y : 0;
-    return {pel_shared_memory() + top * stride + CHUNK + x,
+    return {pel_shared_memory() + top * stride,
             stride,
+            CHUNK + x,
+            FITTED && has_shifted_rows(window),
             place.x + x,
             above + place.y + y,
             min(grid.strip_rows, place.rows - warp_y),
@@ -125,18 +140,32 @@ PEL_DEVICE lane_strip load_strip(pel_window window, byte_grid grid, uint32_t blo
 /* A lane's bytes of one row, and as many again on either side. */
 template <int LANE> struct lane_bytes { uint32_t words[3 * LANE / 4]; };
 
-template <int LANE> PEL_DEVICE lane_bytes<LANE> read_lane(const uint8_t *at);
+template <int LANE> PEL_DEVICE lane_bytes<LANE> read_aligned(const uint8_t *at);
 
-template <> __device__ __forceinline__ lane_bytes<16> read_lane<16>(const uint8_t *at) {
+template <> __device__ __forceinline__ lane_bytes<16> read_aligned<16>(const uint8_t *at) {
     const uint4 *chunks = (const uint4 *)at;
     const uint4 a = chunks[-1], b = chunks[0], c = chunks[1];
     return {{a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w, c.x, c.y, c.z, c.w}};
 }
 
-template <> __device__ __forceinline__ lane_bytes<8> read_lane<8>(const uint8_t *at) {
+template <> __device__ __forceinline__ lane_bytes<8> read_aligned<8>(const uint8_t *at) {
     const uint2 *halves = (const uint2 *)at;
     const uint2 a = halves[-1], b = halves[0], c = halves[1];
     return {{a.x, a.y, b.x, b.y, c.x, c.y}};
+}
+
+/* Only the words that the caller uses are read. */
+template <int LANE> PEL_DEVICE lane_bytes<LANE> read_lane(const lane_strip &strip, int32_t row) {
+    const uint8_t *start = strip.top + row * strip.stride;
+    if (!strip.unshifted)
+        return read_aligned<LANE>(start + strip.column);
+    const uint32_t shift = *start % CHUNK; /* any byte, in a row below the image */
+    const uint32_t *words = (const uint32_t *)(start + strip.column - LANE) + shift / 4;
+    lane_bytes<LANE> bytes;
+#pragma unroll
+    for (int i = 0; i < 3 * LANE / 4; i++)
+        bytes.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * shift);
+    return bytes;
 }
 
 /* The bytes at `column` and the next, in the low and high halves. `column` is a constant. */
@@ -160,14 +189,27 @@ PEL_DEVICE uint4 pack_pairs(const uint32_t *pairs) {
         __byte_perm(pairs[4], pairs[5], 0x6420), __byte_perm(pairs[6], pairs[7], 0x6420));
 }
 
-/* At the ends of rows only. */
+/* At the ends of rows only. `at` is aligned, and `left` has a bit for each byte to store. */
 static __device__ __attribute__((noinline)) void store_part(uint8_t *at, uint4 chunk, int32_t begin,
                                                             int32_t end) {
     const uint32_t words[4] = {chunk.x, chunk.y, chunk.z, chunk.w};
+    uint32_t left = ~(UINT32_MAX << min(end, (int32_t)CHUNK)) & UINT32_MAX << max(begin, 0);
 #pragma unroll
-    for (int i = 0; i < CHUNK; i++)
-        if (i >= begin && i < end)
-            at[i] = (uint8_t)(words[i / 4] >> i % 4 * 8);
+    for (int i = 0; i < 4; i++)
+        if ((~left & 15 << 4 * i) == 0) {
+            ((uint32_t *)at)[i] = words[i];
+            left &= ~(15 << 4 * i);
+        }
+    while (left) {
+        const uint32_t first = (31 - __clz((int)left)) & ~3;
+        const uint32_t word =
+            first & 8 ? (first & 4 ? chunk.w : chunk.z) : (first & 4 ? chunk.y : chunk.x);
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            if (left >> first & 1 << i)
+                at[first + i] = (uint8_t)(word >> 8 * i);
+        left &= ~(15 << first);
+    }
 }
 
 /* A lane's place in the rows of one destination. */

@@ -31,8 +31,8 @@ struct filtered_row {
     uint32_t difference[PAIRS + 1], smoothed[PAIRS + 1];
 };
 
-PEL_DEVICE filtered_row filter_row(const uint8_t *at) {
-    const lane_bytes<LANE> bytes = read_lane<LANE>(at);
+PEL_DEVICE filtered_row filter_row(const lane_strip &strip, int32_t y) {
+    const lane_bytes<LANE> bytes = read_lane<LANE>(strip, y);
     filtered_row row;
 #pragma unroll
     for (int i = 0; i <= PAIRS; i++) {
@@ -85,11 +85,11 @@ PEL_DEVICE void find_plain_ridges(const byte_job<pel_canny_job> &tiled, uint32_t
         inside[i] = ((uint32_t)(strip.x + 2 * i - 1) < (uint32_t)forest.width ? 0xffff : 0) |
                     (strip.x + 2 * i < forest.width ? 0xffff0000 : 0);
     const uint32_t low = (job.low + 1) * ones, high = (job.high + 1) * ones;
-    filtered_row upper = filter_row(strip.bytes), middle = filter_row(strip.bytes + strip.stride);
+    filtered_row upper = filter_row(strip, 0), middle = filter_row(strip, 1);
     gradient_row above = {}, level = {};
 #pragma unroll 3
     for (int32_t y = -2; y < strip.rows; y++) {
-        const filtered_row lower = filter_row(strip.bytes + (y + 4) * strip.stride);
+        const filtered_row lower = filter_row(strip, y + 4);
         const bool exists = (uint32_t)(strip.y + y + 1) < (uint32_t)forest.height;
         const gradient_row below = find_gradients(upper, middle, lower, inside, exists ? ~0u : 0);
         if (y >= 0 && y < strip.own_rows && strip.x < forest.width) {

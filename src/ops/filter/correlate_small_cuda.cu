@@ -27,7 +27,7 @@ PEL_DEVICE void correlate_small(const byte_job<small_correlation> &tiled, uint32
 
 #pragma unroll 1
     for (int32_t row = 0; row < strip.rows + SIZE - 1; row++) {
-        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * strip.stride);
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip, row);
         uint32_t words[LANE / 4];
 #pragma unroll
         for (int i = 0; i < LANE; i++) {

@@ -31,7 +31,7 @@ PEL_DEVICE void gradient_shorts(const byte_job<pel_gradients> &tiled, uint32_t b
 
 #pragma unroll 2
     for (int32_t row = 0; row < strip.rows + 2; row++) {
-        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * strip.stride);
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip, row);
         uint32_t x[PAIRS], y[PAIRS];
 #pragma unroll
         for (int i = 0; i < PAIRS; i++) {

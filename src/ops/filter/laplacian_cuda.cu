@@ -18,7 +18,7 @@ PEL_DEVICE void laplacian_shorts(const byte_job<short_laplacian> &tiled, uint32_
     uint32_t one_row[PAIRS] = {}, two_rows[PAIRS] = {}; /* sums that have had so many */
 #pragma unroll 2
     for (int32_t row = 0; row < strip.rows + 2; row++) {
-        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * strip.stride);
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip, row);
         uint32_t results[PAIRS];
 #pragma unroll
         for (int i = 0; i < PAIRS; i++) {

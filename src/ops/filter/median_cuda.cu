@@ -43,7 +43,7 @@ PEL_DEVICE void median_bytes(const byte_job<pel_median> &tiled, uint32_t block) 
     uint32_t lines[PAIRS][9] = {};
 #pragma unroll 3
     for (int32_t row = 0; row < strip.rows + 2; row++) {
-        const lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * strip.stride);
+        const lane_bytes<LANE> bytes = read_lane<LANE>(strip, row);
         uint32_t medians[PAIRS];
 #pragma unroll
         for (int i = 0; i < PAIRS; i++) {

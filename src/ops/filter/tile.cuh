@@ -105,27 +105,32 @@ PEL_DEVICE const uint8_t *row_of_chunk(const pel_window &window, const tile_sour
                   : pel_window_row(&window, y);
 }
 
-/* Needs no registers where the GPU can copy by itself, so that the whole tile is in flight. */
+/* Needs no registers where the GPU can copy by itself, so that a whole tile can be in flight. */
+PEL_DEVICE void start_copy(uint4 *shared, const uint4 *chunk) {
+#if !defined(PEL_EMULATED_GPU) && __CUDA_ARCH__ >= 800
+    const uint32_t address = (uint32_t)__cvta_generic_to_shared(shared);
+    asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(address), "l"(chunk));
+#else
+    *shared = __ldg(chunk);
+#endif
+}
+
+PEL_DEVICE void await_copies() {
+#if !defined(PEL_EMULATED_GPU) && __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 template <bool INSIDE>
 PEL_DEVICE void copy_aligned(const pel_window &window, uint4 *tile, const tile_source &source) {
 #pragma unroll 1
     for (uint32_t index = threadIdx.x; index < source.count; index += blockDim.x) {
         const uint8_t *row = row_of_chunk<INSIDE>(window, source, index);
         const int32_t offset = index % source.chunks * CHUNK;
-        if (!INSIDE && (!row || !in_row(source, offset)))
-            continue;
-        const uint4 *chunk = (const uint4 *)(row + source.start + offset);
-#if !defined(PEL_EMULATED_GPU) && __CUDA_ARCH__ >= 800
-        const uint32_t address = (uint32_t)__cvta_generic_to_shared(tile + index);
-        asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(address),
-                     "l"(chunk));
-#else
-        tile[index] = __ldg(chunk);
-#endif
+        if (INSIDE || (row && in_row(source, offset)))
+            start_copy(tile + index, (const uint4 *)(row + source.start + offset));
     }
-#if !defined(PEL_EMULATED_GPU) && __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
+    await_copies();
 }
 
 /* Shifts and converts on the way. */
@@ -195,6 +200,19 @@ PEL_DEVICE void patch_area(const pel_window &window, Element *corner, int32_t st
     }
 }
 
+/* How much of what a tile reads lies beyond the parent, and so is not copied. Rows of any border
+ * but a constant are copied. */
+PEL_DEVICE pel_margins overhang_of(const pel_window &window, const tile_place &place) {
+    const int32_t x = (window.view.x - window.left) * window.channels + place.x;
+    const int32_t y = window.view.y - window.top + place.y;
+    const int32_t right = x + place.columns + (window.width - 1) * window.channels;
+    const int32_t bottom = y + place.rows + window.height - 1;
+    const bool constant = window.mode == PEL_BORDER_CONSTANT;
+    return {max(-x, 0), constant ? max(-y, 0) : 0,
+            max(right - window.parent_width * window.channels, 0),
+            constant ? max(bottom - window.parent_height, 0) : 0};
+}
+
 /* Fills `tile` as bytes, from a u8 source, or as floats. `stride` is a row's count of them. */
 template <typename Element>
 PEL_DEVICE void load_tile(const pel_window &window, Element *tile, int32_t stride,
@@ -204,14 +222,7 @@ PEL_DEVICE void load_tile(const pel_window &window, Element *tile, int32_t strid
     copy_chunks(window, tile, place, rows);
     __syncthreads();
 
-    /* How much lies beyond the parent on each side. Only a constant's rows were not copied. */
-    const int32_t x = (window.view.x - window.left) * window.channels + place.x;
-    const int32_t y = window.view.y - window.top + place.y;
-    const bool constant = window.mode == PEL_BORDER_CONSTANT;
-    const int32_t left = max(-x, 0);
-    const int32_t right = max(x + columns - window.parent_width * window.channels, 0);
-    const int32_t top = constant ? max(-y, 0) : 0;
-    const int32_t bottom = constant ? max(y + rows - window.parent_height, 0) : 0;
+    const auto [left, top, right, bottom] = overhang_of(window, place);
     if (!(left | right | top | bottom))
         return;
 #pragma unroll 1

@@ -30,7 +30,7 @@ PEL_DEVICE void pick_in_square(const byte_job<pel_extreme> &tiled, uint32_t bloc
     uint32_t rows[2 * WORDS][2] = {}, threes[2 * WORDS][2] = {};
 #pragma unroll 2
     for (int32_t row = 0; row < strip.rows + 2 * RADIUS; row++) {
-        lane_bytes<LANE> bytes = read_lane<LANE>(strip.bytes + row * strip.stride);
+        lane_bytes<LANE> bytes = read_lane<LANE>(strip, row);
 #pragma unroll
         for (uint32_t &word : bytes.words)
             word ^= negate;
@@ -103,7 +103,9 @@ PEL_DEVICE void pick_in_words(const float_job<pel_extreme> &tiled, uint32_t bloc
         if ((uintptr_t)at % 4 == 0 && column + 4 <= place.columns)
             *(uint32_t *)at = word;
         else
-            store_part(at, make_uint4(word, 0, 0, 0), 0, min(place.columns - column, 4));
+#pragma unroll 1
+            for (int k = 0; k < min(place.columns - column, 4); k++)
+                at[k] = (uint8_t)(word >> 8 * k);
     }
 }
 

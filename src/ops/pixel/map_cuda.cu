@@ -32,6 +32,17 @@ PEL_DEVICE uint32_t map_element(const pel_map &map, typename pel_element<TYPE>::
     return element::bits(inside ? if_inside : if_outside);
 }
 
+template <pel_map_kind KIND> PEL_DEVICE uint32_t map_four_bytes(const pel_map &map, uint32_t four) {
+    const auto repeated = [](int32_t byte) { return (uint32_t)byte * 0x01010101; };
+    const uint32_t inside =
+        __vcmpleu4(repeated(map.low.whole), four) & __vcmpleu4(four, repeated(map.high.whole));
+    if (KIND == PEL_MAP_MASK)
+        return inside ^ repeated(map.invert);
+    const uint32_t if_inside = map.inside.keeps ? four : repeated(map.inside.value.whole);
+    const uint32_t if_outside = map.outside.keeps ? four : repeated(map.outside.value.whole);
+    return (inside & if_inside) | (~inside & if_outside);
+}
+
 /* A thread writes one vector, or two where one source vector alone would be in flight. */
 template <pel_type TYPE, pel_map_kind KIND> struct map_shape {
     static constexpr bool BINARY = KIND == PEL_MAP_COMPARE || KIND == PEL_MAP_ABSDIFF;
@@ -56,6 +67,10 @@ PEL_DEVICE void map_segment(const pel_map &map, const pel_segments &segments, ui
 #pragma unroll
         for (int i = 0; i < COUNT / 4; i++)
             words[i] = __vabsdiffu4(a.words[i], b.words[i]);
+    } else if constexpr (!shape::BINARY && TYPE == PEL_TYPE_U8) {
+#pragma unroll
+        for (int i = 0; i < COUNT / 4; i++)
+            words[i] = map_four_bytes<KIND>(map, a.words[i]);
     } else {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
