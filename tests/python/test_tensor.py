@@ -193,11 +193,16 @@ def test_wrong_options_are_named(device, rng, options, words):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
-@pytest.mark.parametrize("size", [(4, 1), (36, 37), (260, 5)])
-def test_widths_that_four_divides_equal_the_cpus(gpu, rng, size, dtype):
+@pytest.mark.parametrize("size", [(4, 1), (36, 37), (260, 5), (33, 16), (8, 131)])
+@pytest.mark.parametrize("method", [{}, {"filter": "cubic"}, {"order": "nhwc"}], ids=str)
+def test_the_quick_ways_of_writing_equal_the_cpus(gpu, rng, size, dtype, method):
     images = [rng.integers(0, 256, (9, 21, 3), np.uint8) for _ in range(4)]
     flips = {"flip_horizontal": [False, True] * 2, "flip_vertical": [False, False, True, True]}
-    options = flips | ({} if dtype == "uint8" else {"mean": (0.1, 0.5, 0.7), "std": (0.2, 0.3, 1)})
+    options = (
+        flips
+        | method
+        | ({} if dtype == "uint8" else {"mean": (0.1, 0.5, 0.7), "std": (0.2, 0.3, 1)})
+    )
     found, expected = (
         isopel.to_tensor(images, size, dtype=dtype, device=device, **options).numpy()
         for device in (gpu, "cpu")

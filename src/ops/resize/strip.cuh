@@ -13,21 +13,26 @@ static constexpr __host__ __device__ int rows_of_round(int taps) {
     return PEL_MAX(IN_FLIGHT / taps, 1);
 }
 
-template <typename Window, bool WHOLE>
-PEL_DEVICE void blend_row(const pel_resize_job &job, const Window &window,
-                          const typename Window::fetched *rows,
-                          const tap_weights<Window::TAPS> &weights, int32_t column, int32_t y) {
-    typedef typename Window::value value;
-    constexpr int TAPS = Window::TAPS, VALUES = Window::VALUES;
-    uint32_t taps[VALUES][TAPS];
+template <typename Window> using window_taps = uint32_t[Window::VALUES][Window::TAPS];
+
+template <typename Window>
+PEL_DEVICE void sum_rows(const Window &window, const typename Window::fetched *rows,
+                         window_taps<Window> &taps) {
 #pragma unroll
-    for (int k = 0; k < TAPS; k++) {
-        uint32_t sums[VALUES];
+    for (int k = 0; k < Window::TAPS; k++) {
+        uint32_t sums[Window::VALUES];
         window.sum(rows[k], sums);
 #pragma unroll
-        for (int c = 0; c < VALUES; c++)
+        for (int c = 0; c < Window::VALUES; c++)
             taps[c][k] = sums[c];
     }
+}
+
+template <typename Window, bool WHOLE>
+PEL_DEVICE void blend_row(const pel_resize_job &job, const window_taps<Window> &taps,
+                          const tap_weights<Window::TAPS> &weights, int32_t column, int32_t y) {
+    typedef typename Window::value value;
+    constexpr int VALUES = Window::VALUES;
     const int32_t index = column * VALUES, room = windows_across(job) * VALUES - index;
     value *to = (value *)(in_device_memory(job.destination) +
                           (size_t)(uint32_t)y * (uint32_t)job.destination_pitch) +
@@ -48,10 +53,9 @@ PEL_DEVICE void load_firsts(const pel_resize_job &job, int32_t y, int32_t last,
         firsts[i] = job.y_table[min(y + i, last)].first;
 }
 
-/* A WHOLE strip is u8, has all its columns and MAX_ROWS rows, and each of those starts on a word.
- */
-template <typename Window, bool WHOLE>
-PEL_DEVICE void resize_strip(const pel_resize_job &job, int32_t column, int32_t top) {
+/* Calls finish(taps, weights, y) for each row. A WHOLE strip has MAX_ROWS of them. */
+template <typename Window, bool WHOLE, typename Finish>
+PEL_DEVICE void sweep_strip(const pel_resize_job &job, int32_t column, int32_t top, Finish finish) {
     constexpr int TAPS = Window::TAPS, ROWS = rows_of_round(TAPS);
     const Window window(job, min(column, windows_across(job) - 1));
     const int32_t last = WHOLE ? top + MAX_ROWS - 1 : min(top + job.piece_rows, job.y.length) - 1;
@@ -73,9 +77,22 @@ PEL_DEVICE void resize_strip(const pel_resize_job &job, int32_t column, int32_t 
         /* A short round writes its last row again, which is cheaper than a branch among the loads.
          */
 #pragma unroll
-        for (int i = 0; i < ROWS; i++)
-            blend_row<Window, WHOLE>(job, window, rows[i], weights[i], column, min(y + i, last));
+        for (int i = 0; i < ROWS; i++) {
+            window_taps<Window> taps;
+            sum_rows(window, rows[i], taps);
+            finish(taps, weights[i], min(y + i, last));
+        }
     }
+}
+
+/* A WHOLE strip is also u8 and has all its columns, and each of its rows starts on a word. */
+template <typename Window, bool WHOLE>
+PEL_DEVICE void resize_strip(const pel_resize_job &job, int32_t column, int32_t top) {
+    sweep_strip<Window, WHOLE>(
+        job, column, top,
+        [&](const window_taps<Window> &taps, const tap_weights<Window::TAPS> &weights, int32_t y) {
+            blend_row<Window, WHOLE>(job, taps, weights, column, y);
+        });
 }
 
 #endif

@@ -1,5 +1,6 @@
 /* to_tensor's row of the table. The visible part of a picture is resized into scratch memory, by
- * resize's own jobs, and one more pass writes its sample of the tensor. */
+ * resize's own jobs, and one more pass writes its sample of the tensor. A GPU does the usual case
+ * in one pass. */
 #include "ops/tensor/placement.h"
 #include "ops/tensor/tensor_math.h"
 

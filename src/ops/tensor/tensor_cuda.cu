@@ -16,17 +16,16 @@ PEL_DEVICE void normalize_bytes(const pel_sample_job &job, uint32_t (&of_byte)[4
 
 template <typename Element> struct alignas(4 * sizeof(Element)) four_of { Element values[4]; };
 
-/* The usual sample: three planes, all of them picture, with rows of whole aligned fours. */
+/* The usual sample: three channels, all of them picture, with rows of whole aligned fours. */
 template <typename Element> static bool goes_by_fours(const pel_sample_job &job) {
-    return job.planar && job.channels == 3 && job.place.width == job.width &&
-           job.place.height == job.height &&
+    return job.channels == 3 && job.place.width == job.width && job.place.height == job.height &&
            ((uintptr_t)job.pixels | job.pitch | job.width) % 4 == 0 &&
            ((uintptr_t)job.sample.data | job.sample.pitch) % sizeof(four_of<Element>) == 0;
 }
 
 /* A thread takes four neighbouring pixels of several rows, so its loads and stores are wide. */
 template <pel_type TYPE, typename Element>
-PEL_DEVICE void write_by_fours(const pel_sample_job &given, uint32_t block) {
+PEL_DEVICE void write_planes(const pel_sample_job &given, uint32_t block) {
     enum { ACROSS = COLUMNS / 4, DOWN = THREADS / ACROSS };
     __shared__ uint32_t of_byte[4][256];
     normalize_bytes<TYPE>(given, of_byte);
@@ -57,6 +56,40 @@ PEL_DEVICE void write_by_fours(const pel_sample_job &given, uint32_t block) {
             ((four_of<Element> *)pel_surface_row(&job.sample, (int64_t)c * job.height + y))[x / 4] =
                 four;
         }
+    }
+}
+
+/* A thread takes four neighbouring elements of many rows, so that a warp's stores leave no gaps. */
+enum { FOURS_ACROSS = 32, INTERLEAVED_ROWS = 128 };
+
+template <pel_type TYPE, typename Element>
+PEL_DEVICE void write_interleaved(const pel_sample_job &given, uint32_t block) {
+    __shared__ uint32_t of_byte[4][256];
+    normalize_bytes<TYPE>(given, of_byte);
+    const pel_sample_job job = given; /* in registers, where no store can change it */
+    const uint32_t fours = job.width / 4 * 3, across = PEL_CEIL_DIV(fours, FOURS_ACROSS);
+    const uint32_t x = block % across * FOURS_ACROSS + threadIdx.x % FOURS_ACROSS;
+    const int32_t top = block / across * INTERLEAVED_ROWS;
+    if (x >= fours)
+        return;
+    uint32_t channels[4], columns[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        channels[i] = (4 * x + i) % 3;
+        columns[i] =
+            3 * pel_tensor_source_index((4 * x + i) / 3, job.width, job.flip_horizontal, 0) +
+            channels[i];
+    }
+#pragma unroll 4
+    for (int32_t y = top + threadIdx.x / FOURS_ACROSS; y < min(top + INTERLEAVED_ROWS, job.height);
+         y += THREADS / FOURS_ACROSS) {
+        const uint8_t *row =
+            job.pixels + pel_tensor_source_index(y, job.height, job.flip_vertical, 0) * job.pitch;
+        four_of<Element> four;
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            four.values[i] = of_byte[channels[i]][__ldg(row + columns[i])];
+        ((four_of<Element> *)pel_surface_row(&job.sample, y))[x] = four;
     }
 }
 
@@ -110,26 +143,36 @@ PEL_DEVICE void write_sample(const pel_sample_job &job, uint32_t block) {
     }
 }
 
+template <auto BODY>
+static pel_status add_tiles(pel_jobs *jobs, const pel_sample_job &job, int32_t columns,
+                            int32_t tile_columns, int32_t tile_rows) {
+    return pel_jobs_add<BODY, THREADS, 0, PEL_COMPILED_ONCE>(
+        jobs, job, PEL_CEIL_DIV(columns, tile_columns) * PEL_CEIL_DIV(job.height, tile_rows), 0,
+        PEL_RESIZE_DONE);
+}
+
 template <pel_type TYPE, typename Element>
-static const pel_kernel *kernel_for(const pel_sample_job &job) {
+static pel_status add(pel_jobs *jobs, const pel_sample_job &job) {
     if constexpr (TYPE != PEL_TYPE_U8)
         if (job.source_type != PEL_TYPE_U8)
-            return pel_kernel_of<write_sample<TYPE, Element, false>, THREADS, 0,
-                                 PEL_COMPILED_ONCE>();
-    if (goes_by_fours<Element>(job))
-        return pel_kernel_of<write_by_fours<TYPE, Element>, THREADS, 0, PEL_COMPILED_ONCE>();
-    return pel_kernel_of<write_sample<TYPE, Element, true>, THREADS, 0, PEL_COMPILED_ONCE>();
+            return add_tiles<write_sample<TYPE, Element, false>>(jobs, job, job.width, COLUMNS,
+                                                                 ROWS);
+    if (!goes_by_fours<Element>(job))
+        return add_tiles<write_sample<TYPE, Element, true>>(jobs, job, job.width, COLUMNS, ROWS);
+    if (job.planar)
+        return add_tiles<write_planes<TYPE, Element>>(jobs, job, job.width, COLUMNS, ROWS);
+    return add_tiles<write_interleaved<TYPE, Element>>(jobs, job, job.width / 4 * 3, FOURS_ACROSS,
+                                                       INTERLEAVED_ROWS);
 }
 
 pel_status pel_sample_launch(pel_jobs *jobs, void *plan) {
     pel_sample_plan *sample = (pel_sample_plan *)plan;
-    const pel_sample_job &job = sample->write;
+    if (pel_sample_is_linear(sample))
+        return pel_linear_sample_launch(jobs, sample);
     PEL_TRY(pel_sample_add_resize(jobs, sample, pel_resize_launch));
-    const pel_type type = job.sample.type;
-    const auto kernel = type == PEL_TYPE_F32    ? kernel_for<PEL_TYPE_F32, uint32_t>
-                        : type == PEL_TYPE_F16  ? kernel_for<PEL_TYPE_F16, uint16_t>
-                        : type == PEL_TYPE_BF16 ? kernel_for<PEL_TYPE_BF16, uint16_t>
-                                                : kernel_for<PEL_TYPE_U8, uint8_t>;
-    const uint32_t blocks = PEL_CEIL_DIV(job.width, COLUMNS) * PEL_CEIL_DIV(job.height, ROWS);
-    return pel_jobs_add_blocks(jobs, kernel(job), {blocks, 0, PEL_RESIZE_DONE}, &job);
+    const pel_type type = sample->write.sample.type;
+    return (type == PEL_TYPE_F32    ? add<PEL_TYPE_F32, uint32_t>
+            : type == PEL_TYPE_F16  ? add<PEL_TYPE_F16, uint16_t>
+            : type == PEL_TYPE_BF16 ? add<PEL_TYPE_BF16, uint16_t>
+                                    : add<PEL_TYPE_U8, uint8_t>)(jobs, sample->write);
 }

@@ -40,6 +40,10 @@ PEL_INLINE int32_t pel_tensor_source_index(int32_t index, int32_t length, bool f
 pel_status pel_sample_add_resize(pel_jobs *jobs, pel_sample_plan *plan,
                                  pel_status (*resize)(pel_jobs *, void *));
 
+/* Whether a GPU resizes and writes the sample in one pass. */
+bool pel_sample_is_linear(const pel_sample_plan *plan);
+pel_status pel_linear_sample_launch(pel_jobs *jobs, const pel_sample_plan *plan);
+
 pel_status pel_sample_cpu(pel_jobs *jobs, void *plan);
 pel_status pel_sample_launch(pel_jobs *jobs, void *plan);
 
