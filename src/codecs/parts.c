@@ -5,8 +5,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { WANTED_PARTS = 8, DELIVERY_SLICE = 128 << 10, LEAST_STREAMED = 4 << 20 };
+enum { FEWEST_MAPPED_BYTES = 64 << 10 };
 
 /* Goes through the batch twice, the second time for the images that are kept apart. */
 typedef struct planner {
@@ -135,6 +138,17 @@ static size_t slices_for_each_thread(const pel_part *part) {
     return PEL_CEIL_DIV(output_size(part), DELIVERY_SLICE * (size_t)part->queue->threads);
 }
 
+/* One call maps fresh pages sooner than a fault for each. If it fails, the faults do it. */
+static void map_pages(uint8_t *bytes, size_t size) {
+#ifdef MADV_POPULATE_WRITE
+    const size_t lead = (uintptr_t)bytes % (size_t)getpagesize();
+    if (size >= FEWEST_MAPPED_BYTES)
+        (void)madvise(bytes - lead, lead + size, MADV_POPULATE_WRITE);
+#else
+    (void)bytes, (void)size;
+#endif
+}
+
 /* Slices ignore where files end, so that one large file also keeps all threads busy. Those that are
  * copied at the same time lie far apart, or fresh pages would queue up for one page table's lock.
  * An allocator's pages are mostly fresh, and so are in the cache from being cleared. */
@@ -153,6 +167,8 @@ static void deliver_slice(void *context, size_t turn, int worker) {
             continue;
         const size_t from = PEL_MAX(begin, body.offset), to = PEL_MIN(end, body_end);
         uint8_t *target = (uint8_t *)place->data + place->size - (body_end - from);
+        if (part->batch->allocator)
+            map_pages(target, to - from);
         if (streams)
             pel_stream_bytes(target, pel_block_at(part->staging, from), to - from);
         else
