@@ -23,6 +23,16 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-ffp-contract=off,-fno-exceptions,-fno-threadsafe-statics>")
 
+# For code that runs for each image of a batch. GCC clears and copies small structs with x86's string
+# instructions, which are slow to start. Plain moves make planning a batch a fifth quicker.
+include(CheckCCompilerFlag)
+set(moves vector_loop:512:noalign,libcall:-1:noalign)
+check_c_compiler_flag(-mmemset-strategy=${moves} has_move_strategies)
+if(has_move_strategies)
+  set(isopel_planning_options -mmemset-strategy=${moves} -mmemcpy-strategy=${moves}
+                              -fno-semantic-interposition -fno-plt)
+endif()
+
 if(ISOPEL_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>"
                       "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")

@@ -28,6 +28,7 @@ function(isopel_extension target name folder)
   add_library(${target} SHARED ${sources})
   add_dependencies(isopel_package ${target})
   target_compile_definitions(${target} PRIVATE Py_LIMITED_API=0x030B0000)
+  target_compile_options(${target} PRIVATE ${isopel_planning_options})
   target_include_directories(${target} PRIVATE src)
   target_link_libraries(${target} PRIVATE Python::Module ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} PREFIX "" SUFFIX .abi3.so

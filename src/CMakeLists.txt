@@ -14,17 +14,9 @@ add_library(isopel_objects OBJECT ${host_sources})
 target_include_directories(isopel_objects PRIVATE . ../include)
 # Lets float arithmetic under a condition vectorise. No result changes.
 set_source_files_properties(ops/color/color_cpu.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
-# GCC clears and copies small structs with x86's string instructions, which are slow to start. Plain
-# moves make planning a batch a fifth quicker.
-include(CheckCCompilerFlag)
-set(moves vector_loop:512:noalign,libcall:-1:noalign)
-check_c_compiler_flag(-mmemset-strategy=${moves} has_move_strategies)
-if(has_move_strategies)
-  set(planning_sources ${host_sources})
-  list(FILTER planning_sources INCLUDE REGEX "/src/(core|ops|recipe)/")
-  set_property(SOURCE ${planning_sources} APPEND PROPERTY COMPILE_OPTIONS
-               -mmemset-strategy=${moves} -mmemcpy-strategy=${moves} -fno-semantic-interposition)
-endif()
+set(planning_sources ${host_sources})
+list(FILTER planning_sources INCLUDE REGEX "/src/(core|ops|recipe)/")
+set_property(SOURCE ${planning_sources} APPEND PROPERTY COMPILE_OPTIONS ${isopel_planning_options})
 target_link_libraries(isopel_objects PRIVATE JPEG::JPEG isopel::deflate)
 set(dependencies JPEG::JPEG isopel::deflate Threads::Threads ${CMAKE_DL_LIBS} m)
 

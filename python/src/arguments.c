@@ -29,6 +29,9 @@ unsigned py_choice(py_call *call, const char *text, const char *name, const char
                    size_t count) {
     if (call->failed || !text)
         return 0;
+    for (unsigned i = 0; i < count; i++) /* quick, for a name that each image has */
+        if (names[i] && *text == *names[i] && strcmp(text, names[i]) == 0)
+            return i;
     const char *usual = pel_usual_spelling(text);
     for (unsigned i = 0; i < count; i++)
         if (names[i] && same_name(usual, names[i]))
@@ -137,7 +140,9 @@ pel_type py_dtype(py_call *call, PyObject *object, const char *name) {
 }
 
 PyObject *py_items_or_number(PyObject *object) {
-    PyObject *items = PySequence_Check(object) ? PySequence_Tuple(object) : NULL;
+    if (!PySequence_Check(object))
+        return NULL;
+    PyObject *items = PySequence_Tuple(object);
     PyErr_Clear();
     return items;
 }

@@ -1,8 +1,22 @@
 /* isopel.Array: what Image and Tensor share. */
 #include "objects.h"
 
+/* A batch makes and drops hundreds of Images at a time, so their objects are kept for the next. */
+static struct {
+    size_t count;
+    py_array *objects[1024];
+} spare; /* under the GIL */
+
+static py_array *allocate(PyTypeObject *type) {
+    if (type != py_class.image || spare.count == 0)
+        return (py_array *)PyType_GenericAlloc(type, 0);
+    py_array *self = spare.objects[--spare.count];
+    *self = (py_array){0};
+    return (py_array *)PyObject_Init((PyObject *)self, type);
+}
+
 py_array *py_array_new(PyTypeObject *type, py_queue *queue) {
-    py_array *self = (py_array *)PyType_GenericAlloc(type, 0);
+    py_array *self = allocate(type);
     if (self)
         self->queue = (py_queue *)Py_XNewRef((PyObject *)queue);
     return self;
@@ -27,7 +41,10 @@ void py_array_dealloc(py_array *self) {
     Py_XDECREF((PyObject *)self->parent);
     Py_XDECREF((PyObject *)self->planes);
     Py_XDECREF((PyObject *)self->queue);
-    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+    if (type == py_class.image && spare.count < PEL_COUNT(spare.objects))
+        spare.objects[spare.count++] = self;
+    else
+        ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
     Py_DECREF(type);
 }
 

@@ -51,6 +51,7 @@ typedef struct py_call {
     py_queue *owner;
     bool device_given;
     bool queue_is_fixed;
+    bool has_out;       /* a destination is the caller's object */
     bool moved_source;  /* one has been copied from another device */
     bool asked_capture; /* `captured` is known */
     bool captured;      /* PyTorch's current stream is being captured */

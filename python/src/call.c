@@ -110,7 +110,7 @@ PyObject *py_call_end(py_call *call, PyObject *result) {
         for (size_t i = 0; i < group->count; i++) {
             if (group->arrays[i])
                 Py_DECREF((PyObject *)group->arrays[i]);
-            else
+            else if (group->tensor || group->images[i].data)
                 pel_image_free(group->tensor ? &group->tensor->storage : &group->images[i]);
         }
         Py_XDECREF(group->given);
@@ -132,9 +132,10 @@ static pel_status order_streams(const py_call *call, bool entering) {
     for (const py_group *group = call->groups; group && device >= 0; group = group->next) {
         for (size_t i = 0; i < group->count; i++) {
             py_array *array = group->arrays[i];
-            const py_array *root =
-                array ? py_array_root(array->planes ? array->planes : array) : NULL;
-            const py_queue *home = root ? root->queue : NULL;
+            if (!array)
+                continue;
+            const py_array *root = py_array_root(array->planes ? array->planes : array);
+            const py_queue *home = root->queue;
             const bool is_ordered = home == call->owner || home == ordered;
             if (!home || (is_ordered && root->sharing != PY_SHARED_WITH_ANY) ||
                 pel_queue_device(home->queue) != device)
@@ -219,6 +220,8 @@ static py_array *bring(py_call *call, py_array *array) {
 }
 
 static py_array *image_from(py_call *call, PyObject *object, const char *name, bool writable) {
+    if (!call->planar && !writable && Py_IS_TYPE(object, py_class.image))
+        return (py_array *)Py_NewRef(object);
     if (!call->planar)
         return py_image_from(object, name, call->owner, writable);
     PyObject *pixels = py_interleaved(call, object, name, writable);
@@ -289,6 +292,7 @@ pel_image *py_destinations(py_call *call, PyObject *out, const char *name, size_
     if (!group)
         return NULL;
     group->given = Py_XNewRef(items);
+    call->has_out |= items != NULL;
     for (size_t i = 0; items && i < count && !call->failed; i++) {
         PyObject *item = PyTuple_GetItem(items, (Py_ssize_t)i);
         if (!py_given(item))
@@ -307,7 +311,7 @@ pel_image *py_destination(py_call *call, PyObject *out, const char *name) {
 PyObject *py_result(py_call *call, pel_image *destination) {
     if (call->failed)
         return NULL;
-    PyObject *given = given_for(call, destination);
+    PyObject *given = call->has_out ? given_for(call, destination) : NULL;
     if (given)
         return Py_NewRef(given);
     if (!destination->data)
@@ -315,7 +319,7 @@ PyObject *py_result(py_call *call, pel_image *destination) {
     py_array *image = py_image_adopt(py_class.image, call->owner, destination);
     if (image)
         image->route = call->route;
-    return require(call, py_planar_result(call, image));
+    return require(call, call->planar ? py_planar_result(call, image) : image);
 }
 
 PyObject *py_results(py_call *call, pel_image *destinations, size_t count) {

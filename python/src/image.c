@@ -1,7 +1,7 @@
 /* isopel.Image. */
 #include "objects.h"
 
-static void describe(const pel_image *image, py_elements *elements) {
+static void describe(const pel_image *restrict image, py_elements *restrict elements) {
     const Py_ssize_t channels = pel_layout_channels(image->layout),
                      size = (Py_ssize_t)pel_type_size(image->type);
     *elements = (py_elements){.data = image->data,

@@ -296,6 +296,8 @@ PyObject *py_give_results(py_application *self) {
         return py_give_statistics(self, &self->tensors[0]->storage);
     if (self->form != PY_FORM_LIST || self->tensors[0])
         return give_item(self, 0);
+    if (self->operation->destinations == 1)
+        return py_results(&self->call, self->destinations, self->count);
     PyObject *list = PyList_New((Py_ssize_t)self->count);
     for (size_t i = 0; list && i < self->count && !self->call.failed; i++)
         PyList_SetItem(list, (Py_ssize_t)i, give_item(self, i));

@@ -3,43 +3,35 @@
 
 #include <string.h>
 
-static const struct {
-    const char *name;
-    int channels;
-} layouts[] = {
-    [PEL_LAYOUT_DEFAULT] = {"default", 0}, [PEL_LAYOUT_NATIVE] = {"native", 0},
-    [PEL_LAYOUT_GRAY] = {"gray", 1},       [PEL_LAYOUT_GRAY_ALPHA] = {"gray-alpha", 2},
-    [PEL_LAYOUT_RGB] = {"rgb", 3},         [PEL_LAYOUT_BGR] = {"bgr", 3},
-    [PEL_LAYOUT_RGBA] = {"rgba", 4},       [PEL_LAYOUT_BGRA] = {"bgra", 4},
-    [PEL_LAYOUT_YCBCR] = {"ycbcr", 3},     [PEL_LAYOUT_YCRCB] = {"ycrcb", 3},
-    [PEL_LAYOUT_YUV] = {"yuv", 3},         [PEL_LAYOUT_HSV] = {"hsv", 3},
-    [PEL_LAYOUT_LAB] = {"lab", 3},         [PEL_LAYOUT_CMYK] = {"cmyk", 4},
-    [PEL_LAYOUT_YCCK] = {"ycck", 4},       [PEL_LAYOUT_UV] = {"uv", 2},
-};
+int(pel_layout_channels)(pel_layout layout) {
+    return pel_inline_layout_channels(layout);
+}
 
-static const struct {
-    const char *name;
-    size_t size;
-} types[] = {
-    [PEL_TYPE_DEFAULT] = {"default", 0}, [PEL_TYPE_U8] = {"u8", 1},     [PEL_TYPE_U16] = {"u16", 2},
-    [PEL_TYPE_S16] = {"s16", 2},         [PEL_TYPE_F32] = {"f32", 4},   [PEL_TYPE_F16] = {"f16", 2},
-    [PEL_TYPE_S32] = {"s32", 4},         [PEL_TYPE_BF16] = {"bf16", 2},
-};
-
-int pel_layout_channels(pel_layout layout) {
-    return (size_t)layout < PEL_COUNT(layouts) ? layouts[layout].channels : 0;
+size_t(pel_type_size)(pel_type type) {
+    return pel_inline_type_size(type);
 }
 
 const char *pel_layout_name(pel_layout layout) {
-    return (size_t)layout < PEL_COUNT(layouts) ? layouts[layout].name : NULL;
-}
-
-size_t pel_type_size(pel_type type) {
-    return (size_t)type < PEL_COUNT(types) ? types[type].size : 0;
+    static const char *const names[] = {
+        [PEL_LAYOUT_DEFAULT] = "default", [PEL_LAYOUT_NATIVE] = "native",
+        [PEL_LAYOUT_GRAY] = "gray",       [PEL_LAYOUT_GRAY_ALPHA] = "gray-alpha",
+        [PEL_LAYOUT_RGB] = "rgb",         [PEL_LAYOUT_BGR] = "bgr",
+        [PEL_LAYOUT_RGBA] = "rgba",       [PEL_LAYOUT_BGRA] = "bgra",
+        [PEL_LAYOUT_YCBCR] = "ycbcr",     [PEL_LAYOUT_YCRCB] = "ycrcb",
+        [PEL_LAYOUT_YUV] = "yuv",         [PEL_LAYOUT_HSV] = "hsv",
+        [PEL_LAYOUT_LAB] = "lab",         [PEL_LAYOUT_CMYK] = "cmyk",
+        [PEL_LAYOUT_YCCK] = "ycck",       [PEL_LAYOUT_UV] = "uv",
+    };
+    return (size_t)layout < PEL_COUNT(names) ? names[layout] : NULL;
 }
 
 const char *pel_type_name(pel_type type) {
-    return (size_t)type < PEL_COUNT(types) ? types[type].name : NULL;
+    static const char *const names[] = {
+        [PEL_TYPE_DEFAULT] = "default", [PEL_TYPE_U8] = "u8",     [PEL_TYPE_U16] = "u16",
+        [PEL_TYPE_S16] = "s16",         [PEL_TYPE_F32] = "f32",   [PEL_TYPE_F16] = "f16",
+        [PEL_TYPE_S32] = "s32",         [PEL_TYPE_BF16] = "bf16",
+    };
+    return (size_t)type < PEL_COUNT(names) ? names[type] : NULL;
 }
 
 const char *pel_like_name(pel_like like) {

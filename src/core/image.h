@@ -2,6 +2,7 @@
 #ifndef PEL_CORE_IMAGE_H
 #define PEL_CORE_IMAGE_H
 
+#include "core/elements.h"
 #include "core/queue.h"
 
 PEL_BEGIN_DECLS

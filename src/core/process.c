@@ -12,13 +12,11 @@ static void count_fork(void) {
     fork_generation++;
 }
 
-static void watch_forks(void) {
+static __attribute__((constructor)) void watch_forks(void) {
     pthread_atfork(NULL, NULL, count_fork);
 }
 
 unsigned pel_fork_generation(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
     return fork_generation;
 }
 

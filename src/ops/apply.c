@@ -55,6 +55,8 @@ typedef struct batch {
     size_t count;
     const uint8_t *options;
     size_t options_step; /* 0 where the items share theirs */
+    bool checks_varying; /* and not all of each item's options */
+    uint32_t varying;
     pel_result *results;
     uint8_t *allocated; /* for each item */
     size_t first_bad;   /* `count` while there is none */
@@ -95,8 +97,11 @@ static pel_status check_call(const batch *self, size_t options_count) {
 
 /* Records the item's outcome, and says whether it is good. */
 static bool admit(batch *self, size_t index, const pel_item *item, const pel_item *previous) {
-    pel_status status =
-        self->options_step ? pel_operation_check(self->operation, item->options) : PEL_OK;
+    pel_status status = PEL_OK;
+    if (self->checks_varying)
+        status = pel_check_parameters(self->operation, item->options, self->varying);
+    else if (self->options_step)
+        status = pel_operation_check(self->operation, item->options);
     if (status >= 0)
         status =
             pel_prepare_item(self->queue, self->operation, item, previous, &self->allocated[index]);
@@ -119,6 +124,8 @@ static size_t wave_length(const batch *self, size_t start) {
 }
 
 static pel_status add_items(batch *self, pel_jobs *jobs) {
+    self->checks_varying = self->options_step && pel_find_varying(self->operation, self->options,
+                                                                  self->count, &self->varying);
     pel_item items[2];
     const pel_item *previous = NULL;
     for (size_t i = 0, end = wave_length(self, 0); i < self->count; i++) {

@@ -10,6 +10,13 @@ extern const uint64_t pel_default_options[PEL_MAX_OPTIONS_SIZE / sizeof(uint64_t
 /* Whether the item's work reads beyond a view's edges. */
 bool pel_reads_margins(const pel_operation *operation, const void *options);
 
+/* Whether the options of a batch's items need only pel_check_parameters(), with a bit in `which`
+ * for each parameter that differs among them. */
+bool pel_find_varying(const pel_operation *operation, const void *options, size_t count,
+                      uint32_t *which);
+pel_status pel_check_parameters(const pel_operation *operation, const void *options,
+                                uint32_t which);
+
 /* Checks an item whose options are checked, and fills its empty destinations. Sets bit i of
  * `allocated` for destination i. A failure leaves them as they were. `previous` is an item that has
  * just passed, or NULL. */

@@ -249,15 +249,45 @@ static pel_status check_range(const pel_parameter *parameter, const void *option
     return PEL_OK;
 }
 
+static pel_status check_reserved(const pel_operation *operation, const void *options) {
+    const size_t words = operation->implementation->reserved_words;
+    const uint64_t *end = (const uint64_t *)((const uint8_t *)options + operation->options_size);
+    return pel_check_reserved(end - words, words);
+}
+
+pel_status pel_check_parameters(const pel_operation *operation, const void *options,
+                                uint32_t which) {
+    for (; which; which &= which - 1)
+        PEL_TRY(check_range(&operation->parameters[__builtin_ctz(which)], options));
+    return operation->implementation->check ? operation->implementation->check(options) : PEL_OK;
+}
+
+bool pel_find_varying(const pel_operation *operation, const void *options, size_t count,
+                      uint32_t *which) {
+    typedef uint64_t __attribute__((may_alias)) word;
+    const word *first = options;
+    const size_t words = operation->options_size / sizeof(word);
+    word changes[PEL_MAX_OPTIONS_SIZE / sizeof(word)] = {0};
+    for (size_t i = 0; i < words; i++)
+        for (size_t item = 1; item < count; item++)
+            changes[i] |= first[i] ^ first[item * words + i];
+    *which = 0;
+    for (size_t i = 0; i < operation->parameter_count; i++) {
+        const pel_parameter *parameter = &operation->parameters[i];
+        const size_t size_of_value = parameter->kind == PEL_PARAMETER_FLAG     ? sizeof(bool)
+                                     : parameter->kind == PEL_PARAMETER_DOUBLE ? sizeof(double)
+                                                                               : sizeof(int32_t);
+        if (memcmp((const uint8_t *)changes + parameter->offset, pel_default_options,
+                   pel_parameter_length(parameter) * size_of_value) != 0)
+            *which |= PEL_BIT(i);
+    }
+    return pel_operation_check(operation, first) >= 0 && check_reserved(operation, changes) >= 0;
+}
+
 pel_status pel_operation_check(const pel_operation *operation, const void *options) {
     if (!operation)
         return pel_fail(PEL_ERROR_ARGUMENT, "operation is NULL: use pel_operation_find()");
     options = options ? options : pel_default_options;
-    const pel_implementation *implementation = operation->implementation;
-    const uint64_t *end = (const uint64_t *)((const uint8_t *)options + operation->options_size);
-    PEL_TRY(
-        pel_check_reserved(end - implementation->reserved_words, implementation->reserved_words));
-    for (size_t i = 0; i < operation->parameter_count; i++)
-        PEL_TRY(check_range(&operation->parameters[i], options));
-    return implementation->check ? implementation->check(options) : PEL_OK;
+    PEL_TRY(check_reserved(operation, options));
+    return pel_check_parameters(operation, options, PEL_BIT(operation->parameter_count) - 1);
 }

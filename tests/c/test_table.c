@@ -263,6 +263,27 @@ static size_t list_wrong_values(const pel_parameter *parameter, double *values) 
     return count;
 }
 
+/* The batch's image twice, with its own options and with wrong ones, in both orders. */
+static void check_refused_beside_good(pel_queue *queue, const drawn_batch *batch,
+                                      const void *wrong) {
+    const pel_operation *operation = batch->operation;
+    const size_t size = operation->options_size;
+    pel_image sources[2 * PEL_MAX_OPERANDS];
+    for (size_t i = 0; i < 2 * operation->sources; i++)
+        sources[i] = batch->sources[i % operation->sources];
+    for (size_t bad = 0; bad < 2; bad++) {
+        _Alignas(uint64_t) uint8_t options[2 * PEL_MAX_OPTIONS_SIZE];
+        memcpy(options + bad * size, wrong, size);
+        memcpy(options + (1 - bad) * size, batch->options, size);
+        pel_image *destinations = new_destinations(batch, 2);
+        pel_result results[2];
+        (void)pel_apply(queue, operation, sources, 2, destinations, results, options, 2);
+        assert_int_equal(results[bad].status, PEL_ERROR_ARGUMENT);
+        assert_int_equal(results[1 - bad].status, PEL_OK);
+        free_destinations(batch, destinations, 2);
+    }
+}
+
 static void each_parameter_out_of_range_is_named(void **state) {
     FOR_EACH_ROW(operation) {
         drawn_batch batch = draw_batch(*state, operation, 8, 1, 12);
@@ -278,6 +299,8 @@ static void each_parameter_out_of_range_is_named(void **state) {
                 memcpy(options, batch.options, operation->options_size);
                 pel_status status =
                     pel_parameter_set(parameter, options, values, pel_parameter_length(parameter));
+                if (status >= 0 && k == 0)
+                    check_refused_beside_good(*state, &batch, options);
                 if (status >= 0)
                     status = pel_apply(*state, operation, batch.sources, 1, destinations, NULL,
                                        options, 1);
@@ -291,6 +314,7 @@ static void each_parameter_out_of_range_is_named(void **state) {
             options[operation->options_size / sizeof *options - 1] = 1;
             assert_gives(operation, pel_operation_check(operation, options), PEL_ERROR_ARGUMENT,
                          "reserved");
+            check_refused_beside_good(*state, &batch, options);
         }
         assert_null(destinations->data);
         free_drawn_batch(&batch);

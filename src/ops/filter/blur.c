@@ -50,15 +50,18 @@ static double gaussian_weight(int32_t radius, double sigma, int32_t distance) {
  * inwards, and the centre takes the remainder. */
 static void gaussian_taps(float *taps, int32_t size, double sigma, double total) {
     const int32_t radius = size / 2;
-    double side = 0;
+    double side = 0, near[PEL_SMALL_RADIUS + 1]; /* kept, since a batch may have many sigmas */
     for (int32_t distance = radius; distance > 0; distance--)
-        side += gaussian_weight(radius, sigma, distance);
+        side += near[PEL_MIN(distance, PEL_SMALL_RADIUS)] =
+            gaussian_weight(radius, sigma, distance);
     const double centre = gaussian_weight(radius, sigma, 0);
     const double normalise = 1 / (2 * side + centre);
 
     double error = 0, remainder = total;
     for (int32_t distance = radius; distance > 0; distance--) {
-        const double ideal = gaussian_weight(radius, sigma, distance) * normalise * total + error;
+        const double weight =
+            distance > PEL_SMALL_RADIUS ? gaussian_weight(radius, sigma, distance) : near[distance];
+        const double ideal = weight * normalise * total + error;
         const double tap = total == 1 ? ideal : rint(ideal);
         error = ideal - tap;
         remainder -= 2 * tap;
