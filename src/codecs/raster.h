@@ -28,9 +28,5 @@ static inline pel_layout pel_stored_layout(int channels) {
     return layouts[channels - 1];
 }
 
-static inline bool pel_has_inks(pel_layout layout) {
-    return layout == PEL_LAYOUT_CMYK || layout == PEL_LAYOUT_YCCK;
-}
-
 PEL_END_DECLS
 #endif

@@ -1,9 +1,14 @@
-/* The sizes of types and layouts. Planning a batch asks for them some twenty times for each image,
- * so within the library the public functions are inline. */
+/* What types and layouts are made of. */
 #ifndef PEL_CORE_ELEMENTS_H
 #define PEL_CORE_ELEMENTS_H
 
+#include "core/common.h"
+
 #include <isopel/image.h>
+
+PEL_INLINE bool pel_has_inks(pel_layout layout) {
+    return layout == PEL_LAYOUT_CMYK || layout == PEL_LAYOUT_YCCK;
+}
 
 static inline int pel_inline_layout_channels(pel_layout layout) {
     switch (layout) {
@@ -47,6 +52,8 @@ static inline size_t pel_inline_type_size(pel_type type) {
     }
 }
 
+/* Planning a batch asks some twenty times for each image, so within the library these are inline.
+ */
 #define pel_layout_channels(layout) pel_inline_layout_channels(layout)
 #define pel_type_size(type) pel_inline_type_size(type)
 

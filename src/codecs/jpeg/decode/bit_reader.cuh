@@ -1,5 +1,4 @@
-/* One thread's way through a segment's bits. Past their end it reads zeros, as libjpeg-turbo does.
- */
+/* One thread's way through a segment. Past its end it reads zeros, as libjpeg-turbo does. */
 #ifndef PEL_CODECS_JPEG_DECODE_BIT_READER_CUH
 #define PEL_CODECS_JPEG_DECODE_BIT_READER_CUH
 

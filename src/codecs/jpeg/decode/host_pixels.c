@@ -83,7 +83,7 @@ static J_COLOR_SPACE choose_output(const host_decode *job, J_COLOR_SPACE stored)
                                               [PEL_LAYOUT_BGRA] = JCS_EXT_BGRA};
     if (job->target->layout == job->plan->color_space)
         return stored;
-    if (pel_has_ink(job->plan->color_space))
+    if (pel_has_inks(job->plan->color_space))
         return JCS_CMYK;
     return takes_gray_from_rgb(job) ? JCS_EXT_RGB : converted[job->target->layout];
 }

@@ -66,10 +66,10 @@ PEL_DEVICE void convert(quad &pixels, pel_layout from, pel_layout to, bool like_
         pixels.channels[1] = pixels.channels[2] = pixels.channels[0];
     if (from == PEL_LAYOUT_YCBCR || from == PEL_LAYOUT_YCCK)
         rgb_from_ycbcr(pixels);
-    if (pel_has_ink(from))
+    if (pel_has_inks(from))
         rgb_from_ink(pixels, from == PEL_LAYOUT_YCCK, like_pillow);
     if (to == PEL_LAYOUT_GRAY)
-        pixels.channels[0] = gray_from_rgb(pixels, !like_pillow && pel_has_ink(from));
+        pixels.channels[0] = gray_from_rgb(pixels, !like_pillow && pel_has_inks(from));
     if (pel_is_blue_first(to))
         pixels = {{pixels.channels[2], pixels.channels[1], pixels.channels[0]}};
     pixels.channels[3] = ~0u;

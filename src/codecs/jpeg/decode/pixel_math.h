@@ -2,7 +2,7 @@
 #ifndef PEL_CODECS_JPEG_DECODE_PIXEL_MATH_H
 #define PEL_CODECS_JPEG_DECODE_PIXEL_MATH_H
 
-#include "core/common.h"
+#include "core/elements.h"
 
 #include <isopel/codec.h>
 
@@ -21,10 +21,6 @@ typedef struct pel_pixel_target {
     bool swaps_axes;
     bool like_pillow;
 } pel_pixel_target;
-
-PEL_INLINE bool pel_has_ink(pel_layout color_space) {
-    return color_space == PEL_LAYOUT_CMYK || color_space == PEL_LAYOUT_YCCK;
-}
 
 /* OpenCV's gray is a YCbCr file's own luma. Pillow's comes from the clamped red, green and blue. */
 PEL_INLINE bool pel_gray_is_luma(pel_layout color_space, bool like_pillow) {
