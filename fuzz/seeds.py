@@ -154,6 +154,23 @@ def video() -> Iterator[bytes]:
             yield subprocess.check_output([*source.split(), *container.split(), "-"])
 
 
+def video_headers() -> Iterator[bytes]:
+    """MP4's parameter sets as they are stored, and then with the start of each picture's units."""
+    clips = Path(__file__).parents[1] / "tests/python/clips"
+    for name in "h264", "h264_444", "interlaced", "hevc", "hevc_cropped":
+        file = (clips / f"{name}.mp4").read_bytes()
+        is_hevc = name.startswith("hevc")
+        at = file.rindex(b"hvcC" if is_hevc else b"avcC") + 4
+        yield file[at : at + 160]
+        starts = (b"\x42\x01", b"\x44\x01") if is_hevc else (b"\x67", b"\x68")
+        units = [file[file.index(start, at) :][:64] for start in starts]
+        at = file.index(b"mdat") + 4
+        for _ in range(8):
+            units.append(file[at + 4 : at + 20])
+            at += 4 + int.from_bytes(file[at : at + 4], "big")
+        yield b"".join(b"\0\0\1" + unit for unit in units)
+
+
 def shard() -> Iterator[bytes]:
     for form in tarfile.PAX_FORMAT, tarfile.GNU_FORMAT:
         packed = io.BytesIO()
@@ -205,6 +222,7 @@ GENERATORS: list[Callable[[], Iterator[bytes]]] = [
     jpeg,
     metadata,
     video,
+    video_headers,
     shard,
     arguments,
 ]
