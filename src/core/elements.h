@@ -53,8 +53,10 @@ static inline size_t pel_inline_type_size(pel_type type) {
 }
 
 /* Planning a batch asks some twenty times for each image, so within the library these are inline.
- */
+ * The analyzer cannot know that an image has been checked, and would follow the zeros. */
+#ifndef __clang_analyzer__
 #define pel_layout_channels(layout) pel_inline_layout_channels(layout)
 #define pel_type_size(type) pel_inline_type_size(type)
+#endif
 
 #endif
