@@ -198,7 +198,13 @@ static pel_status acquire_locked(pel_pool *pool, int size_class, pel_block **blo
         *block = uncache(pool, size_class);
         return PEL_OK;
     }
-    return allocate(pool, class_size(size_class), block);
+    const size_t size = class_size(size_class);
+    /* What the block's release would push out goes now, so that the limit bounds the peak too. */
+    if (pool->keeps_any_block) {
+        const size_t in_use = pool->usage.bytes - pool->cached_bytes + size;
+        shrink_cache(pool, pool->cache_limit - PEL_MIN(in_use, pool->cache_limit));
+    }
+    return allocate(pool, size, block);
 }
 
 /* Kernels read the whole 16-byte vector that holds an image's last byte. Its rest is set where no

@@ -88,15 +88,15 @@ static void one_call_allocates_nothing_the_second_time(void **state) {
 }
 
 /* The working memory of these files together is several times the bound. */
-static void a_batch_past_its_memory_runs_in_parts(void **state) {
+static void check_bounded(int threads) {
     enum { COUNT = 100, BOUND = 2 << 20 };
     jpeg_recipe recipes[COUNT];
-    (void)state;
     for (int i = 0; i < COUNT; i++)
         recipes[i] =
             (jpeg_recipe){100 + i % 30, 80, .seed = (uint32_t)i, .progressive = i % 9 == 0};
     sample_batch batch = make_batch(recipes, COUNT);
-    pel_queue *queue = create_queue(&(pel_queue_options){.batch_memory = BOUND});
+    pel_queue *queue =
+        create_queue(&(pel_queue_options){.batch_memory = BOUND, .threads = threads});
     for (int i = 0; i < COUNT; i++)
         assert_ok(pel_image_alloc(queue, &batch.images[i], recipes[i].width, recipes[i].height,
                                   PEL_TYPE_U8, PEL_LAYOUT_RGB, PEL_MEMORY_DEFAULT));
@@ -115,6 +115,13 @@ static void a_batch_past_its_memory_runs_in_parts(void **state) {
     pel_jpeg_decoder_destroy(&decoder);
     pel_queue_destroy(&queue);
     free_batch(&batch);
+}
+
+/* The number of threads decides the progressive files' route, and so the sizes of the chunks. */
+static void a_batch_past_its_memory_runs_in_parts(void **state) {
+    (void)state;
+    check_bounded(2);
+    check_bounded(16);
 }
 
 /* Each file alone is past the bound, so they go one at a time, through the same memory. */
