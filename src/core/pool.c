@@ -124,6 +124,10 @@ static void shrink_cache(pel_pool *pool, size_t limit) {
             return_to_system(pool, uncache(pool, size_class));
 }
 
+static void make_room(pel_pool *pool, size_t size) {
+    shrink_cache(pool, pool->cache_limit - PEL_MIN(size, pool->cache_limit));
+}
+
 static void unlock_or_destroy(pel_pool *pool) {
     const bool finished = pool->closed && pool->blocks_in_use == 0;
     pthread_mutex_unlock(&pool->lock);
@@ -200,10 +204,8 @@ static pel_status acquire_locked(pel_pool *pool, int size_class, pel_block **blo
     }
     const size_t size = class_size(size_class);
     /* What the block's release would push out goes now, so that the limit bounds the peak too. */
-    if (pool->keeps_any_block) {
-        const size_t in_use = pool->usage.bytes - pool->cached_bytes + size;
-        shrink_cache(pool, pool->cache_limit - PEL_MIN(in_use, pool->cache_limit));
-    }
+    if (pool->keeps_any_block)
+        make_room(pool, pool->usage.bytes - pool->cached_bytes + size);
     return allocate(pool, size, block);
 }
 
@@ -221,7 +223,7 @@ static pel_status define_padding(const pel_pool *pool, pel_block *block, size_t 
 /* Pinned blocks queue up, so that the first is the first that the GPU is done with. The others
  * stack, so that the first is the likeliest to be in a cache. */
 static void cache(pel_pool *pool, pel_block *block) {
-    shrink_cache(pool, pool->cache_limit - PEL_MIN(block->size, pool->cache_limit));
+    make_room(pool, block->size);
     pel_block **place = &pool->cached[class_of(block->size)];
     while (pool->memory == PEL_MEMORY_PINNED && *place)
         place = &(*place)->next;
