@@ -5,7 +5,6 @@ import struct
 
 import numpy as np
 import PIL.Image
-import PIL.ImageOps
 import pytest
 from helpers import random_photo
 from pictures import (

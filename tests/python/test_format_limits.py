@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
-import PIL.ImageOps
 import pytest
 from helpers import assert_same, jpeg_bytes, random_image, random_photo
 from picture_samples import KINDS, samples, tiff_file, written

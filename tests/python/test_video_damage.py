@@ -114,6 +114,11 @@ def test_a_lost_vp9_picture_moves_no_other(device):
     assert reading.frames[:4] + reading.frames[10:] == whole[:4] + whole[10:]
 
 
+def assert_wrong_frames_warn(reading, whole):
+    wrong = {index for index, frame in enumerate(reading.frames) if frame not in whole.frames}
+    assert wrong <= set(reading.damaged) != set()
+
+
 @needs_ffmpeg
 @pytest.mark.parametrize(("name", "header"), [("h264.mp4", "41"), ("hevc.mp4", "0201")])
 def test_a_picture_that_loses_its_start_code_in_mpeg_ts(name, header):
@@ -122,16 +127,14 @@ def test_a_picture_that_loses_its_start_code_in_mpeg_ts(name, header):
     assert whole.damaged == []
     reading = read_all(zeroed(file, slice(at, at + 3)))
     assert len(reading.frames) == len(whole.frames) - 1
-    wrong = {index for index, frame in enumerate(reading.frames) if frame not in whole.frames}
-    assert wrong <= set(reading.damaged) != set()
+    assert_wrong_frames_warn(reading, whole)
     assert len(reading.damaged) < len(whole.frames) / 2
 
 
 def check_warned(file, broken, device="cpu"):
     """Each wrong frame has its warning, and a frame is the same when it is all that is read."""
     reading, whole = read_all(broken, device), read_whole(file)
-    wrong = {index for index, frame in enumerate(reading.frames) if frame not in whole.frames}
-    assert wrong <= set(reading.damaged) != set()
+    assert_wrong_frames_warn(reading, whole)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         video = isopel.Video(broken, isopel.Queue(device, threads=3))
