@@ -185,14 +185,14 @@ PEL_DEVICE bool reach_code(uint8_t *arena, const pel_refinement_job &job, uint32
 }
 
 /* Loads where it is written, into a whole register. Left to itself, the compiler has a loop wait
- * for narrow loads before its branch. */
+ * for narrow loads before its branch. A volatile load would make it yield, at twice the time. */
 PEL_DEVICE uint32_t load_shared(const uint16_t &value) {
 #ifdef PEL_EMULATED_GPU
     return value;
 #else
     const uint32_t address = (uint32_t)__cvta_generic_to_shared(&value);
     uint32_t loaded;
-    asm volatile("ld.volatile.shared.u16 %0, [%1];" : "=r"(loaded) : "r"(address) : "memory");
+    asm volatile("ld.shared.u16 %0, [%1];" : "=r"(loaded) : "r"(address) : "memory");
     return loaded;
 #endif
 }
