@@ -38,8 +38,15 @@ pel_status pel_resize_add_enlargement(pel_jobs *jobs, pel_resize_job &job);
 bool pel_resize_plan_like_pillow(pel_resize_job &job);
 pel_status pel_resize_add_like_pillow(pel_jobs *jobs, pel_resize_job &job);
 
-/* For a short batch. These jobs need no tables or other memory. */
-bool pel_resize_can_list(const pel_resize_job &job);
+/* Such a job needs no tables or other memory, so those of a short batch can be listed. */
+static inline bool pel_resize_is_plain_linear(const pel_resize_job &job) {
+    enum { LONGEST_SIDE = 1024 }; /* a larger result repays tables of its own */
+    return job.blend == PEL_BLEND_LINEAR && job.x.sampling == PEL_SAMPLING_LINEAR &&
+           job.from_sizes && job.channels != 2 &&
+           PEL_MAX(job.x.source, job.y.source) <= UINT16_MAX &&
+           PEL_MAX(job.x.length, job.y.length) <= LONGEST_SIDE && pel_resize_fits_windows(job, 2);
+}
+
 pel_status pel_resize_add_listed(pel_jobs *jobs, const pel_resize_job &job);
 
 /* A kernel for each pass, through `between`. The wide one is a quicker first pass for u8 that goes

@@ -9,14 +9,6 @@ struct linear_sizes {
     uint16_t source_width, source_height, width, height;
 };
 
-static inline bool is_plain_linear(const pel_resize_job &job) {
-    enum { LONGEST_SIDE = 1024 }; /* a larger result repays tables of its own */
-    return job.blend == PEL_BLEND_LINEAR && job.x.sampling == PEL_SAMPLING_LINEAR &&
-           job.from_sizes && job.channels != 2 &&
-           PEL_MAX(job.x.source, job.y.source) <= UINT16_MAX &&
-           PEL_MAX(job.x.length, job.y.length) <= LONGEST_SIDE && pel_resize_fits_windows(job, 2);
-}
-
 static inline linear_sizes sizes_of(const pel_resize_job &job) {
     return {(uint16_t)job.x.source, (uint16_t)job.y.source, (uint16_t)job.x.length,
             (uint16_t)job.y.length};

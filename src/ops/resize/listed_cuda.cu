@@ -26,10 +26,6 @@ template <int CHANNELS> PEL_DEVICE void resize_listed(const listed_job &listed, 
         resize_strip<window, false>(job, pel_lane(), 0);
 }
 
-bool pel_resize_can_list(const pel_resize_job &job) {
-    return is_plain_linear(job);
-}
-
 template <int CHANNELS> static pel_status add(pel_jobs *jobs, const listed_job &job) {
     return pel_jobs_add<resize_listed<CHANNELS>, WARP * WARPS, 0,
                         PEL_STARTS_EARLY | PEL_JOBS_LISTED>(jobs, job, blocks_of_strips(job.sizes),

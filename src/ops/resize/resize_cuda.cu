@@ -40,7 +40,7 @@ static pel_status add_two_passes(pel_jobs *jobs, pel_resize_job &job) {
 pel_status pel_resize_launch(pel_jobs *jobs, void *plan) {
     pel_resize_job &job = *(pel_resize_job *)plan;
     const size_t images = pel_jobs_images(jobs);
-    if (images > 1 && images <= PEL_MAX_LISTED_JOBS && pel_resize_can_list(job))
+    if (images > 1 && images <= PEL_MAX_LISTED_JOBS && pel_resize_is_plain_linear(job))
         return pel_resize_add_listed(jobs, job);
     const bool is_swept = pel_resize_plan_like_pillow(job);
     const bool is_fused = job.blend != PEL_BLEND_NONE && pel_resize_fuse(job);

@@ -52,7 +52,8 @@ bool pel_sample_is_linear(const pel_sample_plan *plan) {
     return !write.pixels && write.planar && write.channels == CHANNELS &&
            write.place.width == write.width && write.place.height == write.height &&
            (write.sample.type == PEL_TYPE_F32 || write.sample.type == PEL_TYPE_F16) &&
-           write.sample.pitch * write.sample.height <= INT32_MAX && is_plain_linear(plan->resize);
+           write.sample.pitch * write.sample.height <= INT32_MAX &&
+           pel_resize_is_plain_linear(plan->resize);
 }
 
 pel_status pel_linear_sample_launch(pel_jobs *jobs, const pel_sample_plan *plan) {

@@ -202,6 +202,15 @@ struct band_counter {
     }
 };
 
+/* As walk(), in a progressive band. */
+PEL_DEVICE walk_place count_in_band(const walk_source &source, walk_place from, uint32_t end,
+                                    uint32_t &blocks) {
+    band_counter counter = {end, blocks};
+    const uint32_t position = walk_band(source, from.position, counter);
+    blocks = counter.blocks;
+    return {position, 0};
+}
+
 PEL_DEVICE walk_place place_of(walk_state state, uint32_t start) {
     return {start + (state >> PHASE_BITS), state % (1u << PHASE_BITS)};
 }
@@ -220,13 +229,12 @@ PEL_DEVICE passage count_blocks(const walk_source &source, uint32_t start, uint3
                                 walk_state entry) {
     if (start + PEL_SUBSEQUENCE_BITS >= segment_end)
         return {0, 0};
-    start -= source.first_bit;
-    band_counter counter = {start + PEL_SUBSEQUENCE_BITS, 0};
-    const walk_place from = place_of(entry, start);
-    const walk_place end = source.band.first
-                               ? walk_place{walk_band(source, from.position, counter), 0}
-                               : walk(source, from, counter.end, counter.blocks);
-    return {state_of(end, counter.end), counter.blocks};
+    const walk_place from = place_of(entry, start - source.first_bit);
+    const uint32_t end = start - source.first_bit + PEL_SUBSEQUENCE_BITS;
+    uint32_t blocks = 0;
+    const walk_place next = source.band.first ? count_in_band(source, from, end, blocks)
+                                              : walk(source, from, end, blocks);
+    return {state_of(next, end), blocks};
 }
 
 #endif
