@@ -34,6 +34,8 @@ struct pel_pool {
     size_t cached_bytes, cache_limit;
     pel_pool_usage usage;
     pel_block *cached[CLASSES];
+    uint64_t turnover;             /* the bytes of all releases, which serves as a clock */
+    uint64_t released_at[CLASSES]; /* by that clock, the latest of each class */
     pel_block *spare_records;
     LIST_ENTRY(pel_pool) link;
 };
@@ -118,14 +120,19 @@ static pel_block *uncache(pel_pool *pool, int size_class) {
     return block;
 }
 
-static void shrink_cache(pel_pool *pool, size_t limit) {
+/* Large blocks go first, which takes the fewest calls. */
+static void shrink_cache(pel_pool *pool, size_t limit, uint64_t least_age) {
     for (int size_class = CLASSES - 1; size_class >= 0 && pool->cached_bytes > limit; size_class--)
-        while (pool->cached[size_class] && pool->cached_bytes > limit)
+        while (pool->cached[size_class] && pool->cached_bytes > limit &&
+               pool->turnover - pool->released_at[size_class] >= least_age)
             return_to_system(pool, uncache(pool, size_class));
 }
 
+/* Small blocks that earlier work has left would otherwise keep out larger ones for good. */
 static void make_room(pel_pool *pool, size_t size) {
-    shrink_cache(pool, pool->cache_limit - PEL_MIN(size, pool->cache_limit));
+    const size_t limit = pool->cache_limit - PEL_MIN(size, pool->cache_limit);
+    shrink_cache(pool, limit, pool->cache_limit);
+    shrink_cache(pool, limit, 0);
 }
 
 static void unlock_or_destroy(pel_pool *pool) {
@@ -151,7 +158,7 @@ void pel_pool_close(pel_pool **pool) {
     LIST_REMOVE(*pool, link);
     pthread_mutex_unlock(&open_pools.lock);
     pthread_mutex_lock(&(*pool)->lock);
-    shrink_cache(*pool, 0);
+    shrink_cache(*pool, 0, 0);
     (*pool)->closed = true;
     unlock_or_destroy(*pool);
     *pool = NULL;
@@ -223,8 +230,10 @@ static pel_status define_padding(const pel_pool *pool, pel_block *block, size_t 
 /* Pinned blocks queue up, so that the first is the first that the GPU is done with. The others
  * stack, so that the first is the likeliest to be in a cache. */
 static void cache(pel_pool *pool, pel_block *block) {
+    const int size_class = class_of(block->size);
+    pool->released_at[size_class] = pool->turnover += block->size;
     make_room(pool, block->size);
-    pel_block **place = &pool->cached[class_of(block->size)];
+    pel_block **place = &pool->cached[size_class];
     while (pool->memory == PEL_MEMORY_PINNED && *place)
         place = &(*place)->next;
     block->next = *place;
@@ -335,7 +344,7 @@ bool pel_pool_ticket_valid(pel_block *block, uint64_t ticket) {
 void pel_pool_trim(pel_pool *pool) {
     collect_from_graphs();
     pthread_mutex_lock(&pool->lock);
-    shrink_cache(pool, 0);
+    shrink_cache(pool, 0, 0);
     pool->usage.peak_bytes = pool->usage.bytes;
     pthread_mutex_unlock(&pool->lock);
 }

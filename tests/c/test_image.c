@@ -119,6 +119,27 @@ static void the_cache_is_bounded_and_can_be_trimmed(void **state) {
     pel_queue_destroy(&queue);
 }
 
+/* Allocates so many images at once and frees them. Returns how often it asked the system. */
+static uint64_t cycle_images(pel_queue *queue, int count, int32_t side) {
+    pel_image images[64] = {{0}};
+    const uint64_t before = usage_of(queue).allocations;
+    for (int i = 0; i < count; i++)
+        assert_ok(pel_image_alloc(queue, &images[i], side, side, PEL_TYPE_U8, PEL_LAYOUT_GRAY, 0));
+    for (int i = 0; i < count; i++)
+        pel_image_free(&images[i]);
+    return usage_of(queue).allocations - before;
+}
+
+static void the_cache_follows_a_change_to_larger_images(void **state) {
+    (void)state;
+    pel_queue *queue = create_queue(&(pel_queue_options){.cache_memory = 1 << 20});
+    assert_int_equal(cycle_images(queue, 48, 128), 48);
+    cycle_images(queue, 12, 256);
+    cycle_images(queue, 12, 256);
+    assert_int_equal(cycle_images(queue, 12, 256), 0);
+    pel_queue_destroy(&queue);
+}
+
 static void wrong_descriptions_are_named(void **state) {
     float pixels[48] = {0};
     const pel_image good = {.data = pixels,
@@ -156,6 +177,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(images_outlive_their_queue),
         cmocka_unit_test(reused_memory_starts_at_zero),
         cmocka_unit_test(the_cache_is_bounded_and_can_be_trimmed),
+        cmocka_unit_test(the_cache_follows_a_change_to_larger_images),
         cmocka_unit_test(wrong_descriptions_are_named),
     };
     return RUN_SUITE(tests, argc, argv);
