@@ -269,9 +269,8 @@ static long mutation_batches(void) {
 }
 
 static void mutations_among_good_files(void **state) {
-    const char *first_seed = getenv("ISOPEL_SEED");
     const long batches = mutation_batches();
-    uint64_t seed = first_seed ? strtoull(first_seed, NULL, 10) : 1;
+    uint64_t seed = seed_of_mutations(1);
     size_t compared = 0;
     for (long i = 0; i < batches; i++)
         compared += check_mutated_batch(*state, &seed);
@@ -318,7 +317,7 @@ static void strict_finds_what_libjpeg_turbo_overlooks(void **state) {
 static void strict_gives_the_verdict_of_the_cpu(void **state) {
     enum { COUNT = 100 };
     pel_queue *cpu = create_reference_queue(1);
-    uint64_t seed = 5;
+    uint64_t seed = seed_of_mutations(5);
     size_t refused = 0, batches = (size_t)mutation_batches() / (on_emulator(*state) ? 2 : 1);
     for (size_t round = 0; round < batches; round++) {
         sample_batch batch = make_random_batch(&seed, COUNT, round % 4 ? 64 : 160);

@@ -109,8 +109,8 @@ static void each_file_goes_where_it_is_done_sooner(void **state) {
     need_gpu(*state);
     jpeg_recipe recipes[COUNT];
     for (int i = 0; i < COUNT; i++)
-        recipes[i] = (jpeg_recipe){i == 7 ? 800 : 160, i == 7 ? 600 : 120, .seed = (uint32_t)i,
-                                   .progressive = true};
+        recipes[i] = (jpeg_recipe){i == 7 ? 1200 : 160, i == 7 ? 900 : 120, .seed = (uint32_t)i,
+                                   .sampling = "22", .progressive = true};
     sample_batch batch = make_batch(recipes, COUNT);
     pel_queue *queue = create_queue(&(pel_queue_options){.threads = 1});
     force_route(NULL);
@@ -149,7 +149,7 @@ static void mutations_among_good_files(void **state) {
     enum { COUNT = 100, ORIGINALS = 5 };
     need_gpu(*state);
     const long batches = PEL_CEIL_DIV(count_mutations(300), 75);
-    uint64_t seed = 4;
+    uint64_t seed = seed_of_mutations(4);
     size_t kept = 0;
     for (long round = 0; round < batches; round++) {
         sample_batch batch = allocate_batch(COUNT);

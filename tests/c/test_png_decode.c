@@ -347,9 +347,8 @@ static size_t check_mutated_batch(pel_queue *queue, pel_queue *reference, uint64
 }
 
 static void mutations_among_good_files(void **state) {
-    const char *wanted = getenv("ISOPEL_MUTATIONS"), *first_seed = getenv("ISOPEL_SEED");
-    const long batches = PEL_CEIL_DIV(wanted ? strtol(wanted, NULL, 10) : 150, 75);
-    uint64_t seed = first_seed ? strtoull(first_seed, NULL, 10) : 1;
+    const long batches = PEL_CEIL_DIV(count_mutations(150), 75);
+    uint64_t seed = seed_of_mutations(1);
     pel_queue *reference = create_reference_queue(1);
     size_t decoded = 0;
     for (long i = 0; i < batches; i++)

@@ -44,11 +44,6 @@ void free_batch(sample_batch *batch) {
     free(batch->results);
 }
 
-long count_mutations(long usual) {
-    const char *wanted = getenv("ISOPEL_MUTATIONS");
-    return wanted ? strtol(wanted, NULL, 10) : usual;
-}
-
 void check_reference(pel_queue *queue, const pel_image *image, jpeg_reference *reference) {
     assert_true(reference->status >= 0);
     assert_same_pixels(queue, image, &reference->image);

@@ -26,9 +26,6 @@ void check_batch(pel_queue *queue, sample_batch *batch, pel_layout layout, int s
 /* pel_jpeg_decode(), then check_batch(). */
 void decode_and_check(pel_queue *queue, sample_batch *batch, pel_layout layout, int shrink);
 
-/* How many mutated files a test tries: ISOPEL_MUTATIONS, if that is set. */
-long count_mutations(long usual);
-
 /* The image has the reference's pixels. Frees the reference. */
 void check_reference(pel_queue *queue, const pel_image *image, jpeg_reference *reference);
 

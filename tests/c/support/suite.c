@@ -170,3 +170,13 @@ void guarded_check_and_free(pel_queue *queue, guarded_image *guarded) {
     pel_image_free(&host);
     pel_image_free(&guarded->storage);
 }
+
+long count_mutations(long usual) {
+    const char *wanted = getenv("ISOPEL_MUTATIONS");
+    return wanted ? strtol(wanted, NULL, 10) : usual;
+}
+
+uint64_t seed_of_mutations(uint64_t usual) {
+    const char *wanted = getenv("ISOPEL_SEED");
+    return wanted ? strtoull(wanted, NULL, 10) : usual;
+}

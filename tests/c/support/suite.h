@@ -53,6 +53,11 @@ pel_image to_host(pel_queue *queue, const pel_image *image);
 void check_same_pixels(pel_queue *queue, const pel_image *a, const pel_image *b, const char *file,
                        int line);
 
+/* How many mutated files a test tries, and from which seed: ISOPEL_MUTATIONS and ISOPEL_SEED, if
+ * those are set. */
+long count_mutations(long usual);
+uint64_t seed_of_mutations(uint64_t usual);
+
 /* A destination at a random address and pitch, with guard bytes all round. */
 typedef struct guarded_image {
     pel_image image;

@@ -9,11 +9,14 @@
 /* Nanoseconds that a progressive file takes, as measured on an H200 and its host. The GPU's time is
  * that of the file's longest refining walk, however many files it has; the host's is for a thread.
  */
-enum { GPU_START = 400000, GPU_REFINED_BYTE = 75, GPU_REFINED_BLOCK = 45 };
+enum { GPU_START = 400000, GPU_REFINED_BYTE = 46, GPU_REFINED_BLOCK = 118 };
 enum { HOST_BYTE = 9, HOST_BLOCK = 60 };
 
 /* Threads that share cores and memory each take this much of the time that one alone does. */
 enum { CROWDED_PERCENT = 170 };
+
+/* The host starts on its own files so much later if it first stages others for the GPU. */
+enum { HOST_DELAY = 600000 };
 
 /* Each scan of a band has an entry for every block. Past this they outweigh the coefficients. */
 enum { MOST_BANDS_FOR_BLOCK = 16, FEW_ENTRIES = 1 << 18 };
@@ -104,7 +107,7 @@ static size_t count_for_host(const pel_jpeg_batch *batch, size_t count) {
         const uint64_t gpu = next ? next->gpu_time * PEL_CEIL_DIV(memory, at_once) : 0;
         const uint64_t shared =
             threads > 1 ? host_total * CROWDED_PERCENT / 100 / threads : host_total;
-        const uint64_t host = PEL_MAX(host_longest, shared);
+        const uint64_t host = PEL_MAX(host_longest, shared) + (next && taken ? HOST_DELAY : 0);
         /* The host's threads have other work, so they must gain clearly. */
         if (PEL_MAX(gpu, host) < best_time - best_time / 8) {
             best_time = PEL_MAX(gpu, host);
