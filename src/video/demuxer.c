@@ -3,6 +3,7 @@
 #include "video/bitstream.h"
 #include "video/index.h"
 
+#include <errno.h>
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 
@@ -61,15 +62,17 @@ static void silence_ffmpeg(void) {
         av_log_set_level(getenv("ISOPEL_FFMPEG_LOG") ? AV_LOG_VERBOSE : AV_LOG_QUIET);
 }
 
-/* The errors that lie with the machine and not with the file's contents. */
+/* The errors that lie with the machine and not with the file's contents. FFmpeg also calls it a
+ * lack of memory when it turns down a damaged size, so errno must be cleared before its call. */
 static pel_status system_status(const pel_demuxer *demuxer, int result) {
     if (demuxer->read_error)
         return pel_fail(PEL_ERROR_FILE, "%s", strerror(demuxer->read_error));
-    return result == AVERROR(ENOMEM) ? pel_out_of_memory() : PEL_OK;
+    return result == AVERROR(ENOMEM) && errno == ENOMEM ? pel_out_of_memory() : PEL_OK;
 }
 
 static pel_status open_container(pel_demuxer *demuxer) {
     const AVInputFormat *kind = NULL;
+    errno = 0;
     int result = av_probe_input_buffer2(demuxer->io, &kind, "", NULL, 0, 0);
     PEL_TRY(system_status(demuxer, result));
     if (result < 0)
@@ -88,6 +91,7 @@ static pel_status open_container(pel_demuxer *demuxer) {
     /* Raw streams are otherwise read a kilobyte at a time. */
     AVDictionary *options = NULL;
     av_dict_set_int(&options, "raw_packet_size", BUFFER_SIZE, 0);
+    errno = 0;
     result = avformat_open_input(&demuxer->format, "", kind, &options);
     av_dict_free(&options);
     PEL_TRY(system_status(demuxer, result));
@@ -120,6 +124,7 @@ static pel_status choose_stream(pel_demuxer *demuxer) {
     /* Looking into the streams decodes frames on the host, so it is left out where it can be. */
     if (!known || (!known->width && !pel_has_parameter_sets(known->codec_id)) ||
         format->ctx_flags & AVFMTCTX_NOHEADER) {
+        errno = 0;
         PEL_TRY(system_status(demuxer, avformat_find_stream_info(format, NULL)));
         demuxer->stream = best_stream(format);
     }
@@ -201,10 +206,9 @@ static pel_status read_from_container(pel_demuxer *demuxer) {
     AVPacket *packet = demuxer->packet;
     do {
         av_packet_unref(packet);
+        errno = 0;
         const int result = av_read_frame(demuxer->format, packet);
-        /* IVF's demuxer asks for as much memory as a damaged header says. */
-        const bool absurd = result == AVERROR(ENOMEM) && pel_demuxer_is(demuxer, "ivf");
-        PEL_TRY(system_status(demuxer, absurd ? 0 : result));
+        PEL_TRY(system_status(demuxer, result));
         if (result < 0 && result != AVERROR(EAGAIN)) {
             demuxer->gave_up_at = result == AVERROR_EOF ? 0 : avio_tell(demuxer->io);
             return PEL_END;

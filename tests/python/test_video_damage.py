@@ -12,6 +12,7 @@ from videos import (
     avi_packets,
     encode,
     ffmpeg,
+    ivf_packets,
     mp4_packets,
     needs_ffmpeg,
     needs_video,
@@ -292,6 +293,18 @@ def test_gaps_in_time_are_no_holes(tmp_path):
         for trailer in (b"", b"TAG" + bytes(185)):
             video = isopel.Video((tmp_path / name).read_bytes() + trailer, strict=True)
             assert (len(video), video.info["holes"]) == (20, 0)
+
+
+def test_an_absurd_count_is_damage_and_no_lack_of_memory():
+    file = (CLIPS / "h264.mp4").read_bytes()
+    at = file.index(b"stco") + 8
+    with pytest.raises(isopel.DataError, match=r"header .* is damaged"):
+        isopel.Video(file[:at] + b"\x1f\xff\xff\x00" + file[at + 4 :], "cpu")
+    file = (CLIPS / "vp9_odd.ivf").read_bytes()
+    at = ivf_packets(file)[12].start - 12
+    reading = read_all(file[:at] + b"\xff\xff\xff\xff" + file[at + 4 :])
+    assert reading.opening
+    assert reading.frames == read_whole(file).frames[:12]
 
 
 def without_first_flag(name, file):

@@ -88,6 +88,13 @@ def avi_packets(file):
     return [slice(base + offset, base + offset + size) for offset, size in entries if size]
 
 
+def ivf_packets(file):
+    packets, at = [], 32
+    while at < len(file):
+        packets.append(slice(at + 12, at := at + 12 + struct.unpack_from("<I", file, at)[0]))
+    return packets
+
+
 def zeroed(file, part):
     return file[: part.start] + bytes(len(file[part])) + file[part.stop :]
 
