@@ -169,6 +169,7 @@ def video_headers() -> Iterator[bytes]:
             units.append(file[at + 4 : at + 20])
             at += 4 + int.from_bytes(file[at : at + 4], "big")
         yield b"".join(b"\0\0\1" + unit for unit in units)
+    yield bytes([6, 2, 200, 100, 1, 1]) + b"\1\2" + b"\0\0\0\3abc" * 3 + b"last"  # VP9's tiles
 
 
 def shard() -> Iterator[bytes]:

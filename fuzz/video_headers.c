@@ -1,9 +1,10 @@
-/* Any units are safe to read as H.264's and as HEVC's. FFmpeg is left out, whose own parser would
- * turn most damage away first. */
+/* Any bytes are safe to read as H.264's or HEVC's units, and as VP9's tiles. FFmpeg is left out,
+ * whose own parser would turn most damage away first. */
 #include "target.h"
 
 #include "video/h264.h"
 #include "video/hevc.h"
+#include "video/vp9.h"
 
 #include <string.h>
 
@@ -43,10 +44,31 @@ static void take_units(pel_units units) {
     }
 }
 
+/* The first bytes stand for what a header would say. What is rewritten has sound tiles again. */
+static void take_tiles(const uint8_t *data, size_t size) {
+    const pel_vp9_picture picture = {.data = {data, size},
+                                     .header_size = data[0],
+                                     .probabilities_size = data[1],
+                                     .width = data[2],
+                                     .height = data[3],
+                                     .log2_tile_columns = data[4] % 8,
+                                     .log2_tile_rows = data[5] % 4};
+    pel_byte_stream once = {0}, twice = {0};
+    if (pel_vp9_pad_tiles(&picture, &once) || pel_vp9_make_blank(&picture, &once)) {
+        pel_vp9_picture rewritten = picture;
+        rewritten.data = (pel_bytes){once.data, once.size};
+        REQUIRE(pel_vp9_pad_tiles(&rewritten, &twice));
+    }
+    av_free(once.data);
+    av_free(twice.data);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const pel_bytes bytes = {data, size};
     take_units(pel_units_of_headers(AV_CODEC_ID_H264, bytes));
     take_units(pel_units_of_headers(AV_CODEC_ID_HEVC, bytes));
     pel_hevc_may_crop_origin(pel_units_of_headers(AV_CODEC_ID_HEVC, bytes));
+    if (size >= 6)
+        take_tiles(data, size);
     return 0;
 }

@@ -105,8 +105,8 @@ static void parse_mpeg4(const pel_bitstream *bitstream, const AVPacket *packet,
     picture->bidirectional = header[0] >> 6 == TYPE_B;
 }
 
-/* Slices start with the number of their row, and in MPEG-2 each row has one. NVDEC reports no lost
- * slice. Those of a picture that has lost its header follow the slices of the one before. */
+/* Slices start with the number of their row, and in MPEG-2 each row has one. Those of a picture
+ * that has lost its header follow the slices of the one before. */
 static void check_mpeg_rows(enum AVCodecID codec, const AVPacket *packet,
                             pel_coded_picture *picture) {
     enum { PICTURE = 0, LAST_ROW = 0xaf, HIGH_ROWS = 128 };

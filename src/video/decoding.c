@@ -4,7 +4,7 @@
 #include "video/software.h"
 #include "video/units.h"
 
-/* Software conceals damage and goes on, so it also takes over whatever NVDEC stumbles on. */
+/* Software conceals damage and goes on. NVDEC does not. */
 static pel_status note_result(pel_reader *reader, int result) {
     if (result >= 0 || result == AVERROR(EAGAIN) || result == AVERROR_EOF)
         return PEL_OK;
@@ -57,19 +57,25 @@ static int send_to_nvdec(pel_reader *reader, int32_t number) {
     const pel_index *index = &reader->media->index;
     const pel_packet *entry = &index->packets[number];
     const bool wanted = entry->shown && pel_reader_wants(reader, entry->picture);
-    if (entry->spoiled)
-        return AVERROR_INVALIDDATA;
     if (!wanted)
         reader->omitted.last_passed = PEL_MAX(reader->omitted.last_passed, entry->picture);
-    const bool leading = is_leading(reader, entry);
+    const pel_packet_use use = is_leading(reader, entry) ? PEL_PACKET_UNDECODABLE
+                               : !entry->shown           ? PEL_PACKET_HIDDEN
+                               : wanted                  ? PEL_PACKET_WANTED
+                                                         : PEL_PACKET_UNWANTED;
     const pel_nvdec_input input = {.packet = reader->demuxer.packet,
                                    .headers = pel_index_headers(index, entry),
-                                   .use = leading
-                                              ? PEL_PACKET_UNDECODABLE
-                                              : (wanted ? PEL_PACKET_WANTED : PEL_PACKET_REFERENCE),
+                                   .use = use,
                                    .key = entry->key,
                                    .starts_gop = pel_index_starts_gop(index, number)};
     return pel_nvdec_send(reader->nvdec, &input);
+}
+
+/* A leading picture is not decoded, so it does not matter if NVDEC has refused to. */
+static bool is_barred(const pel_reader *reader, int32_t number) {
+    const pel_packet *entry = &reader->media->index.packets[number];
+    return reader->nvdec && (entry->spoiled || (reader->barred && reader->barred[number] &&
+                                                !is_leading(reader, entry)));
 }
 
 static pel_status drain(pel_reader *reader) {
@@ -77,6 +83,11 @@ static pel_status drain(pel_reader *reader) {
     return note_result(reader, reader->nvdec
                                    ? pel_nvdec_send(reader->nvdec, NULL)
                                    : pel_software_drain(reader->software, holds_back(reader)));
+}
+
+static pel_status stop_early(pel_reader *reader) {
+    reader->omitted.stopped_gop = reader->omitted.gop;
+    return drain(reader);
 }
 
 static pel_status feed(pel_reader *reader) {
@@ -94,23 +105,22 @@ static pel_status feed(pel_reader *reader) {
         index->from_table && !pel_table_check_packet(&reader->check, index, number, packet);
     if (reader->misled)
         return pel_fail(PEL_ERROR_DATA, "the file's table does not match its packets");
-    if (number >= reader->omitted.stop) {
-        reader->omitted.stopped_gop = reader->omitted.gop;
-        return drain(reader);
-    }
+    if (number >= reader->omitted.stop)
+        return stop_early(reader);
     if (entry->filler)
         return PEL_OK;
-    if (pel_reader_can_omit(reader, number)) {
+    const bool barred = is_barred(reader, number);
+    if (pel_reader_can_omit(reader, number, barred)) {
         reader->omitted.last_passed = PEL_MAX(reader->omitted.last_passed, entry->picture);
         return PEL_OK;
     }
+    if (barred)
+        return stop_early(reader);
     /* After a seek, AVI's demuxer applies a change of palette to the wrong one. */
     if (av_packet_get_side_data(packet, AV_PKT_DATA_PALETTE, NULL))
         PEL_TRY(pel_demuxer_attach_headers(demuxer, index, number));
     reader->fed = true;
-    /* The decoder hands the timestamp on to the picture, so it can carry the packet's number. */
-    packet->pts = (int64_t)reader->jumps << 32 | number;
-    packet->dts = packet->pts;
+    packet->dts = packet->pts = pel_tag_of_packet(reader, number);
     const bool trimmed = packet->flags & AV_PKT_FLAG_DISCARD;
     packet->flags &= ~AV_PKT_FLAG_DISCARD;
     return note_result(reader, reader->nvdec ? send_to_nvdec(reader, number)
@@ -129,8 +139,9 @@ static pel_status receive(pel_reader *reader, int32_t *packet) {
         const int result = reader->nvdec ? pel_nvdec_receive(reader->nvdec, frame)
                                          : pel_software_receive(reader->software, frame);
         PEL_TRY(note_result(reader, result));
-        *packet = (int32_t)(frame->pts & INT32_MAX);
-        if (result >= 0 && frame->pts >> 32 == reader->jumps && *packet < reader->demuxer.next)
+        *packet = pel_packet_of_tag(frame->pts);
+        if (result >= 0 && frame->pts == pel_tag_of_packet(reader, *packet) &&
+            *packet < reader->demuxer.next)
             return PEL_OK;
         av_frame_unref(frame);
         if (result == AVERROR_EOF || (result == AVERROR(EAGAIN) && reader->draining))

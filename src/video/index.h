@@ -43,7 +43,6 @@ typedef struct pel_index {
     bool has_reference_b; /* other pictures refer to some B pictures */
     bool starts_intra;    /* the first packet's picture refers to no other */
     bool from_table;      /* most packets were not read, and are checked when they are */
-    bool has_spoiled;     /* packets */
     bool truncated;
     int64_t hole_count;
     int64_t first_hole; /* its offset in the file */

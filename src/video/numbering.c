@@ -161,7 +161,6 @@ static void spread_damage(pel_index *index) {
             recovering = false;
         }
         packet->spoiled |= damaged || packet->gop <= spoiled_gop;
-        index->has_spoiled |= packet->spoiled;
     }
 }
 

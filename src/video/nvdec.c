@@ -38,7 +38,8 @@ struct pel_nvdec {
     CUVIDEOFORMAT format;
     pel_sequence sequence;
     const void *sequence_headers; /* from which that was read */
-    bool failed, met_damage, ended;
+    bool failed, ended;
+    pel_nvdec_refusal refusal;
 
     const pel_nvdec_input *input; /* during a call, as are the next two */
     bool sequence_is_fresh;
@@ -51,11 +52,18 @@ struct pel_nvdec {
     int shown_count;
 };
 
-static bool give_up(pel_nvdec *self, const char *reason) {
-    if (!self->failed)
-        av_log(NULL, AV_LOG_VERBOSE, "NVDEC gives way to the software decoder: %s\n", reason);
+static bool refuse(pel_nvdec *self, pel_nvdec_refusal refusal, const char *reason) {
+    if (self->failed)
+        return false;
+    av_log(NULL, AV_LOG_VERBOSE, "NVDEC gives way to the software decoder: %s\n", reason);
     self->failed = true;
+    self->refusal = refusal;
     return false;
+}
+
+static bool give_up(pel_nvdec *self, const char *reason) {
+    return refuse(self, (pel_nvdec_refusal){.tag = self->input ? self->input->packet->pts : -1},
+                  reason);
 }
 
 /* VP9 and AV1 show a picture with each packet: its own, or one that was decoded earlier. */
@@ -66,16 +74,18 @@ static bool shows_at_once(const pel_nvdec *self) {
 /* In a damaged picture NVDEC may leave what the surface held before, even from another file. So no
  * picture is delivered until it and all before it are known to be sound. */
 static bool check_up_to(pel_nvdec *self, int64_t serial) {
+    int64_t first_damaged = INT64_MAX;
     for (int i = 0; i < PEL_MAX_SURFACES; i++) {
         surface *place = &self->surfaces[i];
         if (!place->unchecked || place->serial > serial)
             continue;
         place->unchecked = false;
-        self->met_damage = pel_session_met_damage(self->session, i);
-        if (self->met_damage)
-            return give_up(self, "a picture is damaged");
+        if (pel_session_met_damage(self->session, i))
+            first_damaged = PEL_MIN(first_damaged, place->tag);
     }
-    return true;
+    return first_damaged == INT64_MAX ||
+           refuse(self, (pel_nvdec_refusal){first_damaged, .damaged = true},
+                  "a picture is damaged");
 }
 
 static bool copy_out(pel_nvdec *self, shown_picture *shown) {
@@ -179,9 +189,7 @@ static bool decode(pel_nvdec *self, CUVIDPICPARAMS *picture) {
         return true;
     place->serial = ++self->submitted;
     place->unchecked = true;
-    self->session->broken |=
-        pel_cuvid_load()->decode_picture(self->session->decoder, picture) != CUDA_SUCCESS;
-    return !self->session->broken || give_up(self, "a picture is rejected");
+    return pel_session_decode(self->session, picture) || give_up(self, "a picture is rejected");
 }
 
 static int on_picture(void *context, CUVIDPICPARAMS *picture) {
@@ -203,7 +211,7 @@ static bool show(pel_nvdec *self, const CUVIDPARSERDISPINFO *display) {
         return true;
     place->wanted = false;
     if (display->repeat_first_field < 0 || !place->serial)
-        return give_up(self, "a picture is incomplete");
+        return refuse(self, (pel_nvdec_refusal){.tag = place->tag}, "a picture is incomplete");
     AVFrame *frame = pel_sequence_make_frame(&place->sequence, &self->format);
     if (!frame)
         return give_up(self, "out of memory");
@@ -240,11 +248,8 @@ static bool parse(pel_nvdec *self, CUVIDSOURCEDATAPACKET packet) {
 
 /* The parser takes start codes, and finds the headers only in the stream. */
 static bool make_stream(pel_nvdec *self, const pel_nvdec_input *input) {
-    const AVCodecParameters *parameters = self->parameters;
-    const enum AVCodecID codec = parameters->codec_id;
-    const pel_bytes headers = codec == AV_CODEC_ID_MPEG2VIDEO
-                                  ? (pel_bytes){parameters->extradata, parameters->extradata_size}
-                                  : input->headers;
+    const enum AVCodecID codec = self->parameters->codec_id;
+    const pel_bytes headers = input->headers;
     const bool with_headers =
         !self->parser || av_packet_get_side_data(input->packet, AV_PKT_DATA_NEW_EXTRADATA, NULL);
     self->stream.size = 0;
@@ -273,7 +278,7 @@ static bool send_packet(pel_nvdec *self, const pel_nvdec_input *input) {
                                              .payload_size = self->stream.size}))
         return false;
     /* Pictures are known by the packet during which the parser finds them. */
-    return self->pictures_in_packet || input->use != PEL_PACKET_WANTED || shows_at_once(self) ||
+    return self->pictures_in_packet || input->use < PEL_PACKET_UNWANTED || shows_at_once(self) ||
            give_up(self, "a packet gives no picture");
 }
 
@@ -335,13 +340,16 @@ void pel_nvdec_flush(pel_nvdec *self) {
     }
     memset(self->surfaces, 0, sizeof self->surfaces);
     self->parser = NULL;
-    self->ended = false;
+    /* The next session starts from the headers again, which may be what was damaged. */
+    if (self->failed)
+        pel_session_release(&self->session);
+    self->failed = self->ended = false;
 }
 
 pel_nvdec *pel_nvdec_create(const pel_driver *driver, pel_queue *queue,
                             const AVCodecParameters *parameters, int64_t max_pixels) {
-    static const enum AVCodecID codecs[] = {[cudaVideoCodec_MPEG2] = AV_CODEC_ID_MPEG2VIDEO,
-                                            [cudaVideoCodec_H264] = AV_CODEC_ID_H264,
+    /* NVDEC has MPEG-2 as well, but rounds it its own way and passes over damage in silence. */
+    static const enum AVCodecID codecs[] = {[cudaVideoCodec_H264] = AV_CODEC_ID_H264,
                                             [cudaVideoCodec_HEVC] = AV_CODEC_ID_HEVC,
                                             [cudaVideoCodec_VP9] = AV_CODEC_ID_VP9,
                                             [cudaVideoCodec_AV1] = AV_CODEC_ID_AV1};
@@ -374,8 +382,8 @@ void pel_nvdec_destroy(pel_nvdec **nvdec) {
     av_freep(nvdec);
 }
 
-bool pel_nvdec_met_damage(const pel_nvdec *self) {
-    return self->met_damage;
+pel_nvdec_refusal pel_nvdec_get_refusal(const pel_nvdec *self) {
+    return self->refusal;
 }
 
 int pel_nvdec_worthwhile_sessions(const pel_nvdec *self, int64_t pictures) {

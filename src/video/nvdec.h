@@ -1,5 +1,5 @@
 /* A decoder on NVDEC that is used as libavcodec's are. Whatever it cannot decode exactly is an
- * error, after which the software decoder must take over. */
+ * error, after which it needs a flush. */
 #ifndef PEL_VIDEO_NVDEC_H
 #define PEL_VIDEO_NVDEC_H
 
@@ -17,7 +17,8 @@ typedef struct pel_nvdec_picture {
 
 typedef enum pel_packet_use {
     PEL_PACKET_UNDECODABLE, /* it may refer to pictures from before the start */
-    PEL_PACKET_REFERENCE,   /* its picture, if it has one, is not delivered */
+    PEL_PACKET_HIDDEN,      /* it starts no picture that is ever shown */
+    PEL_PACKET_UNWANTED,    /* its picture is not delivered */
     PEL_PACKET_WANTED,
 } pel_packet_use;
 
@@ -42,8 +43,13 @@ void pel_nvdec_flush(pel_nvdec *self);
 int pel_nvdec_send(pel_nvdec *self, const pel_nvdec_input *input);
 int pel_nvdec_receive(pel_nvdec *self, AVFrame *frame);
 
-/* Whether a damaged picture is what made it fail. */
-bool pel_nvdec_met_damage(const pel_nvdec *self);
+typedef struct pel_nvdec_refusal {
+    int64_t tag;  /* the `pts` of the packet that it has failed at, or -1 if none is to blame */
+    bool damaged; /* that packet's picture is */
+} pel_nvdec_refusal;
+
+/* After an error. */
+pel_nvdec_refusal pel_nvdec_get_refusal(const pel_nvdec *self);
 
 /* How many sessions repay their start, for this many pictures like those decoded so far. */
 int pel_nvdec_worthwhile_sessions(const pel_nvdec *self, int64_t pictures);

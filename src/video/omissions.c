@@ -38,7 +38,7 @@ int32_t pel_reader_find_stop(const pel_reader *reader, int32_t gop) {
     return saved >= (reader->nvdec ? 1 : reader->threads) ? stop : INT32_MAX;
 }
 
-bool pel_reader_can_omit(const pel_reader *reader, int32_t number) {
+bool pel_reader_can_omit(const pel_reader *reader, int32_t number, bool barred) {
     const pel_index *index = &reader->media->index;
     const pel_packet *entry = &index->packets[number];
     const bool whole = number + 1 == index->packet_count || entry[1].order != PEL_UNKNOWN_ORDER;
@@ -50,7 +50,7 @@ bool pel_reader_can_omit(const pel_reader *reader, int32_t number) {
     const bool shunned = reader->careful_gop >= 0 && number <= reader->shunned &&
                          entry->picture < reader->shunned_before;
     return whole && !pel_packet_is_written_off(entry) &&
-           (shunned || !pel_reader_wants(reader, entry->picture)) &&
+           ((barred && entry->shown) || shunned || !pel_reader_wants(reader, entry->picture)) &&
            pel_packet_is_disposable(reader->codec, pel_index_headers(index, entry),
                                     reader->demuxer.packet);
 }

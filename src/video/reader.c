@@ -2,6 +2,7 @@
 
 #include "video/decoding.h"
 #include "video/omissions.h"
+#include "video/position.h"
 #include "video/software.h"
 
 static void drop(pel_decoded *picture) {
@@ -17,25 +18,15 @@ void pel_reader_forget_position(pel_reader *reader) {
     reader->lowest = INT32_MAX;
 }
 
-static void give_up_nvdec(pel_reader *reader) {
-    pel_reader_forget_position(reader);
-    pel_nvdec_destroy(&reader->nvdec);
-    reader->refused = false;
-    reader->fed = true; /* for all that is known of the software decoder */
-}
-
-/* On larger pictures a core would hold up its batch. MPEG-2 leaves rounding to the decoder, and
- * FFmpeg may have no software for AV1. */
+/* On larger pictures a core would hold up its batch. FFmpeg may have no software for AV1. */
 static bool suits_host(const AVCodecParameters *parameters) {
     enum { MAX_PIXELS = 640 * 480 };
     const int64_t pixels = (int64_t)parameters->width * parameters->height;
-    return pixels > 0 && pixels <= MAX_PIXELS &&
-           (pel_has_parameter_sets(parameters->codec_id) ||
-            parameters->codec_id == AV_CODEC_ID_VP9);
+    return pixels > 0 && pixels <= MAX_PIXELS && parameters->codec_id != AV_CODEC_ID_AV1;
 }
 
-pel_status pel_reader_open(pel_reader *reader, const pel_media *media, pel_queue *queue,
-                           const atomic_bool *cancelled) {
+static pel_status open_in_software(pel_reader *reader, const pel_media *media,
+                                   const atomic_bool *cancelled) {
     *reader = (pel_reader){.media = media,
                            .cancelled = cancelled,
                            .omitted = {-1, INT32_MAX, -1, -1},
@@ -47,23 +38,54 @@ pel_status pel_reader_open(pel_reader *reader, const pel_media *media, pel_queue
         return pel_out_of_memory();
     pel_reader_forget_position(reader);
     PEL_TRY(pel_demuxer_open(&reader->demuxer, &media->file));
-    const AVCodecParameters *parameters = reader->demuxer.stream->codecpar;
-    reader->codec = parameters->codec_id;
+    reader->codec = reader->demuxer.stream->codecpar->codec_id;
     reader->threads =
         pel_software_needs_one_thread(reader->codec, media->strict) ? 1 : media->threads;
+    return PEL_OK;
+}
+
+pel_status pel_reader_open(pel_reader *reader, const pel_media *media, pel_queue *queue,
+                           const atomic_bool *cancelled) {
+    PEL_TRY(open_in_software(reader, media, cancelled));
+    const AVCodecParameters *parameters = reader->demuxer.stream->codecpar;
     if (media->driver && !(media->prefer_software && suits_host(parameters)))
         reader->nvdec =
             pel_nvdec_create(media->driver, queue, parameters, pel_max_buffer_pixels(media));
     return PEL_OK;
 }
 
-void pel_reader_close(pel_reader *reader) {
-    give_up_nvdec(reader);
+static void close_own(pel_reader *reader) {
+    pel_reader_forget_position(reader);
+    pel_nvdec_destroy(&reader->nvdec);
+    av_freep(&reader->barred);
     avcodec_free_context(&reader->software);
     av_frame_free(&reader->current.frame);
     av_frame_free(&reader->ahead.frame);
     pel_bitstream_close(&reader->check.bitstream);
     pel_demuxer_close(&reader->demuxer);
+}
+
+void pel_reader_close(pel_reader *reader) {
+    pel_reader_close_stand_in(reader);
+    close_own(reader);
+}
+
+pel_status pel_reader_open_stand_in(pel_reader *reader) {
+    if (reader->stand_in)
+        return PEL_OK;
+    reader->stand_in = av_malloc(sizeof *reader->stand_in);
+    if (!reader->stand_in)
+        return pel_out_of_memory();
+    PEL_TRY(open_in_software(reader->stand_in, reader->media, reader->cancelled));
+    reader->stand_in->threads = reader->threads;
+    reader->stand_in->wanted = reader->wanted;
+    return PEL_OK;
+}
+
+void pel_reader_close_stand_in(pel_reader *reader) {
+    if (reader->stand_in)
+        close_own(reader->stand_in);
+    av_freep(&reader->stand_in);
 }
 
 /* Leaves the decoder empty. One that has met damage is replaced, since that can linger in it. */
@@ -85,7 +107,7 @@ static pel_status restart_decoder(pel_reader *reader) {
                              careful ? 1 : reader->threads, pel_max_buffer_pixels(media));
 }
 
-static pel_status jump(pel_reader *reader, int32_t gop) {
+pel_status pel_reader_jump(pel_reader *reader, int32_t gop) {
     const pel_index *index = &reader->media->index;
     pel_reader_forget_position(reader);
     if (index->from_table && !reader->check.bitstream.context)
@@ -101,20 +123,22 @@ static pel_status jump(pel_reader *reader, int32_t gop) {
     return PEL_OK;
 }
 
-static bool has_omitted(const pel_reader *reader) {
+bool pel_reader_has_omitted(const pel_reader *reader) {
     return reader->omitted.last_passed >= 0 || reader->omitted.stopped_gop >= 0;
 }
 
-void pel_reader_expect(pel_reader *reader, pel_selection frames) {
-    /* Software rounds MPEG-2 differently, so sound frames would show whether it had taken over. */
-    if (reader->nvdec && reader->codec == AV_CODEC_ID_MPEG2VIDEO &&
-        reader->media->index.has_spoiled)
-        give_up_nvdec(reader);
+static void expect(pel_reader *reader, pel_selection frames) {
     const int64_t first = pel_selection_at(&frames, 0) / reader->media->fields;
     if (reader->omitted.stopped_gop >= 0 || reader->omitted.last_passed >= first)
         reader->lowest = INT32_MAX;
     reader->wanted = frames;
     reader->omitted.gop = -1;
+}
+
+void pel_reader_expect(pel_reader *reader, pel_selection frames) {
+    expect(reader, frames);
+    if (reader->stand_in)
+        expect(reader->stand_in, frames);
 }
 
 /* Simple codecs, such as those of screen recorders, give no picture where nothing has changed. */
@@ -147,7 +171,7 @@ static void number_picture(pel_reader *reader, int32_t packet) {
         drop(&reader->ahead);
         return;
     }
-    const bool omitting = has_omitted(reader) && !reader->failed;
+    const bool omitting = pel_reader_has_omitted(reader) && !reader->failed;
     for (int32_t lost = reader->number; lost < number && !pel_reader_awaits_pictures(reader);
          lost++)
         reader->spoiled |= !index->expendable[lost] && !repeats(reader) && !omitting;
@@ -170,8 +194,7 @@ static void end_care(pel_reader *reader) {
     reader->careful_gop = -1;
 }
 
-/* Makes `current` the wanted picture, or the last before it if that never comes. */
-static pel_status advance(pel_reader *reader, int32_t picture) {
+pel_status pel_reader_advance(pel_reader *reader, int32_t picture) {
     const pel_index *index = &reader->media->index;
     const int32_t gop = pel_index_find_gop(index, picture);
     pel_omissions *omitted = &reader->omitted;
@@ -183,7 +206,7 @@ static pel_status advance(pel_reader *reader, int32_t picture) {
     if (picture < reader->lowest || is_far ||
         (omitted->stopped_gop >= 0 && omitted->stopped_gop != gop)) {
         reader->shunned = -1;
-        PEL_TRY(jump(reader, gop));
+        PEL_TRY(pel_reader_jump(reader, gop));
     }
     if (omitted->gop != gop) {
         omitted->gop = gop;
@@ -205,104 +228,10 @@ static pel_status advance(pel_reader *reader, int32_t picture) {
     return PEL_OK;
 }
 
-static bool is_intact(const pel_reader *reader, int32_t picture) {
+bool pel_reader_is_intact(const pel_reader *reader, int32_t picture) {
     const pel_decoded *found = &reader->current;
     return found->number >= 0 && !found->damaged &&
            (found->number == picture || (found->number < picture && repeats(reader)));
-}
-
-/* How a decoder conceals damage depends on its threads and on all that it has decoded before. So a
- * damaged group gets a new decoder of one thread, and looks the same however it is reached. */
-static bool needs_care(const pel_reader *reader, int32_t gop) {
-    const pel_index *index = &reader->media->index;
-    const int32_t next = reader->ahead.number;
-    /* For a group that gives no picture at all, that could only find the same stand-in again. */
-    const bool gives_pictures = reader->current.number >= index->gops[gop].first ||
-                                (next >= 0 && next < pel_index_gop_end(index, gop));
-    return reader->careful_gop != gop &&
-           (has_omitted(reader) || reader->current.number < 0 || gives_pictures);
-}
-
-/* A damaged picture to which nothing refers can still leave something in the decoder, such as
- * coefficients. The pictures after it are decoded again without it, as a list would have them. */
-static bool may_show_trace(const pel_reader *reader) {
-    return reader->careful_gop >= 0 && reader->current.number >= 0 &&
-           reader->current.suspect > reader->shunned;
-}
-
-/* A packet at which the decoder fails can make it drop sound pictures that it was still holding
- * back, and so cast doubt on others. */
-static bool fell_with_later_damage(const pel_reader *reader, int32_t gop, int32_t picture) {
-    enum { MAX_HELD = 16 };
-    const pel_index *index = &reader->media->index;
-    const int32_t end = pel_index_gop_reach(index, gop);
-    int32_t source = index->gops[gop].packet;
-    while (source < end && index->packets[source].picture != picture)
-        source++;
-    for (int32_t i = source; i < PEL_MIN(source + MAX_HELD, end); i++)
-        if (index->packets[i].spoiled || (reader->failed && i == reader->failed_at))
-            return i > source;
-    return false;
-}
-
-static pel_status decode_alone(pel_reader *reader, int32_t picture) {
-    const pel_selection wanted = reader->wanted;
-    reader->careful_gop = -1;
-    pel_reader_forget_position(reader);
-    pel_reader_expect(reader, pel_selection_one((int64_t)picture * reader->media->fields));
-    const pel_status status = advance(reader, picture);
-    reader->wanted = wanted;
-    reader->omitted.gop = -1;
-    reader->lowest = INT32_MAX;
-    return status;
-}
-
-static pel_status reach(pel_reader *reader, int32_t picture) {
-    const pel_index *index = &reader->media->index;
-    const int32_t gop = pel_index_find_gop(index, picture);
-    for (bool tried_alone = false;;) {
-        const pel_status status = advance(reader, picture);
-        if (status >= 0 && !pel_reader_is_interrupted(reader) && may_show_trace(reader)) {
-            reader->shunned = reader->current.suspect;
-            reader->shunned_before = reader->current.number;
-            PEL_TRY(jump(reader, reader->first_gop));
-            continue;
-        }
-        if (status < 0 ||
-            (!reader->refused && (pel_reader_is_interrupted(reader) || is_intact(reader, picture))))
-            return status;
-        if (reader->nvdec) {
-            /* The software decoder may not notice the damage. */
-            reader->careful_gop = pel_nvdec_met_damage(reader->nvdec) ? gop : -1;
-            reader->omitted.gop = -1;
-            give_up_nvdec(reader);
-        } else if (needs_care(reader, gop)) {
-            pel_reader_forget_position(reader);
-            reader->careful_gop = gop;
-            reader->omitted.gop = -1;
-        } else if (reader->first_gop > 0 && (reader->current.number < 0 ||
-                                             (reader->first_gop == gop && !reader->has_start))) {
-            /* What must stand in for the picture, or what it needs, lies further back. */
-            PEL_TRY(jump(reader, PEL_MAX(2 * reader->first_gop - gop - 1, 0)));
-        } else if (!tried_alone && fell_with_later_damage(reader, gop, picture)) {
-            tried_alone = true;
-            PEL_TRY(decode_alone(reader, picture));
-        } else {
-            return status;
-        }
-    }
-}
-
-pel_status pel_reader_fetch(pel_reader *reader, int32_t picture, const AVFrame **frame) {
-    PEL_TRY(reach(reader, picture));
-    if (pel_reader_is_interrupted(reader) && !is_intact(reader, picture))
-        return PEL_END;
-    const pel_decoded *found = reader->current.number >= 0 ? &reader->current : &reader->ahead;
-    if (found->number < 0)
-        return pel_fail(PEL_ERROR_DATA, "frame %" PRId64 " cannot be decoded",
-                        (int64_t)picture * reader->media->fields);
-    *frame = found->frame;
-    return is_intact(reader, picture) ? PEL_OK : PEL_WARNING;
 }
 
 pel_status pel_reader_decode_next(pel_reader *reader, int32_t *packet) {
@@ -310,7 +239,7 @@ pel_status pel_reader_decode_next(pel_reader *reader, int32_t *packet) {
     reader->nvdec = NULL;
     reader->wanted = (pel_selection){.step = 1}; /* not final, so every picture comes after it */
     drop(&reader->ahead);
-    pel_status status = reader->jumps ? PEL_OK : jump(reader, 0);
+    pel_status status = reader->jumps ? PEL_OK : pel_reader_jump(reader, 0);
     if (status >= 0)
         status = pel_reader_decode(reader, packet);
     reader->nvdec = nvdec;

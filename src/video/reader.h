@@ -48,15 +48,17 @@ typedef struct pel_reader {
     const atomic_bool *cancelled;
     pel_demuxer demuxer;
     enum AVCodecID codec;
-    pel_nvdec *nvdec;         /* NULL once software has taken over, which then keeps the video */
-    AVCodecContext *software; /* NULL until it is needed */
-    int threads;              /* that it has, unless it is careful */
-    pel_holdback holdback;    /* of the software decoder's pictures */
-    bool refused;             /* NVDEC cannot go on, so software must take over */
-    bool fed, draining;       /* since the decoder was opened or flushed */
-    bool failed;              /* the decoder has reported an error since the last jump */
-    int32_t failed_at;        /* the packet that it was given last before the latest error */
-    bool spoiled;             /* the pictures to come may refer to one that was lost */
+    pel_nvdec *nvdec;            /* NULL if the video is for the software decoder */
+    bool *barred;                /* for each packet, whether NVDEC has refused it; or NULL */
+    struct pel_reader *stand_in; /* in software, for what NVDEC does not give; or NULL */
+    AVCodecContext *software;    /* NULL until it is needed */
+    int threads;                 /* that it has, unless it is careful */
+    pel_holdback holdback;       /* of the software decoder's pictures */
+    bool refused;                /* NVDEC cannot go on */
+    bool fed, draining;          /* since the decoder was opened or flushed */
+    bool failed;                 /* the decoder has reported an error since the last jump */
+    int32_t failed_at;           /* the packet that it was given last before the latest error */
+    bool spoiled;                /* the pictures to come may refer to one that was lost */
 
     pel_table_check check;
     bool misled; /* a packet is not what the index's table says, so the file must be scanned */
@@ -74,6 +76,15 @@ typedef struct pel_reader {
     int32_t gop, number;    /* of the next picture that the decoder gives */
     pel_decoded current, ahead;
 } pel_reader;
+
+/* A decoder hands a packet's timestamp on to its picture, so that can carry the packet's number. */
+static inline int64_t pel_tag_of_packet(const pel_reader *reader, int32_t packet) {
+    return (int64_t)reader->jumps << 32 | packet;
+}
+
+static inline int32_t pel_packet_of_tag(int64_t tag) {
+    return (int32_t)(tag & INT32_MAX);
+}
 
 /* NVDEC's pictures lie in the memory of `queue`. Once `cancelled` is set, calls return PEL_END and
  * the reader stays usable. Close the reader whatever the outcome. */

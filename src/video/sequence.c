@@ -65,11 +65,6 @@ bool pel_sequence_is_exact(const pel_sequence *sequence, const CUVIDEOFORMAT *fo
         format->bit_depth_chroma_minus8 != format->bit_depth_luma_minus8 ||
         format->chroma_format != (shift ? cudaVideoChromaFormat_420 : cudaVideoChromaFormat_444))
         return false;
-    /* Interlaced MPEG-2 then has a row of macroblocks that is not shown, which decoders keep in
-     * different ways. */
-    if (format->codec == cudaVideoCodec_MPEG2 && !format->progressive_sequence &&
-        PEL_CEIL_DIV(sequence->height, 16) % 2)
-        return false;
     return (sequence->width | sequence->height | format->coded_width | format->coded_height) % 2 ==
                0 &&
            sequence->left + sequence->width <= (int)format->coded_width &&

@@ -1,6 +1,6 @@
 #include "video/session.h"
 
-#include "video/ffmpeg.h"
+#include "video/vp9.h"
 
 #include <isopel/background.h>
 #include <math.h>
@@ -26,6 +26,7 @@ static void destroy(pel_spare *spare) {
         pel_driver_leave(&session->driver, saved);
     }
     pel_driver_close(&session->driver);
+    av_free(session->rewritten.data);
     av_free(session);
 }
 
@@ -186,6 +187,8 @@ bool pel_session_acquire(pel_session **session, const pel_queue *queue,
         pel_session_release(session);
     if (!*session)
         *session = create(queue, &like, &shape);
+    if (*session)
+        (*session)->inherited = true;
     return *session;
 }
 
@@ -194,11 +197,52 @@ void pel_session_release(pel_session **session) {
     *session = NULL;
     if (!self)
         return;
-    /* NVDEC reports no damage in MPEG-2, and leaves in a lost slice what the surface held. */
-    if (self->broken || self->shape.CodecType == cudaVideoCodec_MPEG2)
+    /* NVDEC reports no damage in AV1, which could then show what a surface held. */
+    if (self->broken || self->shape.CodecType == cudaVideoCodec_AV1)
         destroy(&self->spare);
     else
         pel_spare_keep(&self->spare);
+}
+
+static bool submit(pel_session *session, CUVIDPICPARAMS *picture) {
+    session->broken |=
+        !succeeds(pel_cuvid_load()->decode_picture(session->decoder, picture), "take a picture");
+    return !session->broken;
+}
+
+static bool submit_rewritten(pel_session *session, CUVIDPICPARAMS picture, int surface) {
+    picture.CurrPicIdx = surface;
+    picture.pBitstreamData = session->rewritten.data;
+    picture.nBitstreamDataLen = session->rewritten.size;
+    return submit(session, &picture);
+}
+
+/* Padding serves for damage by chance. A file could still be made to stop NVDEC on purpose, so the
+ * surfaces are painted over too. Only the decoder can write to them. */
+static bool decode_vp9(pel_session *session, const CUVIDPICPARAMS *picture) {
+    const CUVIDVP9PICPARAMS *header = &picture->CodecSpecific.vp9;
+    const pel_vp9_picture coded = {.data = {picture->pBitstreamData, picture->nBitstreamDataLen},
+                                   .header_size = header->frameTagSize,
+                                   .probabilities_size = header->offsetToDctParts,
+                                   .width = (uint16_t)header->width,
+                                   .height = (uint16_t)header->height,
+                                   .log2_tile_columns = header->log2_tile_columns,
+                                   .log2_tile_rows = header->log2_tile_rows};
+    if (session->inherited) {
+        if (!picture->intra_pic_flag || !pel_vp9_make_blank(&coded, &session->rewritten))
+            return false;
+        for (int i = 0; i < (int)session->shape.ulNumDecodeSurfaces; i++)
+            if (!submit_rewritten(session, *picture, i))
+                return false;
+        session->inherited = false;
+    }
+    return pel_vp9_pad_tiles(&coded, &session->rewritten) &&
+           submit_rewritten(session, *picture, picture->CurrPicIdx);
+}
+
+bool pel_session_decode(pel_session *session, CUVIDPICPARAMS *picture) {
+    return session->shape.CodecType == cudaVideoCodec_VP9 ? decode_vp9(session, picture)
+                                                          : submit(session, picture);
 }
 
 pel_status pel_session_copy(pel_session *session, pel_queue *queue, int surface, pel_image *image) {
@@ -230,7 +274,7 @@ bool pel_session_met_damage(const pel_session *session, int surface) {
     enum { PAUSE = 100000, MAX_PAUSES = 5000 };
     for (int i = 0; i < MAX_PAUSES; i++) {
         CUVIDGETDECODESTATUS status = {0};
-        /* It has no answer for some codecs. */
+        /* It has an answer only for H.264 and HEVC. */
         if (pel_cuvid_load()->get_status(session->decoder, surface, &status) != CUDA_SUCCESS)
             return false;
         if (status.decodeStatus != cuvidDecodeStatus_InProgress)

@@ -1,12 +1,13 @@
 /* A session is NVDEC's state and surfaces for one stream. Making one takes as long as decoding
  * dozens of pictures, so it serves one stream after another, and is reconfigured for their sizes.
- * Acquiring, copying and asking for damage need pel_driver_enter(). */
+ * Acquiring, decoding, copying and asking for damage need pel_driver_enter(). */
 #ifndef PEL_VIDEO_SESSION_H
 #define PEL_VIDEO_SESSION_H
 
 #include "driver/driver.h"
 #include "video/cuvid.h"
 #include "video/spares.h"
+#include "video/units.h"
 
 #include <isopel/image.h>
 
@@ -18,6 +19,8 @@ typedef struct pel_session {
     CUvideodecoder decoder;
     CUVIDDECODECREATEINFO shape; /* as it is configured now */
     bool broken;                 /* the driver has reported an error, so it is not kept */
+    bool inherited;              /* its surfaces may hold another file's pixels */
+    pel_byte_stream rewritten;   /* the data of the latest VP9 picture */
 } pel_session;
 
 /* Makes *session, which may be NULL, one that decodes this format. False, and NULL, if the card
@@ -27,6 +30,9 @@ bool pel_session_acquire(pel_session **session, const pel_queue *queue,
 
 /* Sets *session to NULL; harmless twice. */
 void pel_session_release(pel_session **session);
+
+/* Starts on a picture. The first after pel_session_acquire() may overwrite every surface. */
+bool pel_session_decode(pel_session *session, CUVIDPICPARAMS *picture);
 
 /* Waits for a surface's picture, and copies its planes, one below the other, to a new gray image.
  */

@@ -92,13 +92,16 @@ bool pel_units_next(pel_units *units) {
     return true;
 }
 
-static bool append(pel_byte_stream *stream, const void *data, size_t size) {
+bool pel_byte_stream_append(pel_byte_stream *stream, const void *data, size_t size) {
     if (size == 0)
         return true;
     uint8_t *grown = av_fast_realloc(stream->data, &stream->capacity, stream->size + size);
     if (!grown)
         return false;
-    memcpy(grown + stream->size, data, size);
+    if (data)
+        memcpy(grown + stream->size, data, size);
+    else
+        memset(grown + stream->size, 0, size);
     stream->data = grown;
     stream->size += size;
     return true;
@@ -106,9 +109,10 @@ static bool append(pel_byte_stream *stream, const void *data, size_t size) {
 
 bool pel_byte_stream_add(pel_byte_stream *stream, pel_units units) {
     if (!units.length_size)
-        return append(stream, units.next, units.end - units.next);
+        return pel_byte_stream_append(stream, units.next, units.end - units.next);
     while (pel_units_next(&units))
-        if (!append(stream, "\0\0\0\1", 4) || !append(stream, units.data, units.size))
+        if (!pel_byte_stream_append(stream, "\0\0\0\1", 4) ||
+            !pel_byte_stream_append(stream, units.data, units.size))
             return false;
     return !units.malformed;
 }

@@ -42,6 +42,9 @@ typedef struct pel_byte_stream {
     unsigned size, capacity;
 } pel_byte_stream;
 
+/* NULL for `data` gives zeros. False if memory runs out. */
+bool pel_byte_stream_append(pel_byte_stream *stream, const void *data, size_t size);
+
 /* Bytes without lengths, such as another codec's, are added as they are. False if the units are
  * malformed or memory runs out. */
 bool pel_byte_stream_add(pel_byte_stream *stream, pel_units units);

@@ -21,7 +21,8 @@ import isopel
 pytestmark = needs_video
 
 DIGESTS = json.loads((CLIPS / "planes.json").read_text())
-ON_EVERY_NVDEC = {"h264.mp4", "late_start.ts", "interlaced.mp4", "hevc_10.mp4", "vp9.webm"}
+ON_EVERY_NVDEC = {"h264.mp4", "late_start.ts", "interlaced.mp4", "hevc_10.mp4"}
+ON_EVERY_NVDEC |= {"vp9.webm", "vp9_10.webm", "vp9_tiles.ivf"}
 PLANAR = {"yuyv422": "yuv422p"}
 FRAMES = 30
 
@@ -53,16 +54,12 @@ def test_planes_are_ffmpegs(name, device):
         assert video[-1].route == ("gpu" if device == "cuda" and not emulated() else "cpu")
 
 
-@pytest.mark.parametrize("name", ["progressive.mpg", "interlaced.mpg", "interlaced_odd_rows.mpg"])
-def test_mpeg2_differs_only_by_rounding(name, device):
-    """Its standard leaves the rounding of the transform to the decoder."""
+@pytest.mark.parametrize("name", ["progressive.mpg", "interlaced.mpg"])
+def test_mpeg2_is_the_same_on_both_back_ends(name, device):
+    """Its standard leaves the rounding of the transform to the decoder, and NVDEC's differs."""
     video = isopel.Video(CLIPS / name, device=device)
-    software = isopel.Video(CLIPS / name, device="cpu")
     assert len(video) == FRAMES
-    on_nvdec = device == "cuda" and not emulated() and "odd_rows" not in name
-    assert video[0].route == ("gpu" if on_nvdec else "cpu")
-    ours, theirs = (np.frombuffer(b"".join(all_planes(v)), np.uint8) for v in (video, software))
-    assert np.abs(ours.astype(int) - theirs).max() <= 3
+    assert list(all_planes(video)) == list(all_planes(isopel.Video(CLIPS / name, device="cpu")))
 
 
 @needs_ffmpeg

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import struct
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +16,7 @@ from videos import (
     avi_packets,
     encode,
     ffmpeg,
+    ivf_packets,
     mp4_packets,
     needs_ffmpeg,
     needs_video,
@@ -64,6 +66,17 @@ def damaged_files():
                 yield f"table {kind} {number} {name}", padded(zeroed(file, part))
 
 
+def mutated_files(count):
+    """Zeros or noise at any place, in each codec that NVDEC has. Much of it still decodes."""
+    names = ["h264.mp4", "late_start.ts", "hevc.mp4", "vp9.webm", "vp9_tiles.ivf", "interlaced.mpg"]
+    draw = random.Random(os.environ.get("ISOPEL_SEED", "1"))
+    for name in draw.choices(names, k=count):
+        file, size = (CLIPS / name).read_bytes(), draw.choice([1, 4, 40, 200])
+        at = draw.randrange(1500, len(file) - 1500)
+        patch = draw.choice([draw.randbytes(size), bytes(size)])
+        yield f"{patch[:4].hex()} at {at} of {name}", file[:at] + patch + file[at + size :]
+
+
 def read_in_order(file, queue):
     try:
         with isopel.Video(file, queue) as video:
@@ -74,7 +87,8 @@ def read_in_order(file, queue):
 
 @pytest.mark.filterwarnings("ignore::isopel.DataWarning")
 def test_sampled_frames_equal_reading_in_order(device):
-    files = sound_files(device) | dict(damaged_files())
+    mutations = int(os.environ.get("ISOPEL_MUTATIONS", "100" if on_nvdec(device) else "12"))
+    files = sound_files(device) | dict(damaged_files()) | dict(mutated_files(mutations))
     if device == "cuda" and emulated():
         files = dict(sorted(files.items())[::9])
     queue = isopel.Queue(device, threads=1)
@@ -97,6 +111,40 @@ def test_sampled_frames_equal_reading_in_order(device):
         assert not [
             found for found in pool.map(sample, range(8 if on_nvdec(device) else 1)) if found
         ]
+
+
+@pytest.mark.parametrize("number", [0, 4, 10])
+def test_a_short_vp9_tile_shows_nothing_of_the_last_file(number, device):
+    """Left alone, NVDEC reads on in its last picture's bytes, and then stops without a word."""
+    file = (CLIPS / "vp9_tiles.ivf").read_bytes()
+    packet = ivf_packets(file)[number]
+    for lost in 3, (packet.stop - packet.start) // 8:
+        short = bytearray(file[: packet.stop - lost] + file[packet.stop :])
+        struct.pack_into("<I", short, packet.start - 12, packet.stop - packet.start - lost)
+        expected = pixels(isopel.Video(short, "cpu")[[number, number + 1]])
+        assert expected != pixels(isopel.Video(file, "cpu")[[number, number + 1]])
+        with isopel.Video(CLIPS / "vp9.webm", device) as other:
+            assert len(pixels(other[:12])) == 12
+        with isopel.Video(short, device) as video:
+            frames = video[[number, number + 1]]
+        assert pixels(frames) == expected
+        assert frames[1].route == ("gpu" if on_nvdec(device) else "cpu")
+
+
+def test_a_vp9_picture_made_to_stop_nvdec_shows_nothing_of_the_last_file(real_gpu):
+    """Zeros stand for gray blocks, and this one needs more of them than any tile is given."""
+    red = (CLIPS / "vp9_red.ivf").read_bytes()
+    keyframe_of_768_square = bytes.fromhex("82 498342 202ff02ff0 0008 0000 0200")
+    picture = keyframe_of_768_square + bytes(5)  # four of probabilities, and the one tile
+    file = red[:24] + struct.pack("<I4xIQ", 1, len(picture), 0) + picture
+    for _ in range(3):
+        with isopel.Video(red, real_gpu) as video:
+            assert {frame.route for frame in video} == {"gpu"}
+            red_luma = video.planes(0)[0].numpy()
+        with isopel.Video(file, real_gpu) as video:
+            luma = video.planes(0)[0].numpy()
+        assert (luma == 128).mean() > 0.5
+        assert (luma == red_luma).mean() < 0.02
 
 
 def outcomes(video, keys):

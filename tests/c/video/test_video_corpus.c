@@ -57,11 +57,10 @@ static pel_video *open_file(pel_queue *queue, const char *path, pel_video_option
     return video;
 }
 
-/* How many frames differ from the software decoder's. MPEG-2 leaves its transform's rounding open.
- */
+/* How many frames differ from the software decoder's. */
 static int compare_with_software(pel_queue *queue, const char *path, const pel_video_info *info,
                                  const uint64_t *digests) {
-    if (info->first.route != PEL_ROUTE_GPU || strcmp(info->codec, "mpeg2video") == 0)
+    if (info->first.route != PEL_ROUTE_GPU)
         return 0;
     pel_video *video = open_file(queue, path, (pel_video_options){.software = true});
     int different = 0;

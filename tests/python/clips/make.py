@@ -34,10 +34,11 @@ RECIPES = {
     "vp9.webm": VP9,
     "vp9_10.webm": f"{VP9} -pix_fmt yuv420p10le",
     "vp9_odd.ivf": f"{VP9} -vf scale=159:145",
+    "vp9_tiles.ivf": f"{VP9} -vf scale=512:136 -crf 60 -tile-columns 1 -tile-rows 1",
+    "vp9_red.ivf": f"{VP9} -vf scale=768:768,drawbox=color=red:thickness=fill -tile-columns 0",
     "packed_b_frames.avi": "-c:v libxvid -q:v 20 -g 9 -bf 2 -vf scale=96:64",
     "progressive.mpg": MPEG2,
     "interlaced.mpg": f"{MPEG2} -flags +ildct+ilme -vf crop=160:128",
-    "interlaced_odd_rows.mpg": f"{MPEG2} -flags +ildct+ilme",
 }
 
 
