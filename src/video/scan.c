@@ -232,7 +232,10 @@ static pel_status add_packet(scanner *scan, AVPacket *packet) {
         if (scan->leading && picture.present)
             scan->leading = precedes_keyframe(scan, &picture, &entry);
         scan->habits.has_leading |= scan->leading && picture.present && !picture.unreadable;
-        entry.gop = index->gop_count - 1 - scan->leading;
+        /* A second field, or a hidden picture of VP9, goes with the picture before it. */
+        entry.gop = picture.present || !index->packet_count
+                        ? index->gop_count - 1 - scan->leading
+                        : index->packets[index->packet_count - 1].gop;
         if (counts_from_next_group(scan, entry.order))
             entry.order += INT32_MAX;
     }

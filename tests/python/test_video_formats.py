@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import itertools
 import json
 import os
 import shutil
@@ -14,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import assert_same, emulated
-from videos import CLIPS, encode, ffmpeg, needs_ffmpeg, needs_video, plane_bytes
+from videos import CLIPS, encode, ffmpeg, ivf_packets, needs_ffmpeg, needs_video, plane_bytes
 
 import isopel
 
@@ -22,7 +23,7 @@ pytestmark = needs_video
 
 DIGESTS = json.loads((CLIPS / "planes.json").read_text())
 ON_EVERY_NVDEC = {"h264.mp4", "late_start.ts", "interlaced.mp4", "hevc_10.mp4"}
-ON_EVERY_NVDEC |= {"vp9.webm", "vp9_10.webm", "vp9_tiles.ivf"}
+ON_EVERY_NVDEC |= {"vp9.webm", "vp9_10.webm", "vp9_tiles.ivf", "vp9_hidden.ivf"}
 PLANAR = {"yuyv422": "yuv422p"}
 FRAMES = 30
 
@@ -52,6 +53,30 @@ def test_planes_are_ffmpegs(name, device):
     assert hashlib.sha256(b"".join(all_planes(video))).hexdigest() == DIGESTS[name]
     if name in ON_EVERY_NVDEC:
         assert video[-1].route == ("gpu" if device == "cuda" and not emulated() else "cpu")
+
+
+def pictures_of_superframe(packet):
+    marker = packet[-1]
+    if marker & 0xE0 != 0xC0:
+        return [packet]
+    count, width = marker % 8 + 1, marker // 8 % 4 + 1
+    table = packet[-1 - count * width : -1]
+    sizes = [int.from_bytes(table[n * width :][:width], "little") for n in range(count)]
+    return [packet[a:b] for a, b in itertools.pairwise(itertools.accumulate(sizes, initial=0))]
+
+
+def test_hidden_vp9_pictures_in_packets_of_their_own(device):
+    """The one after each keyframe is needed after a seek too."""
+    file = (CLIPS / "vp9_hidden.ivf").read_bytes()
+    packets = [
+        struct.pack("<IQ", len(picture), time) + picture
+        for time, part in enumerate(ivf_packets(file))
+        for picture in pictures_of_superframe(file[part])
+    ]
+    assert len(packets) >= FRAMES + 2
+    video = isopel.Video(file[:32] + b"".join(packets), device)
+    assert hashlib.sha256(b"".join(all_planes(video))).hexdigest() == DIGESTS["vp9_hidden.ivf"]
+    assert video[-1].route == ("gpu" if device == "cuda" and not emulated() else "cpu")
 
 
 @pytest.mark.parametrize("name", ["progressive.mpg", "interlaced.mpg"])

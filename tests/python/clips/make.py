@@ -6,6 +6,7 @@ They are kept in the repository because a GPU host often has FFmpeg's decoders b
 import hashlib
 import json
 import subprocess
+import tempfile
 from pathlib import Path
 
 SOURCE = "-f lavfi -i testsrc2=size=160x144:rate=25 -frames:v 30 -threads 1 -fflags +bitexact"
@@ -36,6 +37,7 @@ RECIPES = {
     "vp9_odd.ivf": f"{VP9} -vf scale=159:145",
     "vp9_tiles.ivf": f"{VP9} -vf scale=512:136 -crf 60 -tile-columns 1 -tile-rows 1",
     "vp9_red.ivf": f"{VP9} -vf scale=768:768,drawbox=color=red:thickness=fill -tile-columns 0",
+    "vp9_hidden.ivf": "-c:v libvpx-vp9 -b:v 0 -crf 50 -g 15 -lag-in-frames 16 -pass 2",
     "packed_b_frames.avi": "-c:v libxvid -q:v 20 -g 9 -bf 2 -vf scale=96:64",
     "progressive.mpg": MPEG2,
     "interlaced.mpg": f"{MPEG2} -flags +ildct+ilme -vf crop=160:128",
@@ -50,7 +52,10 @@ def main():
     folder = Path(__file__).parent
     digests = {}
     for name, recipe in RECIPES.items():
-        ffmpeg(*SOURCE.split(), *recipe.split(), folder / name)
+        with tempfile.TemporaryDirectory() as scratch:
+            for each in dict.fromkeys([recipe.replace("-pass 2", "-pass 1"), recipe]):
+                arguments = f"{SOURCE} {each} -passlogfile {scratch}/log".split()
+                ffmpeg(*arguments, folder / name)
         if name.endswith(".mpg") or "xvid" in recipe:  # whose rounding depends on the decoder
             continue
         planes = ffmpeg(
