@@ -71,11 +71,18 @@ static int send_to_nvdec(pel_reader *reader, int32_t number) {
     return pel_nvdec_send(reader->nvdec, &input);
 }
 
-/* A leading picture is not decoded, so it does not matter if NVDEC has refused to. */
+pel_bar pel_reader_bar_for(const pel_reader *reader, int32_t number) {
+    const pel_index *index = &reader->media->index;
+    const bool opens = number == index->gops[reader->first_gop].packet ||
+                       is_leading(reader, &index->packets[number]);
+    return opens ? PEL_BAR_ALWAYS : PEL_BAR_IN_RUN;
+}
+
 static bool is_barred(const pel_reader *reader, int32_t number) {
     const pel_packet *entry = &reader->media->index.packets[number];
-    return reader->nvdec && (entry->spoiled || (reader->barred && reader->barred[number] &&
-                                                !is_leading(reader, entry)));
+    return reader->nvdec &&
+           ((entry->spoiled && !is_leading(reader, entry)) ||
+            (reader->bars && reader->bars[number] >= pel_reader_bar_for(reader, number)));
 }
 
 static pel_status drain(pel_reader *reader) {
@@ -115,7 +122,7 @@ static pel_status feed(pel_reader *reader) {
         return PEL_OK;
     }
     if (barred)
-        return stop_early(reader);
+        return is_leading(reader, entry) ? PEL_OK : stop_early(reader);
     /* After a seek, AVI's demuxer applies a change of palette to the wrong one. */
     if (av_packet_get_side_data(packet, AV_PKT_DATA_PALETTE, NULL))
         PEL_TRY(pel_demuxer_attach_headers(demuxer, index, number));

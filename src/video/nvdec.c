@@ -41,8 +41,8 @@ struct pel_nvdec {
     bool failed, ended;
     pel_nvdec_refusal refusal;
 
-    const pel_nvdec_input *input; /* during a call, as are the next two */
-    bool sequence_is_fresh;
+    const pel_nvdec_input *input; /* during a call, as are the next three */
+    bool sequence_is_fresh, packet_is_shown;
     int pictures_in_packet;
     pel_byte_stream stream;
 
@@ -61,7 +61,7 @@ static bool refuse(pel_nvdec *self, pel_nvdec_refusal refusal, const char *reaso
     return false;
 }
 
-static bool give_up(pel_nvdec *self, const char *reason) {
+static bool refuse_packet(pel_nvdec *self, const char *reason) {
     return refuse(self, (pel_nvdec_refusal){.tag = self->input ? self->input->packet->pts : -1},
                   reason);
 }
@@ -94,7 +94,7 @@ static bool copy_out(pel_nvdec *self, shown_picture *shown) {
     AVFrame *frame = shown->frame;
     pel_image *planes = &((pel_nvdec_picture *)frame->opaque)->planes;
     if (pel_session_copy(self->session, self->queue, shown->surface, planes) < 0)
-        return give_up(self, pel_last_error());
+        return refuse_packet(self, pel_last_error());
     shown->surface = -1;
     for (int i = 0; i * frame->height < planes->height; i++) {
         frame->data[i] = (uint8_t *)planes->data + planes->pitch * frame->height * i;
@@ -116,17 +116,17 @@ static bool read_sequence(pel_nvdec *self) {
     self->sequence_headers = input->headers.data;
     self->sequence_is_fresh = pel_sequence_read(&self->sequence, self->parameters, input->headers,
                                                 input->packet, self->max_pixels);
-    return self->sequence_is_fresh || give_up(self, "the headers do not tell enough");
+    return self->sequence_is_fresh || refuse_packet(self, "the headers do not tell enough");
 }
 
 static bool change_format(pel_nvdec *self, CUVIDEOFORMAT format) {
     const bool same = self->session && memcmp(&format, &self->format, sizeof format) == 0;
     if (!same && !(self->input && self->input->key))
-        return give_up(self, "the format changes between keyframes");
+        return refuse_packet(self, "the format changes between keyframes");
     if (!same && !self->sequence_is_fresh && !read_sequence(self))
         return false;
     if (!pel_sequence_is_exact(&self->sequence, &format))
-        return give_up(self, "it is not exact for this size or pixel format");
+        return refuse_packet(self, "it is not exact for this size or pixel format");
     const bool resized = format.coded_width != self->format.coded_width ||
                          format.coded_height != self->format.coded_height;
     const pel_session *before = self->session;
@@ -138,9 +138,9 @@ static bool change_format(pel_nvdec *self, CUVIDEOFORMAT format) {
     }
     self->format = format;
     if (!same && !pel_session_acquire(&self->session, self->queue, &format))
-        return give_up(self, "the card does not take this format");
+        return refuse_packet(self, "the card does not take this format");
     return !awaited || (!resized && self->session == before) ||
-           give_up(self, "pictures of the earlier format are lost");
+           refuse_packet(self, "pictures of the earlier format are lost");
 }
 
 /* Gives the parser the number of surfaces. */
@@ -165,16 +165,16 @@ static bool decode(pel_nvdec *self, CUVIDPICPARAMS *picture) {
     const pel_nvdec_input *input = self->input;
     const int number = picture->CurrPicIdx;
     if (!input || !self->session || number < 0 || number >= PEL_MAX_SURFACES)
-        return give_up(self, "a picture comes out of turn");
+        return refuse_packet(self, "a picture comes out of turn");
     if (!has_sequence_size(self, picture) || !pel_sequence_is_exact(&self->sequence, &self->format))
-        return give_up(self, "a picture does not have the format of its stream");
+        return refuse_packet(self, "a picture does not have the format of its stream");
     surface *place = &self->surfaces[number];
     const bool second_field = picture->field_pic_flag && picture->second_field;
     if (!second_field) {
         if (++self->pictures_in_packet > 1 && !shows_at_once(self))
-            return give_up(self, "a packet holds several pictures");
+            return refuse_packet(self, "a packet holds several pictures");
         if (input->starts_gop && self->pictures_in_packet == 1 && !picture->intra_pic_flag)
-            return give_up(self, "a group starts without a keyframe");
+            return refuse_packet(self, "a group starts without a keyframe");
         if (!vacate(self, number))
             return false;
         *place = (surface){
@@ -189,7 +189,10 @@ static bool decode(pel_nvdec *self, CUVIDPICPARAMS *picture) {
         return true;
     place->serial = ++self->submitted;
     place->unchecked = true;
-    return pel_session_decode(self->session, picture) || give_up(self, "a picture is rejected");
+    if (pel_session_decode(self->session, picture))
+        return true;
+    const pel_nvdec_refusal refusal = {input->packet->pts, .damaged = !self->session->broken};
+    return refuse(self, refusal, "a picture is rejected");
 }
 
 static int on_picture(void *context, CUVIDPICPARAMS *picture) {
@@ -200,11 +203,12 @@ static int on_picture(void *context, CUVIDPICPARAMS *picture) {
 static bool show(pel_nvdec *self, const CUVIDPARSERDISPINFO *display) {
     const int number = display->picture_index;
     if (number < 0 || number >= PEL_MAX_SURFACES || self->shown_count == MAX_SHOWN)
-        return give_up(self, "a picture is shown out of turn");
+        return refuse_packet(self, "a picture is shown out of turn");
     surface *place = &self->surfaces[number];
     if (shows_at_once(self) && self->input) {
         place->tag = self->input->packet->pts;
         place->key = self->input->key;
+        self->packet_is_shown = true;
         place->wanted = self->input->use == PEL_PACKET_WANTED;
     }
     if (!place->wanted)
@@ -214,7 +218,7 @@ static bool show(pel_nvdec *self, const CUVIDPARSERDISPINFO *display) {
         return refuse(self, (pel_nvdec_refusal){.tag = place->tag}, "a picture is incomplete");
     AVFrame *frame = pel_sequence_make_frame(&place->sequence, &self->format);
     if (!frame)
-        return give_up(self, "out of memory");
+        return refuse_packet(self, "out of memory");
     const bool interlaced = self->codec == cudaVideoCodec_H264
                                 ? place->interlaced
                                 : !self->format.progressive_sequence && !display->progressive_frame;
@@ -238,12 +242,13 @@ static bool create_parser(pel_nvdec *self) {
                                  .pfnDecodePicture = on_picture,
                                  .pfnDisplayPicture = on_display};
     return pel_cuvid_load()->create_parser(&self->parser, &request) == CUDA_SUCCESS ||
-           give_up(self, "its parser cannot be made");
+           refuse_packet(self, "its parser cannot be made");
 }
 
 static bool parse(pel_nvdec *self, CUVIDSOURCEDATAPACKET packet) {
     const CUresult result = pel_cuvid_load()->parse(self->parser, &packet);
-    return result == CUDA_SUCCESS ? !self->failed : give_up(self, "a packet cannot be parsed");
+    return result == CUDA_SUCCESS ? !self->failed
+                                  : refuse_packet(self, "a packet cannot be parsed");
 }
 
 /* The parser takes start codes, and finds the headers only in the stream. */
@@ -257,7 +262,7 @@ static bool make_stream(pel_nvdec *self, const pel_nvdec_input *input) {
              pel_byte_stream_add(&self->stream, pel_units_of_headers(codec, headers))) &&
             pel_byte_stream_add(&self->stream,
                                 pel_units_of_packet(codec, headers, input->packet))) ||
-           give_up(self, "a packet is malformed");
+           refuse_packet(self, "a packet is malformed");
 }
 
 /* The index follows the parameter sets, except those inside packets of MP4's style. */
@@ -270,7 +275,7 @@ static bool may_have_new_headers(const pel_nvdec *self, const pel_nvdec_input *i
 
 static bool send_packet(pel_nvdec *self, const pel_nvdec_input *input) {
     self->pictures_in_packet = 0;
-    self->sequence_is_fresh = false;
+    self->sequence_is_fresh = self->packet_is_shown = false;
     if ((input->starts_gop && may_have_new_headers(self, input) && !read_sequence(self)) ||
         !make_stream(self, input) || (!self->parser && !create_parser(self)) ||
         !parse(self, (CUVIDSOURCEDATAPACKET){.flags = CUVID_PKT_ENDOFPICTURE,
@@ -278,13 +283,15 @@ static bool send_packet(pel_nvdec *self, const pel_nvdec_input *input) {
                                              .payload_size = self->stream.size}))
         return false;
     /* Pictures are known by the packet during which the parser finds them. */
-    return self->pictures_in_packet || input->use < PEL_PACKET_UNWANTED || shows_at_once(self) ||
-           give_up(self, "a packet gives no picture");
+    const bool has_picture = input->use == PEL_PACKET_WANTED || input->use == PEL_PACKET_UNWANTED;
+    const bool gave_picture =
+        shows_at_once(self) ? self->packet_is_shown : self->pictures_in_packet;
+    return gave_picture || !has_picture || refuse_packet(self, "a packet gives no picture");
 }
 
 static bool enter(pel_nvdec *self) {
     return pel_driver_enter(self->driver, &self->saved_mode) ||
-           give_up(self, "the context cannot be used");
+           refuse_packet(self, "the context cannot be used");
 }
 
 static int leave(pel_nvdec *self) {

@@ -50,7 +50,8 @@ bool pel_reader_can_omit(const pel_reader *reader, int32_t number, bool barred) 
     const bool shunned = reader->careful_gop >= 0 && number <= reader->shunned &&
                          entry->picture < reader->shunned_before;
     return whole && !pel_packet_is_written_off(entry) &&
-           ((barred && entry->shown) || shunned || !pel_reader_wants(reader, entry->picture)) &&
+           ((barred && entry->picture >= 0) || shunned ||
+            !pel_reader_wants(reader, entry->picture)) &&
            pel_packet_is_disposable(reader->codec, pel_index_headers(index, entry),
                                     reader->demuxer.packet);
 }

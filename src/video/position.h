@@ -17,7 +17,7 @@ bool pel_reader_is_intact(const pel_reader *reader, int32_t picture);
 bool pel_reader_has_omitted(const pel_reader *reader);
 
 /* Both are harmless twice. */
-pel_status pel_reader_open_stand_in(pel_reader *reader);
-void pel_reader_close_stand_in(pel_reader *reader);
+pel_status pel_reader_open_fallback(pel_reader *reader);
+void pel_reader_close_fallback(pel_reader *reader);
 
 #endif

@@ -57,7 +57,7 @@ pel_status pel_reader_open(pel_reader *reader, const pel_media *media, pel_queue
 static void close_own(pel_reader *reader) {
     pel_reader_forget_position(reader);
     pel_nvdec_destroy(&reader->nvdec);
-    av_freep(&reader->barred);
+    av_freep(&reader->bars);
     avcodec_free_context(&reader->software);
     av_frame_free(&reader->current.frame);
     av_frame_free(&reader->ahead.frame);
@@ -66,26 +66,26 @@ static void close_own(pel_reader *reader) {
 }
 
 void pel_reader_close(pel_reader *reader) {
-    pel_reader_close_stand_in(reader);
+    pel_reader_close_fallback(reader);
     close_own(reader);
 }
 
-pel_status pel_reader_open_stand_in(pel_reader *reader) {
-    if (reader->stand_in)
+pel_status pel_reader_open_fallback(pel_reader *reader) {
+    if (reader->fallback)
         return PEL_OK;
-    reader->stand_in = av_malloc(sizeof *reader->stand_in);
-    if (!reader->stand_in)
+    reader->fallback = av_malloc(sizeof *reader->fallback);
+    if (!reader->fallback)
         return pel_out_of_memory();
-    PEL_TRY(open_in_software(reader->stand_in, reader->media, reader->cancelled));
-    reader->stand_in->threads = reader->threads;
-    reader->stand_in->wanted = reader->wanted;
+    PEL_TRY(open_in_software(reader->fallback, reader->media, reader->cancelled));
+    reader->fallback->threads = reader->threads;
+    reader->fallback->wanted = reader->wanted;
     return PEL_OK;
 }
 
-void pel_reader_close_stand_in(pel_reader *reader) {
-    if (reader->stand_in)
-        close_own(reader->stand_in);
-    av_freep(&reader->stand_in);
+void pel_reader_close_fallback(pel_reader *reader) {
+    if (reader->fallback)
+        close_own(reader->fallback);
+    av_freep(&reader->fallback);
 }
 
 /* Leaves the decoder empty. One that has met damage is replaced, since that can linger in it. */
@@ -137,8 +137,8 @@ static void expect(pel_reader *reader, pel_selection frames) {
 
 void pel_reader_expect(pel_reader *reader, pel_selection frames) {
     expect(reader, frames);
-    if (reader->stand_in)
-        expect(reader->stand_in, frames);
+    if (reader->fallback)
+        expect(reader->fallback, frames);
 }
 
 /* Simple codecs, such as those of screen recorders, give no picture where nothing has changed. */

@@ -1,4 +1,5 @@
-/* One demuxer and one decoder, which give any picture of a video by its number. */
+/* A demuxer and a decoder, which give any picture of a video by its number. A reader on NVDEC has
+ * a second one in software for the pictures that NVDEC refuses. */
 #ifndef PEL_VIDEO_READER_H
 #define PEL_VIDEO_READER_H
 
@@ -42,6 +43,10 @@ typedef struct pel_omissions {
     int32_t stopped_gop; /* the group in which decoding has ended early, or -1 */
 } pel_omissions;
 
+/* When a packet is kept from NVDEC. One that it has refused in the wake of an earlier group may
+ * still pass after a jump, as the keyframe or as a leading picture, which is only parsed. */
+typedef enum pel_bar { PEL_BAR_NEVER, PEL_BAR_IN_RUN, PEL_BAR_ALWAYS } pel_bar;
+
 /* It must not move while it is open. */
 typedef struct pel_reader {
     const pel_media *media;
@@ -49,12 +54,12 @@ typedef struct pel_reader {
     pel_demuxer demuxer;
     enum AVCodecID codec;
     pel_nvdec *nvdec;            /* NULL if the video is for the software decoder */
-    bool *barred;                /* for each packet, whether NVDEC has refused it; or NULL */
-    struct pel_reader *stand_in; /* in software, for what NVDEC does not give; or NULL */
+    uint8_t *bars;               /* a pel_bar for each packet, or NULL */
+    struct pel_reader *fallback; /* NULL until it is needed */
     AVCodecContext *software;    /* NULL until it is needed */
     int threads;                 /* that it has, unless it is careful */
     pel_holdback holdback;       /* of the software decoder's pictures */
-    bool refused;                /* NVDEC cannot go on */
+    bool refused;                /* NVDEC has just failed at a packet */
     bool fed, draining;          /* since the decoder was opened or flushed */
     bool failed;                 /* the decoder has reported an error since the last jump */
     int32_t failed_at;           /* the packet that it was given last before the latest error */

@@ -80,51 +80,80 @@ static pel_status reach_in_software(pel_reader *reader, int32_t picture) {
     }
 }
 
-/* A video that NVDEC cannot even start is most likely in a format that it lacks. */
-static void give_up_nvdec(pel_reader *reader) {
-    pel_reader_close_stand_in(reader);
+static void leave_nvdec(pel_reader *reader) {
+    pel_reader_close_fallback(reader);
     pel_nvdec_destroy(&reader->nvdec);
     reader->fed = true; /* for all that is known of the software decoder */
 }
 
-/* Keeps from NVDEC the packet that it has refused, or else this whole group. PEL_END if that is no
- * news. */
-static pel_status bar_refused_packet(pel_reader *reader, int32_t gop) {
+/* Where pictures are numbered by counting, one that is missing would move the others. */
+static bool is_counted(const pel_index *index, int32_t gop) {
+    for (int32_t i = index->gops[gop].packet; i < pel_index_gop_reach(index, gop); i++)
+        if (index->packets[i].gop == gop && index->packets[i].shown &&
+            index->packets[i].picture < 0)
+            return true;
+    return false;
+}
+
+static bool raise_bar(pel_reader *reader, int32_t packet, pel_bar bar) {
+    const bool is_higher = bar > reader->bars[packet];
+    if (is_higher)
+        reader->bars[packet] = bar;
+    return is_higher;
+}
+
+static bool bar_group(pel_reader *reader, int32_t gop) {
+    return raise_bar(reader, reader->media->index.gops[gop].packet, PEL_BAR_ALWAYS);
+}
+
+/* False if it was barred already. */
+static bool bar_packet(pel_reader *reader, int32_t packet) {
+    const pel_index *index = &reader->media->index;
+    const int32_t gop = index->packets[packet].gop;
+    return gop >= 0 && is_counted(index, gop)
+               ? bar_group(reader, gop)
+               : raise_bar(reader, packet, pel_reader_bar_for(reader, packet));
+}
+
+/* Gives PEL_END unless NVDEC is worth another try at this group. */
+static pel_status take_refusal(pel_reader *reader, int32_t gop) {
     const pel_index *index = &reader->media->index;
     const pel_nvdec_refusal refusal = pel_nvdec_get_refusal(reader->nvdec);
-    int32_t packet = refusal.tag < 0 ? -1 : pel_packet_of_tag(refusal.tag);
+    const int32_t packet = refusal.tag < 0 ? -1 : pel_packet_of_tag(refusal.tag);
     reader->refused = false;
     pel_reader_forget_position(reader);
+    /* A video that NVDEC cannot even start is most likely in a format that it lacks. */
     if (packet == index->gops[0].packet && !refusal.damaged) {
-        give_up_nvdec(reader);
+        leave_nvdec(reader);
         return PEL_END;
     }
     /* The software decoder may not notice the damage, and then its threads would show. */
     if (refusal.damaged && reader->threads > 1) {
-        pel_reader_close_stand_in(reader);
+        pel_reader_close_fallback(reader);
         reader->threads = 1;
     }
-    if (!reader->barred && !(reader->barred = av_calloc(index->packet_count, sizeof(bool))))
+    if (!reader->bars && !(reader->bars = av_mallocz(index->packet_count)))
         return pel_out_of_memory();
-    if (packet < 0 || reader->barred[packet])
-        packet = index->gops[gop].packet;
-    if (reader->barred[packet])
-        return PEL_END;
-    reader->barred[packet] = true;
-    return PEL_OK;
+    return (packet >= 0 && bar_packet(reader, packet)) || bar_group(reader, gop) ? PEL_OK : PEL_END;
 }
 
 /* The two decoders make different pixels of damage that neither reports. So NVDEC gives every
- * picture whose own packets it takes, whichever others it has refused. */
+ * picture that it would give after a jump to its group, whatever else it has refused. */
 static pel_status reach_on_nvdec(pel_reader *reader, int32_t picture) {
-    pel_status status;
-    do {
-        status = pel_reader_advance(reader, picture);
-        if (status < 0 || !reader->refused)
-            return status;
-        status = bar_refused_packet(reader, pel_index_find_gop(&reader->media->index, picture));
-    } while (status == PEL_OK);
-    return status;
+    const int32_t gop = pel_index_find_gop(&reader->media->index, picture);
+    for (;;) {
+        PEL_TRY(pel_reader_advance(reader, picture));
+        if (reader->refused) {
+            const pel_status status = take_refusal(reader, gop);
+            if (status != PEL_OK)
+                return status;
+        } else if (reader->first_gop == gop || pel_reader_is_intact(reader, picture) ||
+                   pel_reader_is_interrupted(reader)) {
+            return PEL_OK;
+        } else {
+            pel_reader_forget_position(reader);
+        }
+    }
 }
 
 static pel_status deliver(const pel_reader *reader, int32_t picture, const AVFrame **frame) {
@@ -145,8 +174,8 @@ pel_status pel_reader_fetch(pel_reader *reader, int32_t picture, const AVFrame *
             return deliver(reader, picture, frame);
     }
     if (reader->nvdec)
-        PEL_TRY(pel_reader_open_stand_in(reader));
-    pel_reader *software = reader->nvdec ? reader->stand_in : reader;
+        PEL_TRY(pel_reader_open_fallback(reader));
+    pel_reader *software = reader->nvdec ? reader->fallback : reader;
     const pel_status status = reach_in_software(software, picture);
     reader->misled |= software->misled;
     return status < 0 ? status : deliver(software, picture, frame);

@@ -188,7 +188,7 @@ bool pel_session_acquire(pel_session **session, const pel_queue *queue,
     if (!*session)
         *session = create(queue, &like, &shape);
     if (*session)
-        (*session)->inherited = true;
+        (*session)->needs_painting = true;
     return *session;
 }
 
@@ -228,13 +228,13 @@ static bool decode_vp9(pel_session *session, const CUVIDPICPARAMS *picture) {
                                    .height = (uint16_t)header->height,
                                    .log2_tile_columns = header->log2_tile_columns,
                                    .log2_tile_rows = header->log2_tile_rows};
-    if (session->inherited) {
+    if (session->needs_painting) {
         if (!picture->intra_pic_flag || !pel_vp9_make_blank(&coded, &session->rewritten))
             return false;
         for (int i = 0; i < (int)session->shape.ulNumDecodeSurfaces; i++)
             if (!submit_rewritten(session, *picture, i))
                 return false;
-        session->inherited = false;
+        session->needs_painting = false;
     }
     return pel_vp9_pad_tiles(&coded, &session->rewritten) &&
            submit_rewritten(session, *picture, picture->CurrPicIdx);

@@ -19,7 +19,7 @@ typedef struct pel_session {
     CUvideodecoder decoder;
     CUVIDDECODECREATEINFO shape; /* as it is configured now */
     bool broken;                 /* the driver has reported an error, so it is not kept */
-    bool inherited;              /* its surfaces may hold another file's pixels */
+    bool needs_painting;         /* its surfaces may hold pixels that are not this stream's */
     pel_byte_stream rewritten;   /* the data of the latest VP9 picture */
 } pel_session;
 
@@ -31,7 +31,8 @@ bool pel_session_acquire(pel_session **session, const pel_queue *queue,
 /* Sets *session to NULL; harmless twice. */
 void pel_session_release(pel_session **session);
 
-/* Starts on a picture. The first after pel_session_acquire() may overwrite every surface. */
+/* Starts on a picture. The first after pel_session_acquire() may overwrite every surface. If it
+ * fails and the session is not broken, the picture is damaged. */
 bool pel_session_decode(pel_session *session, CUVIDPICPARAMS *picture);
 
 /* Waits for a surface's picture, and copies its planes, one below the other, to a new gray image.

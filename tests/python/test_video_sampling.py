@@ -67,7 +67,7 @@ def damaged_files():
 
 
 def mutated_files(count):
-    """Zeros or noise at any place, in each codec that NVDEC has. Much of it still decodes."""
+    """Zeros or noise at any place, much of which still decodes."""
     names = ["h264.mp4", "late_start.ts", "hevc.mp4", "vp9.webm", "vp9_tiles.ivf", "interlaced.mpg"]
     draw = random.Random(os.environ.get("ISOPEL_SEED", "1"))
     for name in draw.choices(names, k=count):

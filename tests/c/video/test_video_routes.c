@@ -5,16 +5,17 @@
 #include "video/reader.h"
 
 enum { FRAMES = 30, PIPELINE = 3 };
-typedef enum refusal { TAKEN, AT_ONCE, AS_DAMAGED } refusal;
+typedef enum refusal { TAKEN, AT_ONCE, AS_DAMAGED, IN_RUN } refusal; /* the last is for keyframes */
 
-static refusal refusals[FRAMES]; /* for each packet */
+static refusal refusals[2 * FRAMES]; /* for each packet */
 static atomic_int packets_sent;
+static bool has_fields;
 
 struct pel_nvdec {
     AVCodecContext *codec;
     pel_nvdec_refusal refusal;
     int64_t damaged; /* the tag of the first such picture, which is noticed late; or -1 */
-    int since_damage;
+    int since_damage, since_flush;
 };
 
 bool __wrap_pel_driver_open(pel_driver *driver, const pel_queue *queue);
@@ -56,14 +57,16 @@ static int refuse(pel_nvdec *self, int64_t tag, bool damaged) {
 int pel_nvdec_send(pel_nvdec *self, const pel_nvdec_input *input) {
     if (!input)
         return avcodec_send_packet(self->codec, NULL);
+    const int64_t tag = input->packet->pts;
+    const refusal kind = refusals[pel_packet_of_tag(tag)];
+    packets_sent++;
+    if (kind == AT_ONCE || (kind == IN_RUN && input->key && self->since_flush))
+        return refuse(self, tag, false);
+    self->since_flush++;
     if (input->use == PEL_PACKET_UNDECODABLE)
         return 0;
-    const int64_t tag = input->packet->pts;
-    packets_sent++;
-    if (refusals[pel_packet_of_tag(tag)] == AT_ONCE)
-        return refuse(self, tag, false);
-    if (refusals[pel_packet_of_tag(tag)] == AS_DAMAGED && self->damaged < 0)
-        self->damaged = tag;
+    if (kind == AS_DAMAGED && self->damaged < 0)
+        self->damaged = has_fields ? tag & ~1 : tag; /* a picture has its first field's */
     if (self->damaged >= 0 && ++self->since_damage > PIPELINE)
         return refuse(self, self->damaged, true);
     return avcodec_send_packet(self->codec, input->packet);
@@ -90,7 +93,7 @@ int pel_nvdec_worthwhile_sessions(const pel_nvdec *self, int64_t pictures) {
 
 /* The packets of a group come in the order 0 3 1 2 6 4 5 of its frames. */
 static const clip closed = {
-    .width = 32, .height = 16, .frames = FRAMES, .gop = 10, .reorder = true};
+    .width = 32, .height = 32, .frames = FRAMES, .gop = 10, .reorder = true};
 
 static char letter_of(pel_frame_info info) {
     return info.matrix == PEL_YUV_BT709 ? 'g' : 'c';
@@ -124,6 +127,7 @@ static void software_takes_only_what_needs_the_packet(void **state) {
         check_routes(*state, 14, kind, "ggggggggggggggccccccgggggggggg");
         check_routes(*state, 10, kind, "ggggggggggccccccccccgggggggggg");
     }
+    check_routes(*state, 10, IN_RUN, "gggggggggggggggggggggggggggggg");
     check_routes(*state, 0, AS_DAMAGED, "ccccccccccgggggggggggggggggggg");
 }
 
@@ -153,11 +157,13 @@ static void a_frame_has_one_route_by_every_way(void **state) {
         clip spec = closed;
         spec.open_gop = round % 2;
         spec.gop = spec.open_gop ? 9 : 10;
+        has_fields = spec.fields = round % 3 == 2; /* whose packets are never left out */
         pel_bytes file = {0};
         clip_write(&spec, &file);
         memset(refusals, 0, sizeof refusals);
         for (int i = 0; i <= round % 5; i++)
-            refusals[random_next(&seed) % FRAMES] = AT_ONCE + random_next(&seed) % 2;
+            refusals[random_next(&seed) % (FRAMES << spec.fields)] =
+                AT_ONCE + random_next(&seed) % 3;
         char routes[FRAMES + 1], in_parts[FRAMES + 1];
         read_in_order(*state, &spec, file, 1, routes);
         read_in_order(*state, &spec, file, 2, in_parts);
