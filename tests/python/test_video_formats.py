@@ -14,8 +14,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import assert_same, emulated
-from videos import CLIPS, encode, ffmpeg, ivf_packets, needs_ffmpeg, needs_video, plane_bytes
+from helpers import assert_same
+from videos import (
+    CLIPS,
+    encode,
+    ffmpeg,
+    ivf_packets,
+    needs_ffmpeg,
+    needs_video,
+    on_nvdec,
+    plane_bytes,
+)
 
 import isopel
 
@@ -52,7 +61,7 @@ def test_planes_are_ffmpegs(name, device):
     assert len(video) == FRAMES
     assert hashlib.sha256(b"".join(all_planes(video))).hexdigest() == DIGESTS[name]
     if name in ON_EVERY_NVDEC:
-        assert video[-1].route == ("gpu" if device == "cuda" and not emulated() else "cpu")
+        assert video[-1].route == ("gpu" if on_nvdec(device) else "cpu")
 
 
 def pictures_of_superframe(packet):
@@ -76,7 +85,7 @@ def test_hidden_vp9_pictures_in_packets_of_their_own(device):
     assert len(packets) >= FRAMES + 2
     video = isopel.Video(file[:32] + b"".join(packets), device)
     assert hashlib.sha256(b"".join(all_planes(video))).hexdigest() == DIGESTS["vp9_hidden.ivf"]
-    assert video[-1].route == ("gpu" if device == "cuda" and not emulated() else "cpu")
+    assert video[-1].route == ("gpu" if on_nvdec(device) else "cpu")
 
 
 @pytest.mark.parametrize("name", ["progressive.mpg", "interlaced.mpg"])
@@ -84,7 +93,8 @@ def test_mpeg2_is_the_same_on_both_back_ends(name, device):
     """Its standard leaves the rounding of the transform to the decoder, and NVDEC's differs."""
     video = isopel.Video(CLIPS / name, device=device)
     assert len(video) == FRAMES
-    assert list(all_planes(video)) == list(all_planes(isopel.Video(CLIPS / name, device="cpu")))
+    assert video[0].route == "cpu"
+    assert all_planes(video) == all_planes(isopel.Video(CLIPS / name, device="cpu"))
 
 
 @needs_ffmpeg

@@ -20,6 +20,7 @@ from videos import (
     mp4_packets,
     needs_ffmpeg,
     needs_video,
+    on_nvdec,
     padded,
     plane_bytes,
     zeroed,
@@ -33,10 +34,6 @@ H264 = CLIPS / "h264.mp4"
 
 def pixels(frames):
     return [frame.numpy().tobytes() for frame in frames]
-
-
-def on_nvdec(device):
-    return device == "cuda" and not emulated()
 
 
 def sound_files(device):

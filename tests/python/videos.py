@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from helpers import emulated
 
 import isopel
 
@@ -19,6 +20,10 @@ needs_video = pytest.mark.skipif(
     not importlib.util.find_spec("isopel._video"), reason="built without video"
 )
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the ffmpeg program")
+
+
+def on_nvdec(device):
+    return device == "cuda" and not emulated()
 
 
 def ffmpeg(arguments, data=None):

@@ -153,7 +153,7 @@ static void check_list(pel_video *video, uint64_t *seed, const char *routes) {
 
 static void a_frame_has_one_route_by_every_way(void **state) {
     uint64_t seed = seed_of_mutations(1);
-    for (long round = 0; round < count_mutations(on_gpu(*state) ? 6 : 30); round++) {
+    for (long round = 0; round < count_mutations(40); round++) {
         clip spec = closed;
         spec.open_gop = round % 2;
         spec.gop = spec.open_gop ? 9 : 10;
